@@ -1,0 +1,65 @@
+import type { BadInputError } from "../errors.js";
+import type { Instant } from "../values/instant.js";
+import type { Change } from "./change.js";
+
+/** A Kafka message, or one line or row of a file, before decoding. */
+export interface RawInput {
+  readonly key: Buffer | null;
+  readonly value: Buffer | null;
+  /** What a file's reader needs to decode these bytes again on their own, such as a CSV header. */
+  readonly context?: string | undefined;
+}
+
+export interface Decoder {
+  /** Fetches what decoding these will need, such as Avro schemas. Throws `RetriableError` while that is impossible. */
+  prepare(inputs: readonly RawInput[]): Promise<void>;
+  /** None for a message that carries no row. Throws `BadInputError`. */
+  decode(input: RawInput): readonly Change[];
+  /** Applies today's declared schema to a change that was decoded earlier, and replaces its findings. */
+  retype(change: Change): Change;
+}
+
+export interface SourceFile {
+  /** Relative to the topology's folder, with forward slashes. It identifies the file on every instance. */
+  readonly path: string;
+  readonly sizeBytes: number;
+  readonly modifiedAtMs: number;
+  /** The date in the name under `dated_names`, else the modification time. */
+  readonly time: Instant;
+  /** False while the file may still be written to. */
+  readonly settled: boolean;
+}
+
+/** One line or row of a file. */
+export interface FileItem {
+  /** The line or row number, from 1. It rises within a file. */
+  readonly line: number;
+  readonly outcome: readonly Change[] | BadInputError;
+  /** The original bytes, for quarantine. The decoder accepts them again. */
+  raw(): RawInput;
+  /** In a dump of a topic, where and when the message was written. */
+  readonly dumped?: { readonly partition: number; readonly timestampMs: number } | undefined;
+}
+
+export interface FileSource {
+  /** The files that match now, in natural name order. */
+  list(): Promise<SourceFile[]>;
+  /**
+   * Streams a file in chunks of bounded size. The same file always gives the same items. Where the rest of a file
+   * cannot be read (it is cut off, or corrupt), the last item is an error that says so. Throws `CupelError`, before
+   * any item, if only a setting can say how to read the file.
+   */
+  read(file: SourceFile): AsyncIterable<readonly FileItem[]>;
+  /** Tells a file that was merely touched or copied from one that changed. */
+  digest(file: SourceFile): Promise<string>;
+}
+
+export interface Source {
+  readonly decoder: Decoder;
+  /** Undefined for a topic. */
+  readonly files: FileSource | undefined;
+  /** True if each file is a load. False for topics and dumps of topics. */
+  readonly filesAreLoads: boolean;
+  /** True if its changes can carry placeholders. */
+  readonly hasPlaceholders: boolean;
+}

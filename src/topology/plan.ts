@@ -1,0 +1,37 @@
+import type { ColumnCatalog } from "../columns/catalog.js";
+import type { KafkaSettings } from "../log/kafka/settings.js";
+import type { SourceSettings } from "../sources/settings.js";
+import type { FlowSettings, RuntimeSettings, SilverSettings } from "./settings.js";
+
+/** A validated topology with its defaults filled in. Plain, immutable data. */
+export interface Topology {
+  readonly name: string;
+  /** Absolute. Paths in the settings are relative to it. */
+  readonly baseDir: string;
+  /** Absolute. */
+  readonly dataDir: string;
+  readonly kafka: KafkaSettings;
+  readonly runtime: RuntimeSettings;
+  /** A flow comes after the flows that it reads. */
+  readonly flows: readonly Flow[];
+}
+
+export interface Flow extends Omit<FlowSettings, "source" | "silver" | "columns" | "topics" | "late_window"> {
+  readonly name: string;
+  readonly sources: readonly FlowSource[];
+  readonly silver: readonly SilverTable[];
+  readonly columns: ColumnCatalog;
+  readonly topics: { readonly bronze: string; readonly quarantine: string };
+  readonly lateWindowMs: number | undefined;
+  /** Set when the flow runs from the catalog. */
+  readonly specVersion: number | undefined;
+}
+
+/** A source that names another flow's table has that table's `topic`. */
+export interface FlowSource extends SourceSettings {
+  readonly name: string;
+}
+
+export interface SilverTable extends SilverSettings {
+  readonly topic: string;
+}

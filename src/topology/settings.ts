@@ -1,0 +1,108 @@
+import { z } from "zod";
+import { columnSettings } from "../columns/settings.js";
+import { kafkaSettings } from "../log/kafka/settings.js";
+import { projectionSettings, qualityRuleSettings } from "../rules/settings.js";
+import { sourceSettings } from "../sources/settings.js";
+
+const columnNames = z.array(z.string().min(1));
+const changeCodes = z.array(z.union([z.string(), z.number(), z.boolean()]));
+
+export const silverSettings = projectionSettings.extend({
+  name: z.string().default("silver").describe("The table's name within the flow."),
+  topic: z.string().optional().describe("By default `<name>.<flow>.<table>`."),
+  strategy: z
+    .enum(["historize", "upsert", "append", "truncate", "drop_create"])
+    .default("historize")
+    .describe("What the table holds."),
+  deletes: z.enum(["mark", "remove", "ignore"]).default("mark").describe("What a delete does."),
+  track: columnNames.optional().describe("The columns whose change opens a version. By default all content."),
+  track_except: columnNames.optional().describe("Columns that are overwritten in place."),
+  ignore_null_updates: z
+    .union([z.boolean(), columnNames, z.strictObject({ except: columnNames.describe("Columns whose nulls count.") })])
+    .default(false)
+    .describe("A null keeps the value before it, in all columns or in those listed."),
+  auto_expand: z.boolean().default(true).describe("Lets new source columns in."),
+  auto_shrink: z.boolean().default(false).describe("Drops columns that the source's schema or header no longer has."),
+});
+
+export const flowSettings = z.strictObject({
+  source: z
+    .union([sourceSettings, z.array(sourceSettings).min(1)])
+    .describe("One source, or several that merge into one history."),
+  group: z.string().optional().describe("Selects the flow under `--group`."),
+  partitions: z
+    .int()
+    .min(1)
+    .max(1024)
+    .optional()
+    .describe("The number of tasks, fixed when the flow is created. By default that of its widest source topic, or 1."),
+  key: columnNames.min(1).optional().describe("The business key. Optional where the envelope names it."),
+  sequence_by: columnNames.min(1).optional().describe("The columns that order a key's records."),
+  modified_at: z.string().optional().describe("The column with the time of the change."),
+  created_at: z.string().optional().describe("The column with the time of a key's first version."),
+  change_type: z
+    .strictObject({
+      field: z.string().optional().describe("The column with the change code."),
+      upsert: changeCodes.optional().describe("Codes of upserts. If given, a code that no list has is quarantined."),
+      delete: changeCodes.default([]).describe("Codes of deletes."),
+      truncate: changeCodes.default([]).describe("Codes of truncates."),
+      ignore: changeCodes.default([]).describe("Codes of rows to pass over."),
+      delete_when: z.string().optional().describe("SQL that is true for a delete."),
+      truncate_when: z.string().optional().describe("SQL that is true for a truncate."),
+    })
+    .optional()
+    .describe("How plain rows say what happened."),
+  on_tie: z
+    .enum(["conflict", "last"])
+    .optional()
+    .describe("For different records at one place in one load. By default `last` for change feeds, else `conflict`."),
+  late_window: z
+    .string()
+    .optional()
+    .describe("How late a record may be, such as `30d`. Older state is pruned. By default history is kept for ever."),
+  hash: z
+    .strictObject({
+      algorithm: z
+        .enum(["xxh64", "sha256", "md5", "sparksneeze", "murmur3"])
+        .optional()
+        .describe("How hash columns are computed. By default the preset's."),
+      columns: columnNames.min(1).optional().describe('The columns that count as content. `["*"]` means all.'),
+    })
+    .prefault({})
+    .describe("What counts as content, and how it is hashed."),
+  quality: z.array(qualityRuleSettings).default([]).describe("Rules on each record as it arrived."),
+  columns: columnSettings.optional().describe("The flow's system columns."),
+  topics: z
+    .strictObject({
+      bronze: z.string().optional().describe("By default `<name>.<flow>.bronze`."),
+      quarantine: z.string().optional().describe("By default `<name>.<flow>.quarantine`."),
+    })
+    .prefault({})
+    .describe("Other names for the flow's topics."),
+  silver: z
+    .union([silverSettings, z.array(silverSettings)])
+    .prefault({})
+    .describe("One silver table, or a list of named ones. An empty list means none."),
+});
+
+export const runtimeSettings = z.strictObject({
+  commit_interval_ms: z
+    .int()
+    .min(1)
+    .max(10_000)
+    .default(100)
+    .describe("How long a task gathers input before it commits."),
+});
+
+export const topologySettings = z.strictObject({
+  name: z.string().describe("The consumer group, and the prefix of all topics."),
+  kafka: kafkaSettings.prefault({}).describe("The cluster. Without brokers, the local log is used."),
+  runtime: runtimeSettings.prefault({}).describe("Tuning."),
+  columns: columnSettings.optional().describe("The system columns of all flows."),
+  flows: z.record(z.string(), flowSettings).describe("The flows, by name."),
+});
+
+export type SilverSettings = z.output<typeof silverSettings>;
+export type FlowSettings = z.output<typeof flowSettings>;
+export type RuntimeSettings = z.output<typeof runtimeSettings>;
+export type TopologyInput = z.input<typeof topologySettings>;

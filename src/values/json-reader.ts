@@ -1,0 +1,112 @@
+import { BadInputError, messageOf } from "../errors.js";
+import { MAX_NESTING_DEPTH } from "../limits.js";
+import { Decimal } from "./decimal.js";
+import { integerValue, type Row, setColumn, type Value } from "./value.js";
+
+// A double holds any 15 digits. Longer integers show after parsing, but longer fractions and extreme exponents do not.
+const MAY_ROUND_UNSEEN = /\d{8}\.\d|\.\d{9}|\d[eE][+-]?\d{3}|\.\d+[eE]/;
+const STRING_OR_NUMBER = /"|-?\d[\d.eE+-]*/g;
+const BACKSLASH = 0x5c;
+
+/**
+ * Parses JSON and keeps every digit. The native parser does the work, and parses again only where it may have rounded.
+ * `partsThatCount` spares that second parse when the only long integers lie in parts that the caller never reads.
+ */
+export function parseJson(text: string, partsThatCount?: (rough: Value) => Value): Value {
+  const rough = parseNatively(text);
+  const rounded = hasUnsafeNumber(partsThatCount === undefined ? rough : partsThatCount(rough), 0);
+  if (!rounded && !MAY_ROUND_UNSEEN.test(text)) {
+    return rough;
+  }
+  return restoreDigits(rough, parseNatively(quoteLongNumbers(text)), 0);
+}
+
+/** The value of a JSON number: a `number` if that loses nothing. Undefined if the text is no number. */
+export function parseNumber(text: string): number | bigint | Decimal | undefined {
+  const exact = Decimal.parse(text);
+  if (exact === undefined) {
+    return undefined;
+  }
+  if (exact.scale === 0) {
+    return integerValue(exact.unscaled);
+  }
+  const double = Number(text);
+  const fits = Math.abs(double) <= Number.MAX_SAFE_INTEGER && Decimal.from(double).compare(exact) === 0;
+  return fits ? double : exact;
+}
+
+function parseNatively(text: string): Value {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new BadInputError("invalid_json", `Not valid JSON: ${messageOf(error)}`);
+  }
+}
+
+function checkDepth(depth: number): void {
+  if (depth >= MAX_NESTING_DEPTH) {
+    throw new BadInputError(
+      "too_deep",
+      `Values nest more than ${MAX_NESTING_DEPTH} deep. Send the inner part as text.`,
+    );
+  }
+}
+
+function hasUnsafeNumber(value: Value, depth: number): boolean {
+  if (typeof value === "number") {
+    return Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  }
+  if (typeof value !== "object" || value === null) {
+    return false;
+  }
+  checkDepth(depth);
+  for (const item of Array.isArray(value) ? value : Object.values(value)) {
+    if (hasUnsafeNumber(item, depth + 1)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+function quoteLongNumbers(text: string): string {
+  let quoted = "";
+  let copiedUntil = 0;
+  STRING_OR_NUMBER.lastIndex = 0;
+  for (let match = STRING_OR_NUMBER.exec(text); match !== null; match = STRING_OR_NUMBER.exec(text)) {
+    const token = match[0];
+    if (token === '"') {
+      STRING_OR_NUMBER.lastIndex = endOfString(text, match.index);
+    } else if (token.length > 15 || /e/i.test(token)) {
+      quoted += `${text.slice(copiedUntil, match.index)}"${token}"`;
+      copiedUntil = match.index + token.length;
+    }
+  }
+  return quoted + text.slice(copiedUntil);
+}
+
+/** The index just past the string that opens at `start`, in valid JSON. */
+function endOfString(text: string, start: number): number {
+  for (let quote = text.indexOf('"', start + 1); ; quote = text.indexOf('"', quote + 1)) {
+    let backslashes = 0;
+    while (text.charCodeAt(quote - 1 - backslashes) === BACKSLASH) {
+      backslashes++;
+    }
+    if (backslashes % 2 === 0) {
+      return quote + 1;
+    }
+  }
+}
+
+/** Where the rough parse has a number and the quoted one has text, that text is the number's digits. */
+function restoreDigits(rough: Value, quoted: Value, depth: number): Value {
+  if (typeof rough === "number" && typeof quoted === "string") {
+    return parseNumber(quoted) ?? rough;
+  }
+  if (typeof rough === "object" && rough !== null) {
+    checkDepth(depth);
+    for (const [name, item] of Object.entries(rough)) {
+      setColumn(rough as Row, name, restoreDigits(item, (quoted as Row)[name] ?? null, depth + 1));
+    }
+  }
+  return rough;
+}

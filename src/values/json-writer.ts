@@ -1,0 +1,37 @@
+import { CalendarDate } from "./calendar-date.js";
+import { Decimal } from "./decimal.js";
+import { Instant } from "./instant.js";
+import type { Row, Value } from "./value.js";
+
+/** JSON with every digit. Dates and timestamps are ISO text, bytes are base64, and NaN and the infinities are text. */
+export function toJson(value: Value): string {
+  switch (typeof value) {
+    case "string":
+      return JSON.stringify(value);
+    case "number":
+      return Number.isFinite(value) ? String(value) : `"${value}"`;
+    case "boolean":
+    case "bigint":
+      return String(value);
+  }
+  if (value === null) {
+    return "null";
+  }
+  if (value instanceof Decimal) {
+    return value.toString();
+  }
+  if (value instanceof Instant || value instanceof CalendarDate) {
+    return `"${value.toString()}"`;
+  }
+  if (value instanceof Uint8Array) {
+    return `"${Buffer.from(value.buffer, value.byteOffset, value.byteLength).toString("base64")}"`;
+  }
+  return Array.isArray(value) ? `[${value.map(toJson).join(",")}]` : `{${toJsonMembers(value)}}`;
+}
+
+/** A row's JSON without the braces, so that more columns can follow without parsing it again. */
+export function toJsonMembers(row: Row): string {
+  return Object.entries(row)
+    .map(([name, value]) => `${JSON.stringify(name)}:${toJson(value)}`)
+    .join(",");
+}
