@@ -1,10 +1,93 @@
 import { z } from "zod";
 
+function file(description: string): z.ZodOptional<z.ZodString> {
+  return z.string().min(1).optional().meta({ description, path: true });
+}
+
+function secret(description: string): z.ZodOptional<z.ZodString> {
+  return z.string().min(1).optional().meta({ description, secret: true });
+}
+
+const tlsFiles = z
+  .strictObject({
+    ca: file("PEM file with the authorities to trust, instead of the public ones."),
+    cert: file("PEM file with the client's certificate, for mutual TLS."),
+    key: file("PEM file with the client's private key, for mutual TLS."),
+    key_password: secret("The password of an encrypted `key`."),
+  })
+  .refine((tls) => (tls.cert === undefined) === (tls.key === undefined), "Mutual TLS needs both `cert` and `key`.");
+
+const tlsSettings = z.union([z.boolean(), tlsFiles]);
+
+const saslSettings = z
+  .strictObject({
+    mechanism: z.enum(["plain", "scram-sha-256", "scram-sha-512", "oauthbearer"]).describe("The SASL mechanism."),
+    username: z.string().min(1).optional().describe("The user, for PLAIN and SCRAM."),
+    password: secret("The password, for PLAIN and SCRAM."),
+    token: secret("A fixed OAUTHBEARER token."),
+    token_file: file("A file with the OAUTHBEARER token. It is read anew for every authentication."),
+    token_url: z.url().optional().describe("The OAuth endpoint that issues tokens for client credentials."),
+    client_id: z.string().min(1).optional().describe("The OAuth client, for `token_url`."),
+    client_secret: secret("The OAuth client's secret, for `token_url`."),
+    scope: z.string().optional().describe("The scope to ask `token_url` for."),
+    extensions: z
+      .record(z.string().regex(/^[A-Za-z]+$/), z.string().regex(/^[ -~]+$/))
+      .optional()
+      .describe("SASL extensions sent with the token, such as `logicalCluster`."),
+  })
+  .superRefine((sasl, context) => {
+    const tokenSources = [sasl.token, sasl.token_file, sasl.token_url].filter((source) => source !== undefined);
+    if (sasl.mechanism !== "oauthbearer") {
+      if (sasl.username === undefined || sasl.password === undefined) {
+        context.addIssue(`The mechanism ${sasl.mechanism} needs \`username\` and \`password\`.`);
+      }
+    } else if (tokenSources.length !== 1) {
+      context.addIssue("The mechanism oauthbearer needs exactly one of `token`, `token_file` and `token_url`.");
+    } else if (sasl.token_url !== undefined && (sasl.client_id === undefined || sasl.client_secret === undefined)) {
+      context.addIssue("`token_url` needs `client_id` and `client_secret`.");
+    }
+  });
+
+const registrySettings = z.strictObject({
+  url: z.url().describe("The address of a registry with Confluent's API."),
+  username: z.string().optional().describe("The user, for basic authentication."),
+  password: secret("The password, for basic authentication."),
+  token: secret("A bearer token."),
+  tls: tlsSettings.optional().describe("Certificate files for an `https` address."),
+});
+
 export const kafkaSettings = z.strictObject({
   brokers: z
     .array(z.string())
     .default([])
     .describe("Bootstrap brokers as `host:port`. Without any, the local log is used."),
+  client_id: z.string().min(1).max(255).default("cupel").describe("The name in the brokers' logs and quotas."),
+  tls: tlsSettings.default(false).describe("`true` for TLS with the public authorities, or certificate files."),
+  sasl: saslSettings.optional().describe("How to authenticate to the brokers."),
+  compression: z
+    .enum(["none", "gzip", "snappy", "lz4", "zstd"])
+    .default("lz4")
+    .describe("The codec for what Cupel writes. Every codec is read."),
+  replication_factor: z
+    .int()
+    .min(1)
+    .max(32767)
+    .optional()
+    .describe("Replicas of the topics that Cupel creates. By default the broker's own default."),
+  topic_config: z
+    .record(z.string(), z.union([z.string(), z.number(), z.boolean()]))
+    .default({})
+    .describe("Kafka topic settings for the topics that Cupel creates. They override Cupel's own."),
+  session_timeout_ms: z
+    .int()
+    .min(500)
+    .max(3_600_000)
+    .default(10_000)
+    .describe("How long an instance may be silent before its tasks go to the others."),
+  schema_registry: registrySettings.optional().describe("The schema registry, for Avro."),
 });
 
 export type KafkaSettings = z.output<typeof kafkaSettings>;
+export type TlsSettings = z.output<typeof tlsSettings>;
+export type SaslSettings = z.output<typeof saslSettings>;
+export type RegistrySettings = z.output<typeof registrySettings>;

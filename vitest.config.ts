@@ -1,0 +1,46 @@
+import { defineConfig } from "vitest/config";
+
+const MINUTE_MS = 60_000;
+
+/** Files that use the shared broker run one at a time, after the groups with a lower number. */
+function withBroker(name: string, groupOrder: number, testTimeout: number) {
+  return {
+    test: {
+      name,
+      include: [`test/${name}/**/*.test.ts`],
+      globalSetup: ["test/services/kafka-setup.ts"],
+      fileParallelism: false,
+      sequence: { groupOrder },
+      testTimeout,
+      hookTimeout: 10 * MINUTE_MS,
+      expect: { poll: { timeout: MINUTE_MS } },
+    },
+  };
+}
+
+export default defineConfig({
+  test: {
+    projects: [
+      {
+        test: {
+          name: "unit",
+          include: ["test/**/*.test.ts"],
+          exclude: ["test/{integration,shared,long}/**"],
+          testTimeout: MINUTE_MS,
+          hookTimeout: MINUTE_MS,
+          expect: { poll: { timeout: MINUTE_MS / 2 } },
+        },
+      },
+      withBroker("integration", 1, 5 * MINUTE_MS),
+      {
+        test: {
+          name: "shared",
+          include: ["test/shared/**/*.test.ts"],
+          testTimeout: 5 * MINUTE_MS,
+          hookTimeout: 10 * MINUTE_MS,
+        },
+      },
+      withBroker("long", 2, 60 * MINUTE_MS),
+    ],
+  },
+});
