@@ -11,3 +11,18 @@ export const MAX_NESTING_DEPTH = 64;
 
 /** The most digits that a number may have when written without an exponent. */
 export const MAX_NUMBER_DIGITS = 1000;
+
+/** The largest record batch that is written, unless one message is larger. It fits Kafka's default message size. */
+export const MAX_BATCH_BYTES = 1_000_000;
+
+/** How far one compressed record batch may expand. */
+export const MAX_EXPANDED_BATCH_BYTES: number = 128 * MEBIBYTE;
+
+/** The largest topology or test file. */
+export const MAX_SETTINGS_BYTES: number = MEBIBYTE;
+
+/** The most values that such a file may hold once its aliases are expanded. */
+export const MAX_SETTINGS_VALUES = 500_000;
+
+/** How much of a table is sorted in memory before the rest goes to a temporary folder. */
+export const MAX_SORT_MEMORY_BYTES: number = 32 * MEBIBYTE;
