@@ -1,0 +1,23 @@
+import type { RowFacts } from "./facts.js";
+import type { ColumnCatalog, SystemColumn } from "./model.js";
+import type { Layer } from "./roles.js";
+
+/** What the system columns need to know of their flow and table. */
+export interface LayoutContext {
+  readonly sources: readonly { readonly name: string }[];
+  readonly strategy?: string | undefined;
+  /** Picks the content from a row's column names. */
+  contentColumns(names: string[]): string[];
+  /** Picks the tracked columns from a row's column names. By default all content. */
+  trackedColumns?(names: string[]): string[];
+}
+
+export interface Table {
+  readonly catalog: ColumnCatalog;
+  readonly layer: Layer;
+  readonly columns: readonly SystemColumn[];
+  readonly context: LayoutContext;
+}
+
+/** Gives one system column's value as JSON. */
+export type Cell = (facts: RowFacts) => string;
