@@ -1,0 +1,16 @@
+export interface Codec {
+  compress(bytes: Buffer): Promise<Buffer>;
+  /** Rejects data that is corrupt, or that expands past `maxBytes`, without taking that much more memory. */
+  decompress(bytes: Buffer, maxBytes: number): Promise<Buffer>;
+}
+
+export function checkExpansion(expandedBytes: number, maxBytes: number): void {
+  if (expandedBytes > maxBytes) {
+    throw new Error(`it expands past the limit of ${maxBytes} bytes`);
+  }
+}
+
+/** Most data is one piece, which needs no copy. */
+export function joined(pieces: readonly Buffer[]): Buffer {
+  return pieces.length === 1 && pieces[0] !== undefined ? pieces[0] : Buffer.concat(pieces);
+}

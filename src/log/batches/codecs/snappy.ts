@@ -1,0 +1,48 @@
+import { compress, uncompressSync } from "snappy";
+import { type Codec, checkExpansion, joined } from "./contract.js";
+
+// Java clients frame their blocks as the xerial library does. librdkafka writes one raw block.
+const XERIAL_MAGIC: Buffer = Buffer.from("\x82SNAPPY\0", "latin1");
+const XERIAL_HEADER: Buffer = Buffer.concat([XERIAL_MAGIC, Buffer.from([0, 0, 0, 1, 0, 0, 0, 1])]);
+const MAX_PREAMBLE_BYTES = 5;
+
+export const snappyCodec: Codec = {
+  async compress(bytes: Buffer): Promise<Buffer> {
+    const block = await compress(bytes);
+    const length = Buffer.allocUnsafe(4);
+    length.writeUInt32BE(block.length);
+    return Buffer.concat([XERIAL_HEADER, length, block]);
+  },
+
+  async decompress(bytes: Buffer, maxBytes: number): Promise<Buffer> {
+    const blocks = bytes.subarray(0, XERIAL_MAGIC.length).equals(XERIAL_MAGIC) ? xerialBlocks(bytes) : [bytes];
+    const expandedBytes = blocks.reduce((sum, block) => sum + declaredBytes(block), 0);
+    checkExpansion(expandedBytes, maxBytes);
+    // Blocks are mostly 32 kB, which expand in less time than a trip to the thread pool takes.
+    return joined(blocks.map((block) => uncompressSync(block, { asBuffer: true }) as Buffer));
+  },
+};
+
+function xerialBlocks(bytes: Buffer): Buffer[] {
+  const blocks: Buffer[] = [];
+  for (let at = XERIAL_HEADER.length; at < bytes.length; ) {
+    const end = at + 4 + bytes.readUInt32BE(at);
+    if (end > bytes.length) {
+      throw new Error("a block is cut off");
+    }
+    blocks.push(bytes.subarray(at + 4, end));
+    at = end;
+  }
+  return blocks;
+}
+
+function declaredBytes(block: Buffer): number {
+  let size = 0;
+  for (const [index, byte] of block.subarray(0, MAX_PREAMBLE_BYTES).entries()) {
+    size += (byte & 0x7f) * 0x80 ** index;
+    if (byte < 0x80) {
+      return size;
+    }
+  }
+  throw new Error("a block has no length");
+}
