@@ -26,3 +26,18 @@ export const MAX_SETTINGS_VALUES = 500_000;
 
 /** How much of a table is sorted in memory before the rest goes to a temporary folder. */
 export const MAX_SORT_MEMORY_BYTES: number = 32 * MEBIBYTE;
+
+/** The longest SQL expression, in characters. */
+export const MAX_SQL_LENGTH = 65_536;
+
+/** How deep operators, calls and brackets may nest in a SQL expression. */
+export const MAX_SQL_DEPTH = 200;
+
+/** The most characters, bytes or elements that a SQL function may produce. */
+export const MAX_SQL_RESULT_SIZE: number = 4 * MEBIBYTE;
+
+/** The most elements that functions with a lambda may visit for one expression and row. */
+export const MAX_SQL_LAMBDA_CALLS = 1_000_000;
+
+/** The longest regular expression or LIKE pattern, and the most instructions that one may compile to. */
+export const MAX_PATTERN_SIZE = 4096;
