@@ -106,3 +106,4 @@ export type SilverSettings = z.output<typeof silverSettings>;
 export type FlowSettings = z.output<typeof flowSettings>;
 export type RuntimeSettings = z.output<typeof runtimeSettings>;
 export type TopologyInput = z.input<typeof topologySettings>;
+export type TopologySettings = z.output<typeof topologySettings>;

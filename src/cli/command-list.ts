@@ -1,0 +1,100 @@
+// `cupel --help` loads only this file and commander, so it imports types alone.
+import type { Handler } from "./invocation.js";
+
+export interface OptionEntry {
+  readonly flags: string;
+  readonly description: string;
+  readonly choices?: readonly string[];
+  readonly byDefault?: unknown;
+  /** Throws an error that says what is expected. */
+  readonly parse?: (text: string, previous: unknown) => unknown;
+}
+
+export interface CommandEntry {
+  /** The name and the arguments, as commander reads them. */
+  readonly usage: string;
+  readonly description: string;
+  readonly options?: readonly OptionEntry[];
+  readonly subcommands?: readonly CommandEntry[];
+  readonly load?: () => Promise<{ default: Handler<never> }>;
+}
+
+function countUpTo(limit: number): (text: string) => number {
+  return (text) => {
+    if (!/^[1-9]\d*$/.test(text) || Number(text) > limit) {
+      throw new Error(`Expected a whole number from 1 to ${limit}.`);
+    }
+    return Number(text);
+  };
+}
+
+function address(text: string): { host: string; port: number } {
+  const [, bracketed, plain, port] = /^(?:(?:\[([^\]]+)\]|([^:]*)):)?(\d{1,5})$/.exec(text) ?? [];
+  if (port === undefined || Number(port) > 65_535) {
+    throw new Error("Expected a port, or host:port.");
+  }
+  return { host: bracketed ?? (plain || "127.0.0.1"), port: Number(port) };
+}
+
+function names(text: string): string[] {
+  return text.split(",").map((name) => name.trim());
+}
+
+function format(...choices: string[]): OptionEntry {
+  return { flags: "--format <format>", description: "how to print", choices, byDefault: choices[0] };
+}
+
+export const COMMON_OPTIONS: readonly OptionEntry[] = [
+  { flags: "--brokers <list>", description: "Kafka brokers as host:port, with commas; empty for the local log" },
+  { flags: "--data-dir <folder>", description: "where state and the local log are kept", byDefault: ".cupel" },
+  { flags: "--name <name>", description: "replaces the topology's name" },
+  { flags: "--env <name>", description: "applies this environment's overrides" },
+  { flags: "--group <name>", description: "only this group's flows" },
+  { flags: "--partitions <count>", description: "the number of tasks of each new flow", parse: countUpTo(1024) },
+  { flags: "--log-format <format>", description: "of standard error", choices: ["text", "json"], byDefault: "text" },
+  {
+    flags: "--log-level <level>",
+    description: "the least that is logged",
+    choices: ["debug", "info", "warn", "error"],
+    byDefault: "info",
+  },
+];
+
+export const COMMANDS: readonly CommandEntry[] = [
+  {
+    usage: "run <topology>",
+    description: "process the input until stopped",
+    options: [
+      { flags: "--once", description: "stop when all present input is done" },
+      {
+        flags: "--metrics <[host:]port>",
+        description: "serve metrics and health, by default on loopback",
+        parse: address,
+      },
+    ],
+    load: () => import("./commands/run.js"),
+  },
+  {
+    usage: "table <topology> <flow.layer>",
+    description: "print a table",
+    options: [
+      { flags: "--current", description: "only rows that are latest and not deleted" },
+      { flags: "--as-of <time>", description: "only the versions valid at this time or sequence value" },
+      { flags: "--key <key>", description: "only this key: 42, or id=42,region=NO, or a JSON object" },
+      { flags: "--columns <list>", description: "only these columns, with commas", parse: names },
+      format("table", "jsonl", "csv", "csv-safe"),
+    ],
+    load: () => import("./commands/table.js"),
+  },
+  {
+    usage: "tail <topology> <flow.layer>",
+    description: "print a table's events from the start, and follow them",
+    options: [{ flags: "--once", description: "stop at the present end" }, format("table", "jsonl")],
+    load: () => import("./commands/tail.js"),
+  },
+  {
+    usage: "check <topology>",
+    description: "validate a topology without running it",
+    load: () => import("./commands/check.js"),
+  },
+];

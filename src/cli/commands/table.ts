@@ -1,0 +1,16 @@
+import { type PrintFormat, printRows } from "../../tables/printers/print.js";
+import { openTable, type TableOptions } from "../../tables/read-table.js";
+import { resolveTable } from "../../tables/resolve.js";
+import { exitOnInterrupt } from "../interrupts.js";
+import type { Invocation } from "../invocation.js";
+import { writeOutput } from "../output.js";
+import { topologyOf, withLog } from "../session.js";
+
+export default async function table(invocation: Invocation<TableOptions & { format: PrintFormat }>): Promise<void> {
+  const { args, options } = invocation;
+  const topology = await topologyOf(invocation);
+  const table = resolveTable(topology, args[1] ?? "");
+  exitOnInterrupt();
+  const contents = await withLog(topology, invocation, "read", (log) => openTable(log, topology, table, options));
+  await writeOutput(printRows(contents, options.format));
+}

@@ -1,0 +1,17 @@
+import { readEvents } from "../../tables/events.js";
+import { type EventFormat, printEvents } from "../../tables/printers/events.js";
+import { resolveTable } from "../../tables/resolve.js";
+import { interruptSignal } from "../interrupts.js";
+import type { Invocation } from "../invocation.js";
+import { writeOutput } from "../output.js";
+import { topologyOf, withLog } from "../session.js";
+
+export default async function tail(invocation: Invocation<{ once?: boolean; format: EventFormat }>): Promise<void> {
+  const { args, options } = invocation;
+  const topology = await topologyOf(invocation);
+  const table = resolveTable(topology, args[1] ?? "");
+  await withLog(topology, invocation, "read", (log) => {
+    const events = readEvents(log, topology, table, { follow: !options.once, signal: interruptSignal() });
+    return writeOutput(printEvents(events, options.format));
+  });
+}

@@ -1,0 +1,46 @@
+import type { Logger } from "../logger.js";
+import type { FlowCounts, Run } from "../runtime/run.js";
+import type { CommonOptions } from "./invocation.js";
+import { statusLine } from "./status-line.js";
+
+const REDRAW_MS = 500;
+
+/** Keeps a line of counts on the terminal, if there is one. Returns what removes it. */
+export function showProgress(run: Run, { logFormat, logLevel }: CommonOptions): () => void {
+  if (!statusLine.isAvailable || logFormat !== "text" || logLevel === "warn" || logLevel === "error") {
+    return () => {};
+  }
+  let before = { records: 0, atMs: performance.now() };
+  const timer = setInterval(() => {
+    const counts = run.counts();
+    const now = { records: sum(counts, "records"), atMs: performance.now() };
+    const rate = Math.round(((now.records - before.records) * 1000) / (now.atMs - before.atMs));
+    const pace = rate > 0 ? `${grouped(rate)} a second` : "waiting";
+    statusLine.show(`${counted(now.records, "record")}, ${grouped(sum(counts, "quarantined"))} quarantined, ${pace}`);
+    before = now;
+  }, REDRAW_MS).unref();
+  return () => {
+    clearInterval(timer);
+    statusLine.show("");
+  };
+}
+
+export function logSummary(counts: readonly FlowCounts[], logger: Logger): void {
+  for (const flow of counts) {
+    const totals = `${counted(flow.records, "record")}, ${grouped(flow.quarantined)} quarantined`;
+    const rules = Object.entries(flow.rules).map(([rule, count]) => `${rule}: ${counted(count, "record")}`);
+    logger.info({ ...flow }, [`${flow.flow}: ${totals}`, ...rules].join("\n"));
+  }
+}
+
+function sum(counts: readonly FlowCounts[], name: "records" | "quarantined"): number {
+  return counts.reduce((total, flow) => total + flow[name], 0);
+}
+
+function counted(count: number, noun: string): string {
+  return `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+function grouped(count: number): string {
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+}

@@ -1,0 +1,26 @@
+import type { Log } from "../log/log.js";
+import { openLog } from "../log/open.js";
+import { loadTopology } from "../topology/load.js";
+import type { Topology } from "../topology/plan.js";
+import type { Invocation } from "./invocation.js";
+
+/** The topology that the first argument names, under the common options. */
+export function topologyOf({ args: [file = ""], options }: Invocation): Promise<Topology> {
+  const { brokers, dataDir, name, env, group, partitions } = options;
+  return loadTopology(file, { brokers, dataDir, name, env, group, partitions });
+}
+
+/** A reader does not lock the local log, so it can look at a running topology. */
+export async function withLog<Result>(
+  topology: Topology,
+  { logger }: Invocation,
+  access: "read" | "write",
+  action: (log: Log) => Promise<Result>,
+): Promise<Result> {
+  const log = await openLog(topology, { logger, readOnly: access === "read" });
+  try {
+    return await action(log);
+  } finally {
+    await log.close();
+  }
+}

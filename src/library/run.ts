@@ -1,0 +1,31 @@
+import { openLog } from "../log/open.js";
+import { type Logger, silentLogger } from "../logger.js";
+import { type Run, startRun } from "../runtime/run.js";
+import type { Topology } from "../topology/plan.js";
+
+export interface RunOptions {
+  /** Ends when all present input is done. Otherwise it goes on until it is stopped. */
+  readonly once?: boolean | undefined;
+  /** By default nothing is logged. */
+  readonly logger?: Logger | undefined;
+  /** Where to serve metrics and health. By default nowhere. */
+  readonly metrics?: { readonly host: string; readonly port: number } | undefined;
+}
+
+/** Starts the topology on its brokers, or on the local log. Await `done`, which rejects if the run fails. */
+export async function runTopology(topology: Topology, options: RunOptions = {}): Promise<Run> {
+  const { once = false, logger = silentLogger, metrics } = options;
+  const log = await openLog(topology, { logger });
+  let run: Run;
+  try {
+    run = await startRun(topology, { log, logger, once, metrics });
+  } catch (error) {
+    await log.close();
+    throw error;
+  }
+  const done = run.done.finally(() => log.close());
+  const stop = async (): Promise<void> => {
+    await Promise.all([run.stop(), done]);
+  };
+  return { done, stop, drain: () => run.drain(), counts: () => run.counts() };
+}

@@ -1,0 +1,36 @@
+import { UsageError } from "../errors.js";
+import type { Flow, SilverTable, Topology } from "../topology/plan.js";
+import { suggestion } from "../topology/problems.js";
+
+export interface Table {
+  /** `FLOW.LAYER`. */
+  readonly name: string;
+  readonly flow: Flow;
+  /** `bronze`, `quarantine`, or a silver table's name. */
+  readonly layer: string;
+  readonly kind: "bronze" | "silver" | "quarantine";
+  readonly topic: string;
+  readonly silver: SilverTable | undefined;
+}
+
+export function tablesOf(flow: Flow): Table[] {
+  const table = (layer: string, kind: Table["kind"], topic: string, silver?: SilverTable): Table => {
+    return { name: `${flow.name}.${layer}`, flow, layer, kind, topic, silver };
+  };
+  return [
+    table("bronze", "bronze", flow.topics.bronze),
+    ...flow.silver.map((silver) => table(silver.name, "silver", silver.topic, silver)),
+    table("quarantine", "quarantine", flow.topics.quarantine),
+  ];
+}
+
+/** Throws `UsageError` with the nearest name. */
+export function resolveTable(topology: Topology, name: string): Table {
+  const tables = topology.flows.flatMap(tablesOf);
+  const table = tables.find((candidate) => candidate.name === name);
+  if (table === undefined) {
+    const names = tables.map((candidate) => candidate.name);
+    throw new UsageError(`There is no table "${name}". Tables are named FLOW.LAYER. ${suggestion(name, names)}`);
+  }
+  return table;
+}

@@ -1,0 +1,110 @@
+import { dirname, resolve } from "node:path";
+import { isRow } from "../values/value.js";
+import { conform } from "./conform.js";
+import { selectEnvironment } from "./environments.js";
+import { parseYaml } from "./parse-yaml.js";
+import type { Topology } from "./plan.js";
+import { planTopology } from "./planner.js";
+import { type Problem, suggestion, TopologyError } from "./problems.js";
+import { readText } from "./read-text.js";
+import { flowSettings, type TopologyInput, type TopologySettings, topologySettings } from "./settings.js";
+import { shapeOf } from "./shape.js";
+import { locate, overlay, type Tree, treeOf } from "./tree.js";
+import { problemsOf, withoutGuesses } from "./validate.js";
+import type { Variables } from "./variables.js";
+
+export interface TopologyOptions {
+  /** Replaces `kafka.brokers`. An empty list means the local log. */
+  readonly brokers?: readonly string[] | string | undefined;
+  /** By default `.cupel` in the working folder. */
+  readonly dataDir?: string | undefined;
+  /** Replaces `name`. */
+  readonly name?: string | undefined;
+  /** The entry of `environments` to apply. */
+  readonly env?: string | undefined;
+  /** Keeps only this group's flows. */
+  readonly group?: string | undefined;
+  /** Replaces every flow's `partitions`, which counts when the flow is created. */
+  readonly partitions?: number | undefined;
+  /** What `${NAME}` reads. By default the process's environment. */
+  readonly variables?: Variables | undefined;
+  /** What paths are relative to. By default the file's folder, or else the working folder. */
+  readonly baseDir?: string | undefined;
+}
+
+/** Throws `UsageError`: a `TopologyError` with all problems, if the file could be read. */
+export async function loadTopology(file: string, options: TopologyOptions = {}): Promise<Topology> {
+  const tree = parseYaml(await readText(file), file);
+  return topologyOfTree(tree, { ...options, baseDir: options.baseDir ?? dirname(file) });
+}
+
+/** The same for settings that are written in code. */
+export async function buildTopology(settings: TopologyInput, options: TopologyOptions = {}): Promise<Topology> {
+  return topologyOfTree(treeOf(settings), options);
+}
+
+export async function topologyOfTree(root: Tree, options: TopologyOptions): Promise<Topology> {
+  if (root.kind !== "map") {
+    const message = "Expected a topology: a map with `name` and `flows`.";
+    throw new TopologyError([{ path: [], message, position: root.position }]);
+  }
+  const shape = shapeOf(topologySettings);
+  const baseDir = resolve(options.baseDir ?? ".");
+  const problems: Problem[] = [];
+  const tree = withOverrides(selectEnvironment(root, options.env, shape, problems), options);
+
+  const conformed = conform(tree, shape, { baseDir, variables: options.variables ?? process.env });
+  const parsed = topologySettings.safeParse(conformed.value, { reportInput: true });
+  const { settings, faultyFlows } = parsed.success
+    ? { settings: parsed.data, faultyFlows: [] }
+    : salvage(conformed.value);
+  const plan = planTopology(settings, { baseDir, dataDir: resolve(options.dataDir ?? ".cupel"), faultyFlows });
+  const found = [...problemsOf(parsed.error?.issues ?? []), ...plan.problems];
+  const faults = [...conformed.problems, ...withoutGuesses(found, conformed.guessed)];
+  problems.push(...faults.map((problem) => locate(tree, problem)));
+  if (problems.length > 0) {
+    throw new TopologyError(problems);
+  }
+  return deepFreeze(selectFlows(plan.topology, options));
+}
+
+function withOverrides(tree: Tree, { name, brokers }: TopologyOptions): Tree {
+  return overlay(tree, treeOf({ name, kafka: brokers === undefined ? undefined : { brokers } }));
+}
+
+/** The valid parts of invalid settings, so that their cross-checks are reported in the same go. */
+function salvage(value: unknown): { settings: TopologySettings; faultyFlows: string[] } {
+  const { flows, ...rest } = value as Record<string, unknown>;
+  const entries = isRow(flows) ? Object.entries(flows) : [["", undefined] as const];
+  const isValid = ([, flow]: readonly [string, unknown]): boolean => flowSettings.safeParse(flow).success;
+  const minimal = { name: "topology", flows: Object.fromEntries(entries.filter(isValid)) };
+  const validRest = Object.entries(rest).filter(([name, setting]) => {
+    return topologySettings.safeParse({ ...minimal, flows: {}, [name]: setting }).success;
+  });
+  return {
+    settings: topologySettings.parse({ ...minimal, ...Object.fromEntries(validRest) }),
+    faultyFlows: entries.filter((entry) => !isValid(entry)).map(([name]) => name),
+  };
+}
+
+function selectFlows(topology: Topology, { group, partitions }: TopologyOptions): Topology {
+  const flows = topology.flows.filter((flow) => group === undefined || flow.group === group);
+  if (group !== undefined && flows.length === 0) {
+    const groups = [...new Set(topology.flows.flatMap((flow) => flow.group ?? []))];
+    throw new TopologyError([{ path: [], message: `No flow has the group "${group}". ${suggestion(group, groups)}` }]);
+  }
+  const checked = flowSettings.shape.partitions.safeParse(partitions, { reportInput: true });
+  if (!checked.success) {
+    throw new TopologyError(problemsOf(checked.error.issues, ["partitions"]));
+  }
+  return { ...topology, flows: flows.map((flow) => ({ ...flow, partitions: partitions ?? flow.partitions })) };
+}
+
+function deepFreeze<Data>(data: Data): Data {
+  if ((Array.isArray(data) || isRow(data)) && !Object.isFrozen(data)) {
+    for (const member of Object.values(Object.freeze(data))) {
+      deepFreeze(member);
+    }
+  }
+  return data;
+}

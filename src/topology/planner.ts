@@ -1,0 +1,134 @@
+import { type ColumnCatalog, resolveColumns } from "../columns/catalog.js";
+import type { ColumnSettings } from "../columns/settings.js";
+import { CupelError } from "../errors.js";
+import type { SourceSettings } from "../sources/settings.js";
+import { checkFlow } from "./checks/flow.js";
+import { checkNames } from "./checks/names.js";
+import { parseDuration } from "./duration.js";
+import { inReadingOrder } from "./order.js";
+import type { Flow, FlowSource, Topology } from "./plan.js";
+import { type Path, type Problem, type Report, suggestion } from "./problems.js";
+import type { FlowSettings, TopologySettings } from "./settings.js";
+
+export interface PlanContext {
+  /** Both absolute. */
+  readonly baseDir: string;
+  readonly dataDir: string;
+  /** Flows that were left out for their faults. Reading one of them is not a further fault. */
+  readonly faultyFlows?: readonly string[];
+}
+
+export interface Plan {
+  /** Only fit to run if there are no problems. */
+  readonly topology: Topology;
+  readonly problems: Problem[];
+}
+
+const BROKER = /^(\[[\da-fA-F:.]+\]|[^\s:/@]+):(\d{1,5})$/;
+
+/** Fills in what settings imply, and checks them against each other. It knows nothing of where they were written. */
+export function planTopology(settings: TopologySettings, context: PlanContext): Plan {
+  const problems: Problem[] = [];
+  const report: Report = (path, message) => problems.push({ path, message });
+  const { flows: flowSettings, columns, kafka, ...rest } = settings;
+  const { baseDir, dataDir, faultyFlows = [] } = context;
+
+  const projectColumns = attempt(["columns"], report, () => resolveColumns({ project: columns, baseDir }));
+  const project = projectColumns === undefined ? undefined : columns;
+  const unlinked = Object.entries(flowSettings).map(([name, flow]) => {
+    return planFlow(name, flow, settings.name, flowColumns(name, flow, project, baseDir, report));
+  });
+  const flows = unlinked.map((flow) => linkSources(flow, unlinked, faultyFlows, report));
+  if (flows.length === 0 && faultyFlows.length === 0) {
+    report(["flows"], "There are no flows. Add one, with a source and a key.");
+  }
+  checkNames(settings.name, flows, report);
+  for (const flow of flows) {
+    const reportOnFlow: Report = (path, message) => report(["flows", flow.name, ...path], message);
+    if (flowSettings[flow.name]?.late_window !== undefined && flow.lateWindowMs === undefined) {
+      reportOnFlow(["late_window"], "Expected a number and a unit (ms, s, m, h, d or w), such as 30d.");
+    }
+    checkFlow(flow, reportOnFlow);
+  }
+  const brokers = splitBrokers(kafka.brokers, report);
+  const topology = { ...rest, baseDir, dataDir, kafka: { ...kafka, brokers }, flows: inReadingOrder(flows, report) };
+  return { topology, problems };
+}
+
+function planFlow(name: string, settings: FlowSettings, prefix: string, columns: ColumnCatalog): Flow {
+  const { source, silver, topics, late_window, ...rest } = settings;
+  const topicOf = (layer: string): string => `${prefix}.${name}.${layer}`;
+  const sourceName = (one: SourceSettings): string => one.name ?? one.flow ?? one.topic ?? one.files ?? name;
+  return {
+    ...rest,
+    name,
+    columns,
+    sources: [source].flat().map((one) => ({ ...one, name: sourceName(one) })),
+    silver: [silver].flat().map((table) => ({ ...table, topic: table.topic ?? topicOf(table.name) })),
+    topics: { bronze: topics.bronze ?? topicOf("bronze"), quarantine: topics.quarantine ?? topicOf("quarantine") },
+    lateWindowMs: late_window === undefined ? undefined : parseDuration(late_window),
+    specVersion: undefined,
+  };
+}
+
+function flowColumns(
+  name: string,
+  flow: FlowSettings,
+  project: ColumnSettings | undefined,
+  baseDir: string,
+  report: Report,
+): ColumnCatalog {
+  const input = { project, flow: flow.columns, baseDir, hashAlgorithm: flow.hash.algorithm };
+  return attempt(["flows", name, "columns"], report, () => resolveColumns(input)) ?? resolveColumns({ baseDir });
+}
+
+function linkSources(flow: Flow, flows: readonly Flow[], faultyFlows: readonly string[], report: Report): Flow {
+  const link = (source: FlowSource, index: number): FlowSource => {
+    const path = ["flows", flow.name, "source", index];
+    const given = [source.topic, source.files, source.flow].filter((origin) => origin !== undefined);
+    if (given.length !== 1) {
+      report(path, "A source needs exactly one of `topic`, `files` and `flow`.");
+    }
+    if (source.flow === undefined || faultyFlows.includes(source.flow.split(".")[0] ?? "")) {
+      return source;
+    }
+    const topics = new Map(flows.flatMap(topicsByTable));
+    const topic = topics.get(source.flow);
+    if (topic === undefined) {
+      report([...path, "flow"], `There is no such FLOW.LAYER. ${suggestion(source.flow, [...topics.keys()])}`);
+    }
+    return { ...source, topic };
+  };
+  return { ...flow, sources: flow.sources.map(link) };
+}
+
+function topicsByTable(flow: Flow): [string, string][] {
+  return [
+    ...flow.silver.map((table): [string, string] => [`${flow.name}.${table.name}`, table.topic]),
+    [`${flow.name}.bronze`, flow.topics.bronze],
+    [`${flow.name}.quarantine`, flow.topics.quarantine],
+  ];
+}
+
+/** An entry may hold several brokers or none, as an environment variable does. */
+function splitBrokers(entries: readonly string[], report: Report): string[] {
+  return entries.flatMap((entry, index) => {
+    const brokers = entry.split(/[,\s]+/).filter((broker) => broker !== "");
+    if (brokers.some((broker) => !(Number(BROKER.exec(broker)?.[2]) <= 65_535))) {
+      report(["kafka", "brokers", index], "Expected brokers as host:port, such as localhost:9092.");
+    }
+    return brokers;
+  });
+}
+
+function attempt<Result>(path: Path, report: Report, action: () => Result): Result | undefined {
+  try {
+    return action();
+  } catch (error) {
+    if (!(error instanceof CupelError)) {
+      throw error;
+    }
+    report(path, error.message);
+    return undefined;
+  }
+}
