@@ -45,3 +45,7 @@ export function assert(condition: unknown, message: string): asserts condition {
     throw new Error(`Assertion failed: ${message}`);
   }
 }
+
+export function newerFormat(what: string, format: unknown): CupelError {
+  return new CupelError(`${what} has format ${format}, which a newer Cupel wrote. Upgrade this one.`);
+}

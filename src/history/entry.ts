@@ -1,0 +1,106 @@
+import type { Finding } from "../values/finding.js";
+import type { StoredRow } from "../values/stored-row.js";
+
+export interface Load {
+  readonly id: string;
+  /** Sortable text: where the load stands among the flow's loads. */
+  readonly place: string;
+}
+
+/** What the source said about a record. No setting of the flow changes it, so a replay can start from it. */
+export interface Origin {
+  readonly recordId: string;
+  /** Sortable text, unique in the flow. */
+  readonly arrival: string;
+  readonly source: number;
+  readonly receivedAtMs: number;
+  /** `absence` is the end of a complete load. */
+  readonly operation: "upsert" | "delete" | "truncate" | "absence";
+  /** The envelope's own code for the operation. */
+  readonly code: string;
+  readonly inserts: boolean;
+  readonly committedAt: string | undefined;
+  /** Sortable text: the position in the database's log, which means nothing to another source. */
+  readonly position: string | undefined;
+  /** The digest of the row before the change. Kept only where the record could be taken for a redelivery. */
+  readonly before: string | undefined;
+  readonly unavailable: readonly string[];
+  readonly load: Load | undefined;
+  readonly fileName: string | undefined;
+  /** For an `absence`, the load's number of rows. */
+  readonly line: number | undefined;
+  /** The columns of a plain row that said "truncate". Bronze shows other columns in its copies. */
+  readonly markerRow: string | undefined;
+  /** Its stored form, once that is known. */
+  encoded: string | undefined;
+}
+
+/**
+ * A record is an `upsert` or a `delete`. A `truncate` or an `absence` is a marker: it deletes the key if the key is
+ * alive there. `vacant` is what an entry that moved leaves behind.
+ */
+export type EntryKind = "upsert" | "delete" | "truncate" | "absence" | "vacant";
+
+/** How an entry finds its place: it has one (a sequence or a load), it is its arrival, or it follows another entry. */
+export type Placing = "own" | "arrival" | "follows";
+
+/** One element of a key's timeline. Times are ISO text, which sorts as time does. */
+export interface Entry {
+  readonly kind: EntryKind;
+  readonly origin: Origin;
+  readonly placing: Placing;
+  readonly place: string;
+  /** The place, then what breaks a tie. A timeline is sorted by it. */
+  readonly order: string;
+  readonly row: StoredRow;
+  /** The hash of the content, or `DELETED`. */
+  readonly content: string;
+  readonly time: string;
+  /** Replaces the time at the first place that has a valid record. */
+  readonly createdAt: string | undefined;
+  /** Sortable text that bounds versions, where that is not the time. */
+  readonly stamp: string | undefined;
+  readonly findings: readonly Finding[];
+  readonly conflicted: boolean;
+  /** Which of the flow's successive rules checked it. They also shape it in later corrections. */
+  readonly revision: number;
+  readonly validatedAtMs: number;
+  readonly runId: string;
+}
+
+export const DELETED = "deleted";
+
+/** Sorts after all sortable text, so `place + AFTER + x` lies between a place and the next one. */
+export const AFTER = "\x7f";
+
+export function orderOf(place: string, tieBreak: string): string {
+  return `${place} ${tieBreak}`;
+}
+
+export function isRecord(entry: Entry): boolean {
+  return entry.kind === "upsert" || entry.kind === "delete";
+}
+
+export function isMarker(entry: Entry): boolean {
+  return entry.kind === "truncate" || entry.kind === "absence";
+}
+
+/** A redelivery is ordered by its original's arrival first. */
+export function isRedelivery(entry: Entry): boolean {
+  return entry.order.length > entry.place.length + 1 + entry.origin.arrival.length;
+}
+
+export function vacated(entry: Entry): Entry {
+  return { ...entry, kind: "vacant" };
+}
+
+/** Entries are read from state many times, so they cannot be compared by identity. */
+export function sameEntry(left: Entry, right: Entry): boolean {
+  return (
+    left === right ||
+    (left.origin.recordId === right.origin.recordId &&
+      left.validatedAtMs === right.validatedAtMs &&
+      left.revision === right.revision &&
+      left.row.members === right.row.members)
+  );
+}

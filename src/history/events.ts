@@ -1,0 +1,112 @@
+import type { BronzeRow } from "./bronze.js";
+import { sameBronzeRow, sameVersion } from "./equality.js";
+import type { SilverRules } from "./rules.js";
+import type { SilverSummary, Step, Version } from "./timeline.js";
+
+/** A row that appeared, changed or vanished. */
+export interface Transition<Row> {
+  readonly before: Row | undefined;
+  readonly after: Row | undefined;
+}
+
+export interface SilverRow {
+  /** Identifies the row within its key and table. */
+  readonly id: string;
+  readonly version: Version;
+  /** Undefined while it is open. */
+  readonly until: string | undefined;
+}
+
+export interface SilverEvent extends SilverRow {
+  readonly event: "open" | "close" | "amend" | "retract";
+}
+
+/** A stretch of a timeline that ends where a place does. */
+export interface Stretch {
+  /** The step before the stretch, if it shares its place with the stretch's start. */
+  readonly tied: Step | undefined;
+  readonly steps: readonly Step[];
+  readonly reachesEnd: boolean;
+}
+
+export function bronzeTransitions(before: readonly BronzeRow[], after: readonly BronzeRow[]): Transition<BronzeRow>[] {
+  return transitions(before, after, (row) => row.entry.origin.recordId, sameBronzeRow);
+}
+
+/** The rows of one table that a stretch settles, given the table's summary from before the stretch's first place. */
+export function silverRows(table: SilverRules, index: number, start: SilverSummary, stretch: Stretch): SilverRow[] {
+  const steps = stretch.tied === undefined ? stretch.steps : [stretch.tied, ...stretch.steps];
+  const rows: SilverRow[] = [];
+  let open = start.open;
+  steps.forEach((step, position) => {
+    const summary = step.summary.silver[index] as SilverSummary;
+    if (table.keeps === "records") {
+      if (summary.open !== undefined) {
+        rows.push({ id: step.entry.origin.recordId, version: summary.open, until: undefined });
+      }
+    } else if (steps[position + 1]?.entry.place !== step.entry.place) {
+      if (table.keeps === "versions" && open !== undefined && open.place !== summary.open?.place) {
+        rows.push({ id: open.place, version: open, until: summary.boundary });
+      }
+      open = summary.open;
+    }
+  });
+  if (table.keeps !== "records" && open !== undefined && stretch.reachesEnd) {
+    rows.push({ id: table.keeps === "open" ? "" : open.place, version: open, until: undefined });
+  }
+  return rows;
+}
+
+/** The events that turn one set of rows into another. The open version comes last, so there are never two. */
+export function silverEvents(before: readonly SilverRow[], after: readonly SilverRow[]): SilverEvent[] {
+  return transitions(before, after, (row) => row.id, sameSilverRow).map(eventOf);
+}
+
+function eventOf({ before, after }: Transition<SilverRow>): SilverEvent {
+  const { id, version, until } = (after ?? before) as SilverRow;
+  if (after === undefined) {
+    return { event: "retract", id, version, until };
+  }
+  const wasOpen = before !== undefined && before.until === undefined;
+  if (until !== undefined) {
+    return { event: wasOpen ? "close" : "amend", id, version, until };
+  }
+  return { event: wasOpen && before.version.place === version.place ? "amend" : "open", id, version, until };
+}
+
+function sameSilverRow(left: SilverRow, right: SilverRow): boolean {
+  return left.until === right.until && sameVersion(left.version, right.version);
+}
+
+/** The rows that vanished, then those that changed or appeared, in their order. */
+function transitions<Row>(
+  before: readonly Row[],
+  after: readonly Row[],
+  idOf: (row: Row) => string,
+  same: (left: Row, right: Row) => boolean,
+): Transition<Row>[] {
+  const findBefore = finder(before, idOf);
+  const findAfter = finder(after, idOf);
+  const result: Transition<Row>[] = [];
+  for (const row of before) {
+    if (findAfter(idOf(row)) === undefined) {
+      result.push({ before: row, after: undefined });
+    }
+  }
+  for (const row of after) {
+    const earlier = findBefore(idOf(row));
+    if (earlier === undefined || !same(earlier, row)) {
+      result.push({ before: earlier, after: row });
+    }
+  }
+  return result;
+}
+
+function finder<Row>(rows: readonly Row[], idOf: (row: Row) => string): (id: string) => Row | undefined {
+  // Nearly always there are one or two rows, and a map would cost more than the rest of the record's work.
+  if (rows.length <= 8) {
+    return (id) => rows.find((row) => idOf(row) === id);
+  }
+  const byId = new Map(rows.map((row) => [idOf(row), row]));
+  return (id) => byId.get(id);
+}

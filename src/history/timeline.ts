@@ -1,0 +1,121 @@
+import type { Finding } from "../values/finding.js";
+import type { StoredRow } from "../values/stored-row.js";
+import type { Entry } from "./entry.js";
+import type { SentRow } from "./rules.js";
+
+/** A valid record. For a marker that took effect, the entry is its flagged copy of the last valid row. */
+export interface ValidRecord {
+  readonly entry: Entry;
+  /** The time of its run's first record. */
+  readonly modifiedAt: string;
+  readonly atFirstPlace: boolean;
+  /** True if the key was not alive before it. */
+  readonly inserted: boolean;
+  /** What the silver tables' rules hold against it, where that sends a copy to quarantine. */
+  readonly rejections: readonly Finding[];
+}
+
+export interface Version {
+  /** Its first place, which identifies it. */
+  readonly place: string;
+  readonly from: string;
+  readonly tracked: string;
+  /** Its last record, whose system columns it shows. */
+  readonly entry: Entry;
+  readonly modifiedAt: string;
+  readonly row: StoredRow;
+  /** Beyond the entry's own. */
+  readonly findings: readonly Finding[];
+  readonly isFirst: boolean;
+  readonly inserted: boolean;
+  /** True if `from` was raised to the boundary before it. */
+  readonly raised: boolean;
+  readonly lastSeenAtMs: number;
+}
+
+export interface SilverSummary {
+  readonly open: Version | undefined;
+  /** Where a version last began or ended. Empty before the first. */
+  readonly boundary: string;
+  /** The filled content of the last record that was kept. */
+  readonly content: string;
+  /** True if a record of the current place was kept, which a later one at that place would replace. */
+  readonly placeTaken: boolean;
+  /** What placeholders fill from. */
+  readonly sent: SentRow | undefined;
+  /** What nulls fill from. */
+  readonly filled: StoredRow | undefined;
+}
+
+/** All that the entries so far mean to those that follow. Its size does not depend on their number. */
+export interface Summary {
+  readonly latest: ValidRecord | undefined;
+  readonly highestPosition: string;
+  readonly silver: readonly SilverSummary[];
+}
+
+/** An entry, with what became of it and the summary after it. */
+export interface Step {
+  readonly entry: Entry;
+  readonly summary: Summary;
+  readonly isValid: boolean;
+  /** Expressions that failed on the filled row. */
+  readonly failures: readonly Finding[];
+  /** For fatal records only: a valid record's mark follows from the next valid one. */
+  readonly isFatalDuplicate: boolean;
+}
+
+/** What placing a record needs to know of those that arrived before it. */
+export interface Arrivals {
+  readonly newest: string;
+  /** The place of the newest record that was no redelivery. */
+  readonly newestPlace: string;
+  /** The arrival of the newest record that follows another. */
+  readonly newestFollower: string;
+}
+
+export interface Split {
+  readonly before: Step | undefined;
+  readonly after: Step | undefined;
+}
+
+/** One key's steps, sorted by order. The last step and its neighbour cost one read, any other a logarithmic search. */
+export interface Timeline {
+  readonly last: Step | undefined;
+  /** The oldest step, if older ones were pruned. */
+  readonly horizon: Step | undefined;
+  arrivals: Arrivals;
+  previous(step: Step): Step | undefined;
+  /** The two steps between which a test that is true for the earliest steps turns false. */
+  split(isBefore: (step: Step) => boolean): Split;
+  /** Adds the step, or replaces the one with its order. */
+  put(step: Step): void;
+  /** Notes name a step's order, to find the few steps that no search can. They may be out of date. */
+  note(name: string, order: string): void;
+  recall(name: string): string | undefined;
+}
+
+export function stepAt(timeline: Timeline, order: string): Step | undefined {
+  const { before } = timeline.split((step) => step.entry.order <= order);
+  return before?.entry.order === order ? before : undefined;
+}
+
+export function stepBefore(timeline: Timeline, order: string): Step | undefined {
+  return timeline.split((step) => step.entry.order < order).before;
+}
+
+export function stepAfter(timeline: Timeline, order: string): Step | undefined {
+  return timeline.split((step) => step.entry.order <= order).after;
+}
+
+export function* backwardsFrom(timeline: Timeline, start: Step | undefined): Generator<Step> {
+  for (let step = start; step !== undefined; step = timeline.previous(step)) {
+    yield step;
+  }
+}
+
+export function* forwardsFrom(timeline: Timeline, start: Step | undefined): Generator<Step> {
+  for (let step = start; step !== undefined; step = stepAfter(timeline, step.entry.order)) {
+    yield step;
+  }
+}

@@ -1,0 +1,30 @@
+// The key space of a task's changelog and store. These names are a stored format.
+
+export const STATE_FORMAT = 1;
+
+/** The changelog's first message: its format, and an id that tells it from an earlier topic of the same name. */
+export const LINEAGE_KEY = "!lineage";
+/** The last message of every commit. */
+export const CHECKPOINT_KEY = "!checkpoint";
+/** In the store alone: how far it has followed the changelog. */
+export const PROGRESS_KEY = "!progress";
+
+/** A business key's last step. */
+export const HEAD_PREFIX = "h";
+/** An earlier step, by its number in the task. */
+export const STEP_PREFIX = "s";
+export const NOTE_PREFIX = "n";
+/** The rules of one revision. */
+export const REVISION_PREFIX = "r";
+/** A truncate or a complete load. */
+export const MARKER_PREFIX = "m";
+/** A file that was loaded. */
+export const FILE_PREFIX = "f";
+/** A load on a topic. */
+export const LOAD_PREFIX = "l";
+/** The sizes of a source's loads. */
+export const LOAD_SIZES_PREFIX = "z";
+/** A row of a table that shows one load at a time. */
+export const STAGED_PREFIX = "t";
+/** A quarantined record that was fed back. */
+export const REQUEUED_PREFIX = "q";

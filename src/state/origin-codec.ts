@@ -1,0 +1,94 @@
+import { newerFormat } from "../errors.js";
+import type { Origin } from "../history/entry.js";
+
+const ORIGIN_FORMAT = 1;
+const OPERATIONS = ["upsert", "insert", "delete", "truncate", "absence"] as const;
+const NONE: readonly string[] = [];
+
+/** The rare parts of an origin. */
+interface Extras {
+  before?: string | undefined;
+  unavailable?: readonly string[] | undefined;
+  load?: readonly [id: string, place: string] | undefined;
+  file?: string | undefined;
+  line?: number | undefined;
+  row?: string | undefined;
+}
+
+type Encoded = [
+  format: number,
+  recordId: string,
+  arrival: string,
+  source: number,
+  receivedAtMs: number,
+  operation: number,
+  code: string,
+  committedAt: string,
+  position: string,
+  extras?: Extras,
+];
+
+/** An origin as a JSON array. The same text goes into state, routed messages and the `cupel.origin` header. */
+export function encodeOrigin(origin: Origin): string {
+  origin.encoded ??= JSON.stringify(toArray(origin));
+  return origin.encoded;
+}
+
+function toArray(origin: Origin): Encoded {
+  const { before, unavailable, load, fileName, line, markerRow } = origin;
+  const operation = OPERATIONS.indexOf(origin.inserts && origin.operation === "upsert" ? "insert" : origin.operation);
+  const encoded: Encoded = [
+    ORIGIN_FORMAT,
+    origin.recordId,
+    origin.arrival,
+    origin.source,
+    origin.receivedAtMs,
+    operation,
+    origin.code,
+    origin.committedAt ?? "",
+    origin.position ?? "",
+  ];
+  if (unavailable.length > 0 || (before ?? load ?? fileName ?? line ?? markerRow) !== undefined) {
+    encoded[9] = {
+      before,
+      unavailable: unavailable.length > 0 ? unavailable : undefined,
+      load: load && [load.id, load.place],
+      file: fileName,
+      line,
+      row: markerRow,
+    };
+  }
+  return encoded;
+}
+
+export function decodeOrigin(text: string): Origin {
+  const encoded: Encoded = JSON.parse(text);
+  if (encoded[0] !== ORIGIN_FORMAT) {
+    throw newerFormat("A record's origin", encoded[0]);
+  }
+  const operation = OPERATIONS[encoded[5]] ?? "upsert";
+  const extras = encoded[9];
+  return {
+    recordId: encoded[1],
+    arrival: encoded[2],
+    source: encoded[3],
+    receivedAtMs: encoded[4],
+    operation: operation === "insert" ? "upsert" : operation,
+    code: encoded[6],
+    inserts: operation === "insert",
+    committedAt: encoded[7] || undefined,
+    position: encoded[8] || undefined,
+    before: extras?.before,
+    unavailable: extras?.unavailable ?? NONE,
+    load: extras?.load && { id: extras.load[0], place: extras.load[1] },
+    fileName: extras?.file,
+    line: extras?.line,
+    markerRow: extras?.row,
+    encoded: text,
+  };
+}
+
+/** A changed copy, which must not keep the original's text. */
+export function changeOrigin(origin: Origin, changes: Partial<Origin>): Origin {
+  return { ...origin, ...changes, encoded: undefined };
+}

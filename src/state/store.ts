@@ -1,0 +1,24 @@
+/** Null deletes the key. */
+export type Changes = ReadonlyMap<string, string | null>;
+
+/**
+ * A task's local copy of its changelog. It can be thrown away. Where it cannot be trusted, its methods throw
+ * `CorruptedError`.
+ */
+export interface Store {
+  get(key: string): string | undefined;
+  /** All or nothing. */
+  write(changes: Changes): Promise<void>;
+  /** Up to `limit` keys with the prefix, in a stable order in which ASCII sorts as usual, from just past `after`. */
+  keys(prefix: string, after: string | undefined, limit: number): Promise<string[]>;
+  close(): Promise<void>;
+}
+
+/** Where an instance keeps its tasks' stores. */
+export interface Stores {
+  open(flow: string, partition: number): Promise<Store>;
+  /** The store must be closed. */
+  destroy(flow: string, partition: number): Promise<void>;
+  has(flow: string, partition: number): boolean;
+  close(): Promise<void>;
+}
