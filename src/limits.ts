@@ -41,3 +41,12 @@ export const MAX_SQL_LAMBDA_CALLS = 1_000_000;
 
 /** The longest regular expression or LIKE pattern, and the most instructions that one may compile to. */
 export const MAX_PATTERN_SIZE = 4096;
+
+/** The most types that an Avro schema may hold once its named types are spelt out. */
+export const MAX_AVRO_SCHEMA_TYPES = 100_000;
+
+/** The most array items and map entries in one Avro message or row. An item can take no bytes at all. */
+export const MAX_AVRO_ITEMS = 2_000_000;
+
+/** The largest header or block of an Avro file, packed or unpacked. */
+export const MAX_AVRO_BLOCK_BYTES: number = 64 * MEBIBYTE;

@@ -1,6 +1,7 @@
 import { z } from "zod";
-import { columnSettings } from "../columns/settings.js";
+import { columnSettings, referenceSettings } from "../columns/settings.js";
 import { kafkaSettings } from "../log/kafka/settings.js";
+import { outputSettings } from "../outputs/settings.js";
 import { projectionSettings, qualityRuleSettings } from "../rules/settings.js";
 import { sourceSettings } from "../sources/settings.js";
 
@@ -72,6 +73,8 @@ export const flowSettings = z.strictObject({
     .describe("What counts as content, and how it is hashed."),
   quality: z.array(qualityRuleSettings).default([]).describe("Rules on each record as it arrived."),
   columns: columnSettings.optional().describe("The flow's system columns."),
+  references: referenceSettings.optional(),
+  output: outputSettings.optional().describe("How the flow's messages are written. By default as at the top level."),
   topics: z
     .strictObject({
       bronze: z.string().optional().describe("By default `<name>.<flow>.bronze`."),
@@ -99,6 +102,7 @@ export const topologySettings = z.strictObject({
   kafka: kafkaSettings.prefault({}).describe("The cluster. Without brokers, the local log is used."),
   runtime: runtimeSettings.prefault({}).describe("Tuning."),
   columns: columnSettings.optional().describe("The system columns of all flows."),
+  output: outputSettings.optional().describe("How the messages of all flows are written."),
   flows: z.record(z.string(), flowSettings).describe("The flows, by name."),
 });
 
