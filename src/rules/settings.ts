@@ -28,5 +28,18 @@ export const projectionSettings = z.strictObject({
     .describe("Rules on the selected columns. A fatal row stays out of this table and is copied to quarantine."),
 });
 
+const changeCodes = z.array(z.union([z.string(), z.number(), z.boolean()]));
+
+export const changeTypeSettings = z.strictObject({
+  field: z.string().optional().describe("The column with the change code."),
+  upsert: changeCodes.optional().describe("Codes of upserts. If given, a code that no list has is quarantined."),
+  delete: changeCodes.default([]).describe("Codes of deletes."),
+  truncate: changeCodes.default([]).describe("Codes of truncates."),
+  ignore: changeCodes.default([]).describe("Codes of rows to pass over."),
+  delete_when: z.string().optional().describe("SQL that is true for a delete."),
+  truncate_when: z.string().optional().describe("SQL that is true for a truncate."),
+});
+
+export type ChangeTypeSettings = z.output<typeof changeTypeSettings>;
 export type QualityRuleSettings = z.output<typeof qualityRuleSettings>;
 export type ProjectionSettings = z.output<typeof projectionSettings>;

@@ -2,11 +2,10 @@ import { z } from "zod";
 import { columnSettings, referenceSettings } from "../columns/settings.js";
 import { kafkaSettings } from "../log/kafka/settings.js";
 import { outputSettings } from "../outputs/settings.js";
-import { projectionSettings, qualityRuleSettings } from "../rules/settings.js";
+import { changeTypeSettings, projectionSettings, qualityRuleSettings } from "../rules/settings.js";
 import { sourceSettings } from "../sources/settings.js";
 
 const columnNames = z.array(z.string().min(1));
-const changeCodes = z.array(z.union([z.string(), z.number(), z.boolean()]));
 
 export const silverSettings = projectionSettings.extend({
   name: z.string().default("silver").describe("The table's name within the flow."),
@@ -41,18 +40,7 @@ export const flowSettings = z.strictObject({
   sequence_by: columnNames.min(1).optional().describe("The columns that order a key's records."),
   modified_at: z.string().optional().describe("The column with the time of the change."),
   created_at: z.string().optional().describe("The column with the time of a key's first version."),
-  change_type: z
-    .strictObject({
-      field: z.string().optional().describe("The column with the change code."),
-      upsert: changeCodes.optional().describe("Codes of upserts. If given, a code that no list has is quarantined."),
-      delete: changeCodes.default([]).describe("Codes of deletes."),
-      truncate: changeCodes.default([]).describe("Codes of truncates."),
-      ignore: changeCodes.default([]).describe("Codes of rows to pass over."),
-      delete_when: z.string().optional().describe("SQL that is true for a delete."),
-      truncate_when: z.string().optional().describe("SQL that is true for a truncate."),
-    })
-    .optional()
-    .describe("How plain rows say what happened."),
+  change_type: changeTypeSettings.optional().describe("How plain rows say what happened."),
   on_tie: z
     .enum(["conflict", "last"])
     .optional()

@@ -1,0 +1,139 @@
+import type { CalendarDate } from "../values/calendar-date.js";
+import { xxh64Bytes } from "../values/hash.js";
+import type { Instant } from "../values/instant.js";
+import { column, type Row, type Value } from "../values/value.js";
+import { conversion } from "./values/cast.js";
+import { type Integer, magnitude, type Numeric, toDouble } from "./values/numbers.js";
+import { decimalAt, effectiveType } from "./values/text.js";
+import { countsMonths, type SqlType, STRING } from "./values/types.js";
+
+export { sparkText } from "./values/text.js";
+
+export type TypedValue = readonly [value: Value, type: SqlType];
+
+const SEED = 42;
+const MAX_LONG_DIGITS = 18;
+
+/** Spark's `hash(...)`. */
+export function sparkMurmur3(values: readonly TypedValue[]): number {
+  let hash = SEED;
+  for (const [value, type] of values) {
+    feed(value, type, (bytes) => {
+      hash = murmur3(bytes, hash);
+    });
+  }
+  return hash;
+}
+
+/** Spark's `xxhash64(...)`, signed. */
+export function sparkXxhash64(values: readonly TypedValue[]): bigint {
+  let hash = BigInt(SEED);
+  for (const [value, type] of values) {
+    feed(value, type, (bytes) => {
+      hash = xxh64Bytes(bytes, hash);
+    });
+  }
+  return BigInt.asIntN(64, hash);
+}
+
+/** Spark hashes each scalar in turn, seeded with the hash so far, and passes over nulls. */
+function feed(value: Value, declared: SqlType, take: (bytes: Buffer) => void): void {
+  if (value === null) {
+    return;
+  }
+  const type = effectiveType(value, declared);
+  if (type.kind === "array") {
+    for (const item of value as Value[]) {
+      feed(item, type.element, take);
+    }
+  } else if (type.kind === "struct") {
+    for (const field of type.fields) {
+      feed(column(value as Row, field.name), field.type, take);
+    }
+  } else if (type.kind === "map") {
+    const keyType = type.key ?? STRING;
+    for (const [key, item] of Object.entries(value as Row)) {
+      feed(conversion(STRING, keyType)(key), keyType, take);
+      feed(item, type.value, take);
+    }
+  } else {
+    take(bytesOf(value, type));
+  }
+}
+
+function bytesOf(value: Value, type: SqlType): Buffer {
+  switch (type.kind) {
+    case "string":
+      return Buffer.from(value as string);
+    case "binary":
+      return Buffer.from(value as Uint8Array);
+    case "bigint":
+      return longBytes(value as Integer);
+    case "interval":
+      return countsMonths(type) ? intBytes(Number(value)) : longBytes(value as Integer);
+    case "date":
+      return intBytes((value as CalendarDate).epochDays);
+    case "timestamp":
+      return longBytes(
+        Number.isFinite((value as Instant).epochMillis) ? (value as Instant).toMicros() : 2n ** 63n - 1n,
+      );
+    case "float":
+      return Buffer.from(Float32Array.of(normalised(value as Numeric)).buffer);
+    case "double":
+      return Buffer.from(Float64Array.of(normalised(value as Numeric)).buffer);
+    case "decimal": {
+      const { unscaled } = decimalAt(value as Numeric, type.scale);
+      const precision = type.precision ?? String(magnitude(unscaled)).length;
+      return precision <= MAX_LONG_DIGITS ? longBytes(unscaled) : twosComplement(unscaled);
+    }
+    default:
+      return intBytes(Number(value));
+  }
+}
+
+/** One zero and one NaN. */
+function normalised(value: Numeric): number {
+  const double = toDouble(value);
+  return Number.isNaN(double) ? Number.NaN : double + 0;
+}
+
+function intBytes(integer: number): Buffer {
+  const bytes = Buffer.allocUnsafe(4);
+  bytes.writeInt32LE(integer | 0);
+  return bytes;
+}
+
+function longBytes(integer: Integer): Buffer {
+  const bytes = Buffer.allocUnsafe(8);
+  bytes.writeBigInt64LE(BigInt.asIntN(64, BigInt(integer)));
+  return bytes;
+}
+
+/** Big-endian, in the fewest bytes, as Java's BigInteger gives it. */
+function twosComplement(integer: bigint): Buffer {
+  let length = 1;
+  while (BigInt.asIntN(length * 8, integer) !== integer) {
+    length++;
+  }
+  const digits = BigInt.asUintN(length * 8, integer).toString(16);
+  return Buffer.from(digits.padStart(length * 2, "0"), "hex");
+}
+
+/** Spark departs from MurmurHash3 at the tail, where it mixes each signed byte as a word, so no library serves. */
+function murmur3(bytes: Buffer, seed: number): number {
+  const aligned = bytes.length - (bytes.length % 4);
+  let hash = seed;
+  for (let index = 0; index < bytes.length; index += index < aligned ? 4 : 1) {
+    const word = index < aligned ? bytes.readInt32LE(index) : bytes.readInt8(index);
+    const mixed = Math.imul(rotateLeft(Math.imul(word, 0xcc9e2d51), 15), 0x1b873593);
+    hash = (Math.imul(rotateLeft(hash ^ mixed, 13), 5) + 0xe6546b64) | 0;
+  }
+  hash ^= bytes.length;
+  hash = Math.imul(hash ^ (hash >>> 16), 0x85ebca6b);
+  hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2ae35);
+  return hash ^ (hash >>> 16);
+}
+
+function rotateLeft(word: number, bits: number): number {
+  return (word << bits) | (word >>> (32 - bits));
+}

@@ -1,0 +1,95 @@
+import { CalendarDate } from "../../values/calendar-date.js";
+import { Decimal } from "../../values/decimal.js";
+import { Instant } from "../../values/instant.js";
+import { column, isRow, type Value } from "../../values/value.js";
+import { type Conversion, conversion, keepingNull, UNCHANGED } from "./cast.js";
+import { intervalText } from "./intervals.js";
+import { fitsInteger, type Integer, magnitude, powerOfTen, shortestFloat } from "./numbers.js";
+import { ANY, type DecimalType, type SqlType } from "./types.js";
+
+/** A source keeps a value that does not fit its declared type, so a column is checked on its way into an expression. */
+export function entering(type: SqlType): Conversion {
+  const fits = fitsType(type);
+  const convert = conversion(ANY, type);
+  return (value) => (value === null || fits(value) ? value : convert(value));
+}
+
+/** For a value that is not null. `isExact` also holds numbers to their range, and structs to their fields. */
+export function fitsType(type: SqlType, isExact: boolean = false): (value: Value) => boolean {
+  switch (type.kind) {
+    case "any":
+      return () => true;
+    case "string":
+      return (value) => typeof value === "string";
+    case "boolean":
+      return (value) => typeof value === "boolean";
+    case "double":
+      return (value) => typeof value === "number";
+    case "float":
+      return (value) =>
+        typeof value === "number" && (isExact ? shortestFloat(Math.fround(value)) : Math.fround(value)) === value;
+    case "decimal":
+      return (value) => value instanceof Decimal && (!isExact || hasDigitsOf(value, type));
+    case "date":
+      return (value) => value instanceof CalendarDate;
+    case "timestamp":
+      return (value) => value instanceof Instant;
+    case "binary":
+      return (value) => value instanceof Uint8Array;
+    case "array": {
+      const fits = fitsType(type.element, isExact);
+      return (value) => Array.isArray(value) && value.every((item) => item === null || fits(item));
+    }
+    case "map": {
+      const fits = fitsType(type.value, isExact);
+      return (value) => isRow(value) && Object.values(value).every((item) => item === null || fits(item));
+    }
+    case "struct": {
+      const fields = type.fields.map(({ name, type }) => ({ name, fits: fitsType(type, isExact) }));
+      const names = new Set(fields.map((field) => field.name));
+      return (value) =>
+        isRow(value) &&
+        (!isExact || Object.keys(value).every((name) => names.has(name))) &&
+        fields.every(({ name, fits }) => column(value, name) === null || fits(column(value, name)));
+    }
+    default:
+      return (value) =>
+        (Number.isSafeInteger(value) || typeof value === "bigint") && (!isExact || fitsInteger(value as Integer, type));
+  }
+}
+
+function hasDigitsOf(value: Decimal, { precision, scale = value.scale }: DecimalType): boolean {
+  return value.scale === scale && (precision === undefined || magnitude(value.unscaled) < powerOfTen(precision));
+}
+
+/** On the way out, intervals become text and floats lose the digits that only widening gave them. Keeps null. */
+export function leaving(type: SqlType): Conversion {
+  switch (type.kind) {
+    case "interval":
+      return keepingNull((value) => intervalText(value as Integer, type));
+    case "float":
+      return keepingNull((value) => shortestFloat(value as number));
+    case "array": {
+      const convert = leaving(type.element);
+      return convert === UNCHANGED ? UNCHANGED : (value) => (Array.isArray(value) ? value.map(convert) : value);
+    }
+    case "map": {
+      const convert = leaving(type.value);
+      return convert === UNCHANGED ? UNCHANGED : members(() => convert);
+    }
+    case "struct": {
+      const conversions = new Map(type.fields.map((field) => [field.name, leaving(field.type)]));
+      const isUnchanged = [...conversions.values()].every((convert) => convert === UNCHANGED);
+      return isUnchanged ? UNCHANGED : members((name) => conversions.get(name) ?? UNCHANGED);
+    }
+    default:
+      return UNCHANGED;
+  }
+}
+
+function members(conversionOf: (name: string) => Conversion): Conversion {
+  return (value) =>
+    isRow(value)
+      ? Object.fromEntries(Object.entries(value).map(([name, item]) => [name, conversionOf(name)(item)]))
+      : value;
+}

@@ -1,0 +1,120 @@
+import { MAX_NUMBER_DIGITS } from "../../limits.js";
+import { Decimal } from "../../values/decimal.js";
+import { integerValue } from "../../values/value.js";
+import { SqlError } from "../error.js";
+import { type DecimalType, MAX_PRECISION, type SqlType, typeName } from "./types.js";
+
+export type Integer = number | bigint;
+export type Numeric = number | bigint | Decimal;
+export type Rounding = "half_up" | "half_even" | "floor" | "ceiling" | "down";
+
+export interface Digits {
+  readonly precision: number;
+  readonly scale: number;
+}
+
+const INTEGER_DIGITS: Record<string, number> = { tinyint: 3, smallint: 5, int: 10, bigint: 20 };
+const INTEGER_BOUNDS: Record<string, number> = { tinyint: 2 ** 7, smallint: 2 ** 15, int: 2 ** 31 };
+const MIN_ADJUSTED_SCALE = 6;
+const POWERS_OF_TEN: bigint[] = Array.from({ length: 80 }, (_, exponent) => 10n ** BigInt(exponent));
+
+export function powerOfTen(exponent: number): bigint {
+  return POWERS_OF_TEN[exponent] ?? 10n ** BigInt(exponent);
+}
+
+export function magnitude(integer: bigint): bigint {
+  return integer < 0n ? -integer : integer;
+}
+
+/** The digits of a decimal at a scale that is no smaller than its own. */
+export function unscaledAt(decimal: Decimal, scale: number): bigint {
+  return scale === decimal.scale ? decimal.unscaled : decimal.unscaled * powerOfTen(scale - decimal.scale);
+}
+
+export function divideRounding(dividend: bigint, divisor: bigint, rounding: Rounding): bigint {
+  const quotient = dividend / divisor;
+  const twiceTheRest = magnitude(dividend % divisor) * 2n;
+  if (twiceTheRest === 0n || rounding === "down") {
+    return quotient;
+  }
+  const isNegative = dividend < 0n !== divisor < 0n;
+  const awayFromZero = quotient + (isNegative ? -1n : 1n);
+  if (rounding === "floor" || rounding === "ceiling") {
+    return isNegative === (rounding === "floor") ? awayFromZero : quotient;
+  }
+  if (rounding === "half_even" && twiceTheRest === magnitude(divisor)) {
+    return quotient % 2n === 0n ? quotient : awayFromZero;
+  }
+  return twiceTheRest >= magnitude(divisor) ? awayFromZero : quotient;
+}
+
+/** A negative scale rounds to tens, hundreds and so on. */
+export function rescale(decimal: Decimal, scale: number, rounding: Rounding = "half_up"): Decimal {
+  if (scale >= decimal.scale) {
+    return scale === decimal.scale ? decimal : new Decimal(unscaledAt(decimal, scale), scale);
+  }
+  return new Decimal(divideRounding(decimal.unscaled, powerOfTen(decimal.scale - scale), rounding), scale);
+}
+
+export function toDouble(value: Numeric): number {
+  return value instanceof Decimal ? value.toNumber() : Number(value);
+}
+
+/** Undefined for a decimal that Spark has no type for. Arithmetic on those is exact. */
+export function digitsOf(type: SqlType): Digits | undefined {
+  if (type.kind !== "decimal") {
+    const precision = INTEGER_DIGITS[type.kind];
+    return precision === undefined ? undefined : { precision, scale: 0 };
+  }
+  const { precision, scale } = type;
+  return precision === undefined || scale === undefined || precision > MAX_PRECISION ? undefined : { precision, scale };
+}
+
+/** Past 38 digits Spark gives up fractional digits, but keeps six. */
+export function boundedDecimal(precision: number, scale: number): DecimalType {
+  if (precision <= MAX_PRECISION) {
+    return { kind: "decimal", precision, scale };
+  }
+  const adjusted = Math.max(MAX_PRECISION - (precision - scale), Math.min(scale, MIN_ADJUSTED_SCALE));
+  return { kind: "decimal", precision: MAX_PRECISION, scale: adjusted };
+}
+
+export function fitDecimal(decimal: Decimal, type: DecimalType): Decimal {
+  const fitted = type.scale === undefined ? decimal : rescale(decimal, type.scale);
+  const size = magnitude(fitted.unscaled);
+  if (size >= powerOfTen(type.precision ?? MAX_PRECISION) && size >= powerOfTen(type.precision ?? MAX_NUMBER_DIGITS)) {
+    throw new SqlError("NUMERIC_VALUE_OUT_OF_RANGE", `The number does not fit ${typeName(type)}. Use a wider type.`);
+  }
+  return fitted;
+}
+
+export function fitsInteger(integer: Integer, type: SqlType): boolean {
+  const bound = INTEGER_BOUNDS[type.kind] ?? 2 ** 63;
+  return integer >= -bound && integer < bound;
+}
+
+/** The result of integer arithmetic as a value, if its type holds it. */
+export function checkedInteger(integer: Integer, type: SqlType): Integer {
+  if (!fitsInteger(integer, type)) {
+    const isSmall = type.kind === "tinyint" || type.kind === "smallint";
+    const errorClass = isSmall ? "BINARY_ARITHMETIC_OVERFLOW" : "ARITHMETIC_OVERFLOW";
+    throw new SqlError(errorClass, `The result does not fit ${typeName(type)}. Cast to a wider type first.`);
+  }
+  // Adding zero turns -0 into 0.
+  return typeof integer === "bigint" ? integerValue(integer) : integer + 0;
+}
+
+/** The double with the fewest digits that names the same 32-bit float. */
+export function shortestFloat(float: number): number {
+  for (let digits = 1; digits <= 9 && float !== 0; digits++) {
+    const candidate = Number(float.toPrecision(digits));
+    if (Math.fround(candidate) === Math.fround(float)) {
+      return candidate;
+    }
+  }
+  return float;
+}
+
+export function divisionByZero(): SqlError {
+  return new SqlError("DIVIDE_BY_ZERO", "Division by zero. Use try_divide to get null instead.");
+}
