@@ -1,0 +1,51 @@
+import { EmbeddedLog, type EmbeddedOptions } from "../embedded/embedded-log.js";
+import { type Change, Ledger, readTail } from "../embedded/ledger.js";
+import type { Storage } from "../embedded/storage.js";
+import type { TopicPartition } from "../log.js";
+
+/** A whole log in memory. Only a fetch that waits sets a timer. Any number of instances may share one. */
+export class MemoryLog extends EmbeddedLog {
+  constructor(options: Pick<EmbeddedOptions, "now"> = {}) {
+    super(memoryStorage(), options);
+  }
+
+  /** Drops an instance from its group without telling it, as a missed heartbeat does. */
+  expel(group: string, instance: string): void {
+    this.groups.setExpelled(group, instance, true);
+  }
+
+  /** Lets an expelled instance join again. */
+  readmit(group: string, instance: string): void {
+    this.groups.setExpelled(group, instance, false);
+  }
+
+  /** Ends the waits. The log stays usable, as a broker outlives its clients. */
+  override async close(): Promise<void> {
+    this.fetcher.waiters.endAll();
+  }
+}
+
+function memoryStorage(): Storage {
+  const ledger = new Ledger();
+  return {
+    ledger: (): Ledger => ledger,
+    read: readTail,
+
+    async write(changes: readonly Change[]): Promise<void> {
+      for (const change of changes) {
+        ledger.apply(change);
+      }
+    },
+
+    async rewrite(partition: TopicPartition, batches: AsyncIterable<Buffer>): Promise<void> {
+      const tail: Buffer[] = [];
+      for await (const batch of batches) {
+        tail.push(batch);
+      }
+      ledger.partition(partition).tail = tail;
+    },
+
+    async pause(): Promise<void> {},
+    async close(): Promise<void> {},
+  };
+}
