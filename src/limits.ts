@@ -50,3 +50,9 @@ export const MAX_AVRO_ITEMS = 2_000_000;
 
 /** The largest header or block of an Avro file, packed or unpacked. */
 export const MAX_AVRO_BLOCK_BYTES: number = 64 * MEBIBYTE;
+
+/** How many times its own size a compressed file may expand to. Real data stays far below; gzip reaches 1,032. */
+export const MAX_EXPANSION_RATIO = 500;
+
+/** What a compressed file may expand to whatever its size. */
+export const ALWAYS_ALLOWED_EXPANSION_BYTES: number = 32 * MEBIBYTE;
