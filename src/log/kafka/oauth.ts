@@ -1,0 +1,109 @@
+import { readFile } from "node:fs/promises";
+import { CupelError, messageOf, RetriableError } from "../../errors.js";
+import type { SaslSettings } from "./settings.js";
+
+const ENDPOINT_TIMEOUT_MS = 4_000;
+const DEFAULT_LIFETIME_SECONDS = 60;
+/** A session ends when its token does, so a token is handed out only in the first half of its life. */
+const USABLE_SHARE = 0.5;
+const SEPARATOR = "\u0001";
+
+interface Exchange {
+  readonly host: string;
+  readonly port: number;
+  saslAuthenticate(step: {
+    request: { encode(): Promise<Buffer> };
+    response: { decode(bytes: Buffer): Promise<Buffer>; parse(bytes: Buffer): Buffer };
+  }): Promise<Buffer>;
+}
+
+/** Stands in for kafkajs's own OAUTHBEARER, which takes the broker's refusal for a success. */
+export function bearerAuthenticator(sasl: SaslSettings): (exchange: Exchange) => { authenticate(): Promise<void> } {
+  const currentToken = tokenSource(sasl);
+  const extensions = Object.entries(sasl.extensions ?? {}).map(([name, value]) => `${name}=${value}`);
+  return (exchange) => ({
+    async authenticate(): Promise<void> {
+      const message = Buffer.from(
+        ["n,,", `auth=Bearer ${await currentToken()}`, ...extensions, "", ""].join(SEPARATOR),
+      );
+      const length = Buffer.alloc(4);
+      length.writeInt32BE(message.length);
+      const refusal = await exchange
+        .saslAuthenticate({
+          request: { encode: async () => Buffer.concat([length, message]) },
+          response: { decode: async (bytes) => bytes.subarray(length.length), parse: (bytes) => bytes },
+        })
+        .catch((error: Error & { type?: string }) =>
+          error.type === "SASL_AUTHENTICATION_FAILED" ? Buffer.from(error.type) : Promise.reject(error),
+        );
+      if (refusal.length > 0) {
+        throw new CupelError(
+          `The Kafka broker ${exchange.host}:${exchange.port} refused the OAuth token (${refusal}). ` +
+            "Check kafka.sasl, and the token's expiry, audience and scope.",
+        );
+      }
+    },
+  });
+}
+
+function tokenSource(sasl: SaslSettings): () => Promise<string> {
+  const { token, token_file: file, token_url: url } = sasl;
+  if (file !== undefined) {
+    return () => readToken(file);
+  }
+  if (url === undefined) {
+    return async () => token ?? "";
+  }
+  let issued: Promise<string> | undefined;
+  let usableUntilMs = 0;
+  async function renew(endpoint: string): Promise<string> {
+    usableUntilMs = Number.POSITIVE_INFINITY;
+    let lifetimeSeconds = 0;
+    try {
+      const answer = await requestToken(endpoint, sasl);
+      lifetimeSeconds = answer.lifetimeSeconds;
+      return answer.token;
+    } finally {
+      usableUntilMs = performance.now() + lifetimeSeconds * 1000 * USABLE_SHARE;
+    }
+  }
+  return () => {
+    if (issued === undefined || performance.now() >= usableUntilMs) {
+      issued = renew(url);
+    }
+    return issued;
+  };
+}
+
+async function readToken(file: string): Promise<string> {
+  try {
+    return (await readFile(file, "utf8")).trim();
+  } catch (error) {
+    throw new CupelError(`The token cannot be read (${messageOf(error)}). Check kafka.sasl.token_file.`);
+  }
+}
+
+async function requestToken(url: string, sasl: SaslSettings): Promise<{ token: string; lifetimeSeconds: number }> {
+  const endpoint = `The token endpoint at ${new URL(url).host}`;
+  const client = [sasl.client_id, sasl.client_secret].map((part) => encodeURIComponent(part ?? "")).join(":");
+  const response = await fetch(url, {
+    method: "POST",
+    headers: { authorization: `Basic ${Buffer.from(client).toString("base64")}`, accept: "application/json" },
+    body: new URLSearchParams({ grant_type: "client_credentials", ...(sasl.scope ? { scope: sasl.scope } : {}) }),
+    redirect: "manual",
+    signal: AbortSignal.timeout(ENDPOINT_TIMEOUT_MS),
+  }).catch(() => {
+    throw new RetriableError(`${endpoint} did not answer. Check kafka.sasl.token_url.`);
+  });
+  const body = (await response.json().catch(() => null)) as { access_token?: unknown; expires_in?: unknown } | null;
+  if (response.status >= 500 || response.status === 429) {
+    throw new RetriableError(`${endpoint} answered with status ${response.status}.`);
+  }
+  if (!response.ok || typeof body?.access_token !== "string") {
+    throw new CupelError(
+      `${endpoint} gave no token (status ${response.status}). Check token_url, client_id, client_secret and scope ` +
+        "in kafka.sasl.",
+    );
+  }
+  return { token: body.access_token, lifetimeSeconds: Number(body.expires_in) || DEFAULT_LIFETIME_SECONDS };
+}

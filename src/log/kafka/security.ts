@@ -1,0 +1,45 @@
+import { readFileSync } from "node:fs";
+import { createSecureContext, type SecureContext } from "node:tls";
+import { CupelError, messageOf } from "../../errors.js";
+import { bearerAuthenticator } from "./oauth.js";
+import type { SaslSettings, TlsSettings } from "./settings.js";
+
+/** The files are read for each connection, so renewed certificates need no restart. */
+export function secureContextFor(tls: Exclude<TlsSettings, false>): SecureContext {
+  if (tls === true) {
+    return createSecureContext();
+  }
+  const files = { ca: readPem(tls.ca, "ca"), cert: readPem(tls.cert, "cert"), key: readPem(tls.key, "key") };
+  try {
+    return createSecureContext({ ...files, passphrase: tls.key_password });
+  } catch (error) {
+    throw new CupelError(
+      `The TLS files cannot be used (${messageOf(error)}). Check that kafka.tls.cert and kafka.tls.key belong ` +
+        "together, and kafka.tls.key_password.",
+    );
+  }
+}
+
+function readPem(path: string | undefined, setting: string): Buffer | undefined {
+  if (path === undefined) {
+    return undefined;
+  }
+  let content: Buffer;
+  try {
+    content = readFileSync(path);
+  } catch (error) {
+    throw new CupelError(`A TLS file cannot be read (${messageOf(error)}). Check kafka.tls.${setting}.`);
+  }
+  if (!content.includes("-----BEGIN ")) {
+    throw new CupelError(`${path} is not a PEM file. Convert it with openssl, or correct kafka.tls.${setting}.`);
+  }
+  return content;
+}
+
+/** The settings as kafkajs takes them. */
+export function saslOptionsFor(sasl: SaslSettings): object {
+  if (sasl.mechanism === "oauthbearer") {
+    return { mechanism: sasl.mechanism, authenticationProvider: bearerAuthenticator(sasl) };
+  }
+  return { mechanism: sasl.mechanism, username: sasl.username, password: sasl.password };
+}
