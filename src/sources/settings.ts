@@ -1,5 +1,7 @@
 import { z } from "zod";
 
+const timestampUnit = z.enum(["seconds", "millis", "micros", "nanos"]);
+
 export const sourceSettings = z.strictObject({
   topic: z.string().min(1).optional().describe("The Kafka topic to read."),
   files: z.string().min(1).optional().describe("A glob of files to read, relative to the topology file."),
@@ -8,9 +10,68 @@ export const sourceSettings = z.strictObject({
     .enum(["json", "avro", "csv", "parquet", "kcat"])
     .optional()
     .describe("For files, by extension; for topics, `json`."),
-  envelope: z.string().default("none").describe("The change feed's envelope."),
+  envelope: z
+    .string()
+    .default("none")
+    .describe(
+      "The change feed's envelope: `debezium`, `debezium-flat`, `maxwell`, `canal`, `goldengate`, `dms`, " +
+        "`delta-cdf`, `sqlserver-cdc` or `none`.",
+    ),
   name: z.string().optional().describe("Shown in `sys_source_name`. By default the topic, the glob or the table."),
   schema: z.string().optional().describe("Column types, as Spark DDL."),
+  rescued_column: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("A column that keeps, as JSON text, the values that do not fit their types. Their records stay valid."),
+  table: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("In a feed of many tables, the one to read, as `TABLE` or `SCHEMA.TABLE`. The others are skipped."),
+  decimals: z
+    .enum(["base64", "string"])
+    .optional()
+    .describe("Debezium without a schema on the wire: what text in a decimal column is. By default `base64`."),
+  unavailable_value: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("Debezium's `unavailable.value.placeholder`, if it is not `__debezium_unavailable_value`."),
+  timestamp_unit: z
+    .union([timestampUnit, z.record(z.string(), timestampUnit)])
+    .optional()
+    .describe("What a number in a timestamp column counts since 1970, for all columns or by name. Debezium: `micros`."),
+  date_numbers: z
+    .enum(["unix", "spreadsheet"])
+    .optional()
+    .describe("What a number in a date column is: days since 1970, or a spreadsheet's serial. Debezium: `unix`."),
+  date_order: z
+    .enum(["dmy", "mdy"])
+    .optional()
+    .describe("How to read a date such as 01/02/2024. By default, as the other dates of a CSV file show."),
+  decimal_mark: z
+    .enum([".", ","])
+    .optional()
+    .describe("How to read a number such as 1,234. By default, as the other numbers of a CSV file show."),
+  encoding: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("Text files: such as `shift_jis`. By default UTF-8 or UTF-16, and for CSV also Windows-1252."),
+  delimiter: z
+    .string()
+    .length(1)
+    .optional()
+    .describe("CSV: what separates cells. By default a comma, semicolon, tab or bar, as the file shows."),
+  header_row: z
+    .int()
+    .min(0)
+    .optional()
+    .describe("CSV: the header's line, found by default. With 0 there is none, and `schema` names the columns."),
+  footer_rows: z.int().min(0).max(1000).optional().describe("CSV: how many rows at the end, such as totals, to skip."),
+  trim: z.boolean().optional().describe("CSV: false keeps the spaces around a cell that is not in quotes."),
+  null_values: z.array(z.string()).optional().describe("CSV: cells that mean null, besides the empty one."),
   dated_names: z
     .boolean()
     .default(false)

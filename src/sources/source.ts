@@ -62,4 +62,6 @@ export interface Source {
   readonly filesAreLoads: boolean;
   /** True if its changes can carry placeholders. */
   readonly hasPlaceholders: boolean;
+  /** True if its changes arrive in no order, and each has a position that gives the order. */
+  readonly ordersByPosition?: boolean;
 }

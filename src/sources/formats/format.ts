@@ -1,6 +1,7 @@
 import type { Schema } from "../../values/schema.js";
 import type { Value } from "../../values/value.js";
 import type { RawInput } from "../source.js";
+import type { Spelling } from "../typing/spelling.js";
 
 /** A message's key or value, or a file's row, before any envelope is taken off. */
 export interface Datum {
@@ -11,6 +12,8 @@ export interface Datum {
    * `Instant`, `CalendarDate`, bytes). Make one object for each schema: what is derived from it is cached by identity.
    */
   readonly schema: Schema | undefined;
+  /** How the file spells dates and numbers, where it shows that. The same for every datum of one schema. */
+  readonly spelling?: Spelling;
 }
 
 /** Turns bytes into values. */

@@ -1,0 +1,28 @@
+/** Remembers what is costly to derive from a text, such as a schema. When it is full, the oldest entry goes. */
+export class BoundedCache<Entry> {
+  private readonly entries = new Map<string, Entry>();
+  private keyCharacters = 0;
+
+  constructor(
+    private readonly maxEntries: number = 256,
+    private readonly maxKeyCharacters: number = 8_000_000,
+  ) {}
+
+  get(key: string, derive: () => Entry): Entry {
+    const known = this.entries.get(key);
+    if (known !== undefined) {
+      return known;
+    }
+    const entry = derive();
+    this.keyCharacters += key.length;
+    for (const oldest of this.entries.keys()) {
+      if (this.entries.size < this.maxEntries && this.keyCharacters <= this.maxKeyCharacters) {
+        break;
+      }
+      this.entries.delete(oldest);
+      this.keyCharacters -= oldest.length;
+    }
+    this.entries.set(key, entry);
+    return entry;
+  }
+}

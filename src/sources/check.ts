@@ -1,0 +1,86 @@
+import { closest } from "fastest-levenshtein";
+import { UsageError } from "../errors.js";
+import { parseDdl } from "../values/ddl.js";
+import type { Field } from "../values/schema.js";
+import { envelopeNames, findEnvelope } from "./envelopes/registry.js";
+import type { SourceSettings } from "./settings.js";
+
+export interface SettingProblem {
+  /** Within the source's settings. */
+  readonly path: string[];
+  readonly message: string;
+}
+
+const CSV_SETTINGS = ["delimiter", "header_row", "footer_rows", "trim", "null_values"] as const;
+const DEBEZIUM_SETTINGS = ["decimals", "unavailable_value"] as const;
+
+/** What is wrong with how a source's settings say to read it. It touches no file and no broker. */
+export function checkSourceSettings(settings: SourceSettings): SettingProblem[] {
+  return [...checkEnvelope(settings), ...checkSchema(settings), ...checkFormat(settings)];
+}
+
+function problem(name: keyof SourceSettings, message: string): SettingProblem {
+  return { path: [name], message };
+}
+
+function checkEnvelope(settings: SourceSettings): SettingProblem[] {
+  const envelope = findEnvelope(settings.envelope);
+  if (envelope === undefined) {
+    const names = envelopeNames();
+    const nearest = closest(settings.envelope.toLowerCase(), names);
+    const message = `There is no envelope "${settings.envelope}". Did you mean "${nearest}"? The envelopes are ${names.join(", ")}.`;
+    return [problem("envelope", message)];
+  }
+  const problems = DEBEZIUM_SETTINGS.filter((name) => settings[name] !== undefined && !envelope.connectValues).map(
+    (name) => problem(name, `\`${name}\` applies only to Debezium. Set \`envelope\`, or remove it.`),
+  );
+  if (settings.table !== undefined && envelope.table === undefined) {
+    problems.push(problem("table", `With \`envelope: ${envelope.name}\` messages name no table. Remove \`table\`.`));
+  }
+  return problems;
+}
+
+function checkSchema(settings: SourceSettings): SettingProblem[] {
+  let fields: Field[];
+  try {
+    fields = settings.schema === undefined ? [] : parseDdl(settings.schema);
+  } catch (error) {
+    if (error instanceof UsageError) {
+      return [problem("schema", error.message)];
+    }
+    throw error;
+  }
+  const problems: SettingProblem[] = [];
+  const isDeclared = (name: string | undefined): boolean => fields.some((field) => field.name === name);
+  if (isDeclared(settings.rescued_column)) {
+    problems.push(problem("rescued_column", "`schema` has a column of this name. Choose another name."));
+  }
+  if (settings.header_row === 0 && fields.length === 0) {
+    problems.push(problem("header_row", "Without a header, `schema` has to name the columns. Add it."));
+  }
+  for (const name of typeof settings.timestamp_unit === "object" ? Object.keys(settings.timestamp_unit) : []) {
+    if (!isDeclared(name)) {
+      problems.push({ path: ["timestamp_unit", name], message: `Declare "${name}" as a TIMESTAMP in \`schema\`.` });
+    }
+  }
+  return problems;
+}
+
+function checkFormat(settings: SourceSettings): SettingProblem[] {
+  const { format, topic, delimiter } = settings;
+  const problems: SettingProblem[] = [];
+  if (topic !== undefined && format !== undefined && format !== "json" && format !== "avro") {
+    problems.push(problem("format", `\`format: ${format}\` is for files. A topic holds json or avro.`));
+  }
+  if (topic !== undefined && settings.encoding !== undefined) {
+    problems.push(problem("encoding", "`encoding` is for files. A topic's text is UTF-8."));
+  }
+  if (topic !== undefined || (format !== undefined && format !== "csv")) {
+    const given = CSV_SETTINGS.filter((name) => settings[name] !== undefined);
+    problems.push(...given.map((name) => problem(name, `\`${name}\` applies only to CSV files. Remove it.`)));
+  }
+  if (delimiter !== undefined && (delimiter > "~" || '"\r\n'.includes(delimiter))) {
+    problems.push(problem("delimiter", "The delimiter must be an ASCII character, and no quote or line end."));
+  }
+  return problems;
+}

@@ -1,0 +1,146 @@
+import { BadInputError } from "../errors.js";
+import { MAX_INPUT_BYTES } from "../limits.js";
+import type { Logger } from "../logger.js";
+import { type Schema, UNKNOWN_SCHEMA } from "../values/schema.js";
+import { isRow, type Row } from "../values/value.js";
+import type { Change } from "./change.js";
+import { ChangeBuilder } from "./change-builder.js";
+import type { Envelope } from "./envelopes/envelope.js";
+import { Placeholders } from "./envelopes/placeholders.js";
+import { holdsRows, wrongEnvelope } from "./envelopes/wrong-envelope.js";
+import type { Datum, Format } from "./formats/format.js";
+import { MessageKeys } from "./message-keys.js";
+import type { Decoder, RawInput } from "./source.js";
+import { Retyper } from "./typing/retype.js";
+import { type Declaration, RowTyper } from "./typing/row-typer.js";
+
+/** The members in which feeds nest their rows. A schema that declares one asks for such messages as they are. */
+const NESTING_MEMBERS: ReadonlySet<string> = new Set(["after", "data", "payload"]);
+
+export function tooLarge(): BadInputError {
+  const message = `This has more than ${MAX_INPUT_BYTES} bytes, the most for one message or row. Split it, or leave out its large columns.`;
+  return new BadInputError("too_large", message);
+}
+
+/** Bytes to changes: the format, then the envelope, then the declared types. */
+export class ChangeDecoder implements Decoder {
+  private readonly keys: MessageKeys;
+  private readonly builder: ChangeBuilder;
+  private readonly retyper: Retyper;
+  private readonly schemalessTyper: RowTyper;
+  private readonly typers = new WeakMap<Schema, RowTyper>();
+  private readonly keyTypers = new WeakMap<Schema, RowTyper>();
+  private readonly refusesNestedRows: boolean;
+  private readonly table: string | undefined;
+
+  constructor(
+    private readonly format: Format,
+    private readonly envelope: Envelope,
+    private readonly declaration: Declaration,
+    flowKey: readonly string[] | undefined,
+    logger: Logger,
+  ) {
+    const { fields, settings } = declaration;
+    const placeholders = envelope.connectValues === true ? new Placeholders(settings.unavailable_value) : undefined;
+    this.keys = new MessageKeys(format, envelope, flowKey, fields, logger);
+    this.builder = new ChangeBuilder(flowKey, placeholders);
+    this.retyper = new Retyper(declaration);
+    this.schemalessTyper = new RowTyper(UNKNOWN_SCHEMA, declaration);
+    this.refusesNestedRows =
+      envelope.tombstoneDeletes === true && !fields.some(({ name }) => NESTING_MEMBERS.has(name));
+    this.table = settings.table === undefined ? undefined : `.${settings.table.toLowerCase()}`;
+  }
+
+  prepare(inputs: readonly RawInput[]): Promise<void> {
+    return this.format.prepare(inputs);
+  }
+
+  decode({ key, value, context }: RawInput): readonly Change[] {
+    if (value === null) {
+      return this.tombstone(key);
+    }
+    if (value.length > MAX_INPUT_BYTES) {
+      throw tooLarge();
+    }
+    return this.decodeDatum(this.format.decodeValue(value, context), key);
+  }
+
+  /** For a file whose reader gives values, not bytes. */
+  decodeDatum(datum: Datum, keyBytes: Buffer | null): readonly Change[] {
+    const message = datum.value;
+    if (message === null) {
+      return this.tombstone(keyBytes);
+    }
+    if (!isRow(message) || (this.refusesNestedRows && holdsRows(message))) {
+      throw wrongEnvelope(message, this.envelope);
+    }
+    if (this.isOfOtherTable(message)) {
+      return [];
+    }
+    const events = this.envelope.unwrap(message);
+    if (events === undefined) {
+      throw wrongEnvelope(message, this.envelope);
+    }
+    const key = this.keys.readIfPossible(keyBytes, message);
+    const typer = this.typerFor(datum);
+    const changes: Change[] = [];
+    for (const event of events) {
+      this.builder.add(changes, event, key, typer);
+    }
+    return changes;
+  }
+
+  retype(change: Change): Change {
+    return this.retyper.retype(change);
+  }
+
+  private tombstone(keyBytes: Buffer | null): readonly Change[] {
+    if (this.envelope.tombstoneDeletes !== true) {
+      return [];
+    }
+    const key = this.keys.read(keyBytes, undefined);
+    if (key === undefined) {
+      throw new BadInputError(
+        "invalid_key",
+        "A null value deletes the message's key, and this message has no key that names a row. " +
+          "Write keys as objects of the key columns, or bare if the flow's `key` is one column.",
+      );
+    }
+    const changes: Change[] = [];
+    const code = this.envelope.name === "none" ? "" : "d";
+    this.builder.add(changes, { operation: "delete", code, row: {} }, key, this.keyTyperFor(key.schema));
+    return changes;
+  }
+
+  private isOfOtherTable(message: Row): boolean {
+    if (this.table === undefined) {
+      return false;
+    }
+    const name = this.envelope.table?.(message);
+    return name !== undefined && !`.${name.toLowerCase()}`.endsWith(this.table);
+  }
+
+  private typerFor({ schema, spelling }: Datum): RowTyper {
+    if (schema === undefined) {
+      return this.schemalessTyper;
+    }
+    let typer = this.typers.get(schema);
+    if (typer === undefined) {
+      const fields = this.envelope.rowFields?.(schema.fields);
+      const wire = fields === undefined ? UNKNOWN_SCHEMA : { fields, complete: schema.complete };
+      typer = new RowTyper(wire, this.declaration, spelling);
+      this.typers.set(schema, typer);
+    }
+    return typer;
+  }
+
+  private keyTyperFor(schema: Schema | undefined): RowTyper {
+    if (schema === undefined) {
+      return this.schemalessTyper;
+    }
+    const typer =
+      this.keyTypers.get(schema) ?? new RowTyper({ fields: schema.fields, complete: false }, this.declaration);
+    this.keyTypers.set(schema, typer);
+    return typer;
+  }
+}

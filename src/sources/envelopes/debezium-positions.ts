@@ -1,0 +1,40 @@
+import { sortableInteger } from "../../values/sortable.js";
+import type { Row, Value } from "../../values/value.js";
+import { binlogPosition, countIn } from "./parts.js";
+
+const SEQUENCE = /^\[\s*(?:"?(\d+)"?|null)\s*,\s*(?:"?(\d+)"?|null)\s*\]$/;
+const SQL_SERVER_LSN = /^[0-9a-f]{8}:[0-9a-f]{8}:[0-9a-f]{4}$/i;
+
+/** The position in Debezium's `source` block. Each connector is known by the members that only it has. */
+export function debeziumPosition(source: Row): string | undefined {
+  if (source.file !== undefined) {
+    return binlogPosition(source.file, source.pos, source.row);
+  }
+  if (source.commit_lsn !== undefined || source.change_lsn !== undefined) {
+    const lsns = pair(sqlServerLsn(source.commit_lsn), sqlServerLsn(source.change_lsn));
+    return lsns && lsns + sortableInteger(countIn(source.event_serial_no) ?? 0);
+  }
+  if (source.scn !== undefined || source.commit_scn !== undefined) {
+    return pair(countIn(source.commit_scn), countIn(source.scn));
+  }
+  if (source.ord !== undefined) {
+    // A snapshot's documents have no place in the log, and say so with -1.
+    const ordinal = countIn(source.ord);
+    return ordinal === undefined ? undefined : pair(countIn(source.ts_ms), ordinal);
+  }
+  const match = typeof source.sequence === "string" ? SEQUENCE.exec(source.sequence) : null;
+  return pair(countIn(match?.[1]), countIn(match?.[2] ?? source.lsn));
+}
+
+/**
+ * A commit's position, then the change's own. A snapshot's rows have no commit, and their own position stands in for
+ * it: zero would put a second snapshot before a truncate that it follows.
+ */
+function pair(commit: number | bigint | undefined, change: number | bigint | undefined): string | undefined {
+  const first = commit ?? change;
+  return first === undefined ? undefined : sortableInteger(first) + sortableInteger(change ?? 0);
+}
+
+function sqlServerLsn(text: Value | undefined): bigint | undefined {
+  return typeof text === "string" && SQL_SERVER_LSN.test(text) ? BigInt(`0x${text.replaceAll(":", "")}`) : undefined;
+}

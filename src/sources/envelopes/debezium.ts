@@ -1,0 +1,95 @@
+import { BadInputError } from "../../errors.js";
+import type { Instant } from "../../values/instant.js";
+import { isRow, type Row, type Value } from "../../values/value.js";
+import { debeziumPosition } from "./debezium-positions.js";
+import type { Envelope, EnvelopeEvent } from "./envelope.js";
+import { parseExtendedJson } from "./extended-json.js";
+import { nestedFields, qualifiedName, requiredRow, rowIn, timeIn, unknownOperation } from "./parts.js";
+
+const NO_SOURCE: Row = {};
+
+/** `{before, after, source, op}`, from any of Debezium's connectors. */
+export const debezium: Envelope = {
+  name: "debezium",
+  connectValues: true,
+  recognizes: (message) => typeof message.op === "string" && isRow(message.source) && hasImages(message),
+  unwrap,
+  rowFields: (fields) => nestedFields(fields, "after", "before"),
+
+  keyRow(key, message) {
+    if (isMongoDb(message) && typeof key.id === "string") {
+      return { _id: parseExtendedJson(key.id) };
+    }
+    return key;
+  },
+
+  table(message) {
+    const source = rowIn(message.source) ?? NO_SOURCE;
+    return qualifiedName(source.db, source.schema, source.table ?? source.collection);
+  },
+
+  // `ts_ns` is always past 2^53, and would have every message parsed twice.
+  partsThatCount(rough) {
+    if (!isRow(rough) || typeof rough.op !== "string" || !isRow(rough.source)) {
+      return rough;
+    }
+    const { lsn = null, scn = null, commit_scn = null } = rough.source;
+    return [rough.after ?? null, rough.before ?? null, lsn, scn, commit_scn];
+  },
+};
+
+function unwrap(message: Row): readonly EnvelopeEvent[] | undefined {
+  const code = message.op;
+  if (typeof code !== "string" || !(hasImages(message) || isRow(message.source))) {
+    return undefined;
+  }
+  const source = rowIn(message.source) ?? NO_SOURCE;
+  const time = commitTime(message, source);
+  const position = debeziumPosition(source);
+  switch (code) {
+    case "c":
+    case "r":
+    case "u": {
+      const before = image(message.before);
+      return [{ operation: "upsert", code, row: afterImage(message), inserts: code === "c", before, time, position }];
+    }
+    case "d": {
+      const before = image(message.before);
+      return [{ operation: "delete", code, row: { ...before }, inserts: false, before, time, position }];
+    }
+    case "t":
+      return [{ operation: "truncate", code, row: {}, time, position }];
+    case "m":
+      return [];
+    default:
+      throw unknownOperation("op", code);
+  }
+}
+
+function hasImages(message: Row): boolean {
+  return message.after !== undefined || message.before !== undefined;
+}
+
+function isMongoDb(message: Row | undefined): boolean {
+  const source = rowIn(message?.source);
+  return source !== undefined && (source.connector === "mongodb" || source.collection !== undefined);
+}
+
+function commitTime(message: Row, source: Row): Instant | undefined {
+  return timeIn(source.ts_us, "micros") ?? timeIn(source.ts_ms, "millis") ?? timeIn(message.ts_ms, "millis");
+}
+
+function image(member: Value | undefined): Row | undefined {
+  return rowIn(typeof member === "string" ? parseExtendedJson(member) : member);
+}
+
+function afterImage(message: Row): Row {
+  const after = image(message.after);
+  if (after === undefined && isMongoDb(message)) {
+    throw new BadInputError(
+      "missing_row",
+      "The update has no whole document. Set the connector's `capture.mode` to `change_streams_update_full`.",
+    );
+  }
+  return after ?? requiredRow(message.after, "after");
+}

@@ -1,0 +1,49 @@
+import { BadInputError } from "../../errors.js";
+import { sortableInteger } from "../../values/sortable.js";
+import type { Row } from "../../values/value.js";
+import type { Envelope, EnvelopeEvent } from "./envelope.js";
+import { countIn, timeIn, unknownOperation, withoutColumns } from "./parts.js";
+
+/** Rows of a Delta table's change data feed. */
+export const deltaCdf: Envelope = {
+  name: "delta-cdf",
+  ordersByPosition: true,
+  recognizes: (message) => typeof message._change_type === "string",
+  unwrap,
+  rowFields: (fields) => fields.filter((field) => !isOwnField(field.name)),
+};
+
+function isOwnField(name: string): boolean {
+  return name === "_change_type" || name === "_commit_version" || name === "_commit_timestamp";
+}
+
+function unwrap(message: Row): readonly EnvelopeEvent[] | undefined {
+  const code = message._change_type;
+  if (typeof code !== "string") {
+    return undefined;
+  }
+  if (code === "update_preimage") {
+    return [];
+  }
+  if (code !== "insert" && code !== "update_postimage" && code !== "delete") {
+    throw unknownOperation("_change_type", code);
+  }
+  const version = countIn(message._commit_version);
+  if (version === undefined) {
+    throw new BadInputError(
+      "missing_position",
+      "The row has no `_commit_version` to order it. Export that column too.",
+    );
+  }
+  return [
+    {
+      operation: code === "delete" ? "delete" : "upsert",
+      code,
+      row: withoutColumns(message, isOwnField),
+      inserts: code === "insert",
+      time: timeIn(message._commit_timestamp, "millis"),
+      // A commit that overwrites a row deletes it and inserts it, and lists the two in either order.
+      position: sortableInteger(version) + sortableInteger(code === "delete" ? 0 : 1),
+    },
+  ];
+}

@@ -1,0 +1,45 @@
+import type { Instant } from "../../values/instant.js";
+import type { Field } from "../../values/schema.js";
+import type { Row, Value } from "../../values/value.js";
+
+/** What a message says happened to one row, before declared types are applied. */
+export interface EnvelopeEvent {
+  readonly operation: "upsert" | "delete" | "truncate";
+  /** The feed's own word for the operation. */
+  readonly code: string;
+  /** The business columns. For a delete, those that arrived: the message's key is added to them. */
+  readonly row: Row;
+  readonly inserts?: boolean | undefined;
+  /** The row before an update or a delete. If an update's key differs there, the old key is deleted. */
+  readonly before?: Row | undefined;
+  /** The table's key, where the message's value names it. */
+  readonly keyColumns?: readonly string[] | undefined;
+  /** The commit time. */
+  readonly time?: Instant | undefined;
+  /** Text that is equal for a redelivery, and otherwise rises with the database's log. */
+  readonly position?: string | undefined;
+}
+
+/** Turns one feed's messages into events. It keeps no state between messages. */
+export interface Envelope {
+  /** The value of `envelope` in a topology. */
+  readonly name: string;
+  /** True if the message is surely of this feed. It serves `cupel init`, and the advice for a wrong setting. */
+  recognizes(message: Row): boolean;
+  /** None if the message carries no row. Undefined if it is not of this feed. May throw `BadInputError`. */
+  unwrap(message: Row): readonly EnvelopeEvent[] | undefined;
+  /** The business columns among the fields of a message that has a schema. By default their types are unknown. */
+  rowFields?(fields: readonly Field[]): readonly Field[] | undefined;
+  /** The key columns that a message's key holds. By default all its members. `message` is absent for a tombstone. */
+  keyRow?(key: Row, message: Row | undefined): Row | undefined;
+  /** The table's name, with whatever qualifies it, joined by dots. */
+  table?(message: Row): string | undefined;
+  /** True if a null value deletes the message's key. By default it is skipped. */
+  readonly tombstoneDeletes?: boolean;
+  /** True if values are in Kafka Connect's encoding, and may be Debezium's placeholders. */
+  readonly connectValues?: boolean;
+  /** True if rows come in no order, and every event has a position that gives it. */
+  readonly ordersByPosition?: boolean;
+  /** The parts of a roughly parsed message whose long integers must be exact. By default all. */
+  partsThatCount?(rough: Value): Value;
+}

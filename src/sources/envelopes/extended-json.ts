@@ -1,0 +1,43 @@
+import { Decimal } from "../../values/decimal.js";
+import { Instant } from "../../values/instant.js";
+import { parseJson, parseNumber } from "../../values/json-reader.js";
+import { isRow, type Row, setColumn, type Value } from "../../values/value.js";
+import { instantFromCount } from "../typing/logical-types.js";
+
+/**
+ * Reads MongoDB's extended JSON. Documents have no schema to type a date or bytes, so those become the text that they
+ * are written as anyway. A wrapper that plain values cannot replace, such as `$regex`, is kept.
+ */
+export function parseExtendedJson(text: string): Value {
+  return simplified(parseJson(text));
+}
+
+function simplified(value: Value): Value {
+  if (Array.isArray(value)) {
+    return value.map(simplified);
+  }
+  if (!isRow(value)) {
+    return value;
+  }
+  const names = Object.keys(value);
+  for (const name of names) {
+    setColumn(value, name, simplified(value[name] ?? null));
+  }
+  const isWrapper = names.length === 1 || (names.length === 2 && value.$type !== undefined);
+  return (isWrapper ? unwrapped(value) : undefined) ?? value;
+}
+
+function unwrapped(wrapper: Row): Value | undefined {
+  const { $oid, $uuid, $binary, $date, $numberDecimal } = wrapper;
+  const number = wrapper.$numberLong ?? wrapper.$numberInt ?? wrapper.$numberDouble;
+  if (typeof number === "string") {
+    return parseNumber(number) ?? number;
+  }
+  if (typeof $numberDecimal === "string") {
+    return Decimal.parse($numberDecimal) ?? $numberDecimal;
+  }
+  if ($date !== undefined) {
+    return (typeof $date === "string" ? Instant.parse($date) : instantFromCount($date, "millis"))?.toString();
+  }
+  return $oid ?? $uuid ?? (isRow($binary) ? $binary.base64 : $binary);
+}

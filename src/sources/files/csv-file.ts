@@ -1,0 +1,107 @@
+import { BadInputError, CupelError } from "../../errors.js";
+import { CsvRows } from "../formats/csv.js";
+import { contextText } from "../formats/file-rows.js";
+import type { FileItem } from "../source.js";
+import { unpackedChunks } from "./bytes.js";
+import { CODE_FENCE, type CsvShape, findCsvShape } from "./csv-layout.js";
+import { CsvSplitter } from "./csv-splitter.js";
+import { formatByContent, refuseBinary } from "./file-formats.js";
+import { type Piece, split } from "./pieces.js";
+import { type Items, outcomeOf, type Reading, unreadableItem } from "./reading.js";
+import { openText, type Text } from "./text.js";
+
+const TOTAL_LABEL = /^(?:grand |sub)?(?:totals?|sum):?$/i;
+const FIGURE_OR_EMPTY = /^[-+(\d.,' \u00a0)]*$/;
+
+interface CsvRow extends Piece {
+  readonly cells: readonly string[] | BadInputError;
+}
+
+export async function* readCsv(reading: Reading): Items {
+  const { path, settings, logger } = reading;
+  const text = await openText(unpackedChunks(reading.absolutePath, reading.sizeBytes), settings.encoding);
+  try {
+    refuseBinary(text.head, path);
+    if (formatByContent(text.head) === "json") {
+      throw new CupelError(`${path} is not CSV. It looks like JSON: set \`format: json\`.`);
+    }
+    const shape = findCsvShape(text, reading);
+    if (shape === undefined) {
+      yield* readWithoutHeader(text, reading);
+      return;
+    }
+    if (shape.titleRowCount > 0 && settings.header_row === undefined) {
+      const message = `The header of ${path} is taken from line ${shape.headerLine}, and the rows above it are skipped. If that is wrong, set \`header_row\`.`;
+      logger.warn({ file: path }, message);
+    }
+    yield* readRows(text, shape, reading);
+  } finally {
+    await text.close();
+  }
+}
+
+/** An empty file has no items. Any other that shows no header is reported by its first row. */
+async function* readWithoutHeader(text: Text, { settings }: Reading): Items {
+  const noHeader = new BadInputError("no_header", "No header was found at the start of the file. Check `header_row`.");
+  for await (const pieces of split(text.chunks, new CsvSplitter(settings.delimiter ?? ","))) {
+    const first = pieces.find((piece) => piece.error !== undefined || /[^\s,;|]/.test(piece.bytes.toString("latin1")));
+    if (first !== undefined) {
+      yield [unreadableItem(first.line, first.error ?? noHeader, first.bytes)];
+      return;
+    }
+  }
+}
+
+async function* readRows(text: Text, shape: CsvShape, { settings, decoder }: Reading): Items {
+  const rows = new CsvRows(shape.layout, settings);
+  const context = contextText({ kind: "csv", layout: shape.layout });
+  const itemOf = ({ line, bytes, cells, error }: CsvRow): FileItem => {
+    if (error !== undefined) {
+      return unreadableItem(line, error, bytes);
+    }
+    const outcome =
+      cells instanceof BadInputError ? cells : outcomeOf(() => decoder.decodeDatum(rows.datum(cells), null));
+    return { line, outcome, raw: () => ({ key: null, value: bytes, context }) };
+  };
+
+  // The last rows are held back until the end shows that they are the last.
+  const heldCount = Math.max(settings.footer_rows ?? 0, 1);
+  const held: CsvRow[] = [];
+  for await (const pieces of split(text.chunks, new CsvSplitter(shape.layout.delimiter))) {
+    for (const piece of pieces) {
+      if (piece.line > shape.headerLine) {
+        const cells = piece.error ?? outcomeOf(() => rows.cells(piece.bytes));
+        if (cells instanceof BadInputError || isData(cells, shape)) {
+          held.push({ line: piece.line, bytes: piece.bytes, error: piece.error, cells });
+        }
+      }
+    }
+    yield held.splice(0, held.length - heldCount).map(itemOf);
+  }
+  const [last] = held;
+  if (settings.footer_rows === undefined && last !== undefined && isTotals(last.cells)) {
+    const message = "The last row looks like totals. Set `footer_rows` to 1 to skip it, or to 0 to load it.";
+    yield [itemOf({ ...last, cells: new BadInputError("totals_row", message) })];
+  } else if (!settings.footer_rows || held.some((row) => row.error !== undefined)) {
+    // A file that is cut off has lost its footer.
+    yield held.map(itemOf);
+  }
+}
+
+/** False for a blank row, a code fence, and the header again, as in files that were joined. */
+function isData(cells: readonly string[], { headerCells }: CsvShape): boolean {
+  if (cells.every((cell) => cell.trim() === "") || (cells.length === 1 && CODE_FENCE.test(cells[0] ?? ""))) {
+    return false;
+  }
+  const repeatsHeader =
+    cells.length === headerCells.length && cells.every((cell, index) => cell === headerCells[index]);
+  return cells.length === 1 || !repeatsHeader;
+}
+
+function isTotals(cells: CsvRow["cells"]): boolean {
+  if (cells instanceof BadInputError || cells.length < 2) {
+    return false;
+  }
+  const [label = "", ...figures] = cells.filter((cell) => cell !== "");
+  return TOTAL_LABEL.test(label) && figures.every((cell) => FIGURE_OR_EMPTY.test(cell));
+}

@@ -1,0 +1,61 @@
+/** A name without what people vary: letter case, spaces, underscores, hyphens and the form of accents. */
+export function foldedName(name: string): string {
+  return name
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/[\s_-]+/g, "");
+}
+
+/** The columns that a header names, spelt as the flow spells them where it knows them. */
+export function columnsOf(header: readonly string[], knownColumns: readonly string[]): string[] {
+  const cells = header.map((cell) => cell.trim().normalize("NFC"));
+  cells.length = cells.findLastIndex((cell) => cell !== "") + 1;
+
+  const unmatched = knownColumns.filter((name) => !cells.includes(name));
+  const respelt = new Map<string, string>();
+  for (const cell of cells.filter((each) => each !== "" && !knownColumns.includes(each))) {
+    const index = unmatched.findIndex((name) => foldedName(name) === foldedName(cell));
+    const [name] = index < 0 ? [] : unmatched.splice(index, 1);
+    if (name !== undefined) {
+      respelt.set(cell, name);
+    }
+  }
+  const respell = respellingLike(
+    respelt,
+    cells.filter((cell) => knownColumns.includes(cell)),
+  );
+  const names = cells.map((cell) => respelt.get(cell) ?? (knownColumns.includes(cell) ? cell : respell(cell)));
+  return distinct(names.map((name, index) => name || `_c${index}`));
+}
+
+/**
+ * A header that writes `id` as `ID` has surely done the same to the columns that the flow does not name. Left as they
+ * are, they would be new columns, and every row would seem to have changed.
+ */
+function respellingLike(respelt: ReadonlyMap<string, string>, unchanged: readonly string[]): (cell: string) => string {
+  const respellings: readonly ((cell: string) => string)[] = [
+    (cell) => cell.toLowerCase(),
+    (cell) => cell.toUpperCase(),
+    (cell) => cell.toLowerCase().replace(/\s+/g, "_"),
+    (cell) => cell.toUpperCase().replace(/\s+/g, "_"),
+  ];
+  const explains = (respell: (cell: string) => string): boolean =>
+    [...respelt].every(([cell, name]) => respell(cell) === name) && unchanged.every((cell) => respell(cell) === cell);
+  return (respelt.size > 0 ? respellings.find(explains) : undefined) ?? ((cell) => cell);
+}
+
+/** A name that repeats is numbered, as `phone` and `phone_2`. */
+function distinct(names: readonly string[]): string[] {
+  const taken = new Set(names);
+  const counts = new Map<string, number>();
+  return names.map((name) => {
+    let count = (counts.get(name) ?? 0) + 1;
+    while (count > 1 && taken.has(`${name}_${count}`)) {
+      count++;
+    }
+    counts.set(name, count);
+    const unique = count === 1 ? name : `${name}_${count}`;
+    taken.add(unique);
+    return unique;
+  });
+}

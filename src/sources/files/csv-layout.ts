@@ -1,0 +1,155 @@
+import { isUtf8 } from "node:buffer";
+import { BadInputError, CupelError } from "../../errors.js";
+import type { Field } from "../../values/schema.js";
+import { type CsvLayout, csvCells, csvText } from "../formats/csv.js";
+import { dateOrderShown } from "../typing/date-text.js";
+import { decimalMarkShown } from "../typing/number-text.js";
+import type { Spelling } from "../typing/spelling.js";
+import { columnsOf, foldedName } from "./csv-header.js";
+import { CsvSplitter } from "./csv-splitter.js";
+import { outcomeOf, type Reading } from "./reading.js";
+import type { Text } from "./text.js";
+
+const DELIMITERS = [",", ";", "\t", "|"] as const;
+/** How many rows may stand above a header that is to be found. */
+const MAX_TITLE_ROWS = 50;
+const MAX_SAMPLE_ROWS = 2000;
+const EXCEL_DELIMITER_LINE = /^"?sep=([\t -~])"?[\r\n]/i;
+const NUMERIC_KINDS: ReadonlySet<string> = new Set("tinyint smallint int bigint float double decimal".split(" "));
+
+export const CODE_FENCE: RegExp = /^```\w*$/;
+
+/** A file's layout, and where its rows begin. */
+export interface CsvShape {
+  readonly layout: CsvLayout;
+  /** 0 if there is no header. */
+  readonly headerLine: number;
+  readonly headerCells: readonly string[];
+  readonly titleRowCount: number;
+}
+
+interface SampleRow {
+  readonly line: number;
+  readonly cells: readonly string[];
+}
+
+/** The start of a file as one delimiter cuts it. */
+interface Candidate {
+  readonly delimiter: string;
+  readonly rows: readonly SampleRow[];
+  readonly header: SampleRow;
+  /** Compared left to right. */
+  readonly merits: readonly number[];
+}
+
+type Hints = Pick<Reading, "path" | "settings" | "declared" | "knownColumns">;
+
+/** Works out from a file's start how it was saved. Undefined if that has no row. Throws `CupelError`. */
+export function findCsvShape(text: Text, hints: Hints): CsvShape | undefined {
+  const { settings, declared, knownColumns } = hints;
+  const mayBeWindows1252 = !text.isEncodingKnown && !showsUtf8(text.head);
+  const stated = settings.delimiter ?? EXCEL_DELIMITER_LINE.exec(text.head.toString("latin1", 0, 10))?.[1];
+  const candidates = (stated === undefined ? DELIMITERS : [stated])
+    .flatMap((delimiter) => candidateFor(delimiter, sampleRows(text, delimiter, mayBeWindows1252, hints), hints) ?? [])
+    .sort((left, right) => compareMerits(right, left));
+  const [best, second] = candidates;
+  if (best === undefined) {
+    return undefined;
+  }
+  if (second !== undefined && compareMerits(best, second) === 0 && best.header.cells.length > 1) {
+    const both = [best, second].map(({ delimiter }) => JSON.stringify(delimiter)).join(" or by ");
+    throw new CupelError(`The cells of ${hints.path} may be separated by ${both}. Set \`delimiter\`.`);
+  }
+  const { delimiter, rows, header } = best;
+  const hasHeader = settings.header_row !== 0;
+  const headerLine = hasHeader ? header.line : 0;
+  const columns = hasHeader ? columnsOf(header.cells, knownColumns) : declared.map((field) => field.name);
+  const dataRows = rows.filter((row) => row.line > headerLine);
+  return {
+    layout: { delimiter, columns, mayBeWindows1252, spelling: spellingShown(dataRows, columns, declared) },
+    headerLine,
+    headerCells: hasHeader ? header.cells : [],
+    titleRowCount: rows.filter((row) => row.line < headerLine).length,
+  };
+}
+
+function showsUtf8(head: Buffer): boolean {
+  const firstNonAscii = /[\x80-\xff]+/.exec(head.toString("latin1"))?.[0];
+  return firstNonAscii !== undefined && isUtf8(Buffer.from(firstNonAscii, "latin1"));
+}
+
+function sampleRows(text: Text, delimiter: string, mayBeWindows1252: boolean, { path }: Hints): SampleRow[] {
+  const splitter = new CsvSplitter(delimiter);
+  const pieces = [...splitter.push(text.head), ...(text.isWhole ? splitter.end() : [])];
+  const rows: SampleRow[] = [];
+  for (const { line, bytes, error } of pieces.slice(0, MAX_SAMPLE_ROWS)) {
+    const rowText = outcomeOf(() => csvText(bytes, mayBeWindows1252));
+    if (rowText instanceof BadInputError) {
+      if (mayBeWindows1252 || rows.length === 0) {
+        throw new CupelError(
+          `Line ${line} of ${path} is neither UTF-8 nor Western text. Set \`encoding\`, such as windows-1251 or shift_jis.`,
+        );
+      }
+      continue;
+    }
+    const cells = error ?? outcomeOf(() => csvCells(rowText, delimiter, true));
+    if (cells instanceof BadInputError) {
+      // A row that this delimiter cannot cut counts against it.
+      rows.push({ line, cells: [] });
+    } else if (filledCount(cells) > 0 && !CODE_FENCE.test(rowText) && !EXCEL_DELIMITER_LINE.test(`${rowText}\n`)) {
+      rows.push({ line, cells });
+    }
+  }
+  return rows;
+}
+
+function candidateFor(delimiter: string, rows: readonly SampleRow[], hints: Hints): Candidate | undefined {
+  const known = new Set(hints.knownColumns.map(foldedName));
+  const knownIn = (row: SampleRow): number => new Set(row.cells.map(foldedName).filter((name) => known.has(name))).size;
+  const headerLine = hints.settings.header_row;
+  const header = headerLine === undefined ? likelyHeader(rows, knownIn) : rows.find((row) => row.line >= headerLine);
+  if (header === undefined || header.cells.length === 0) {
+    return undefined;
+  }
+  const below = rows.filter((row) => row.line >= header.line);
+  const width = header.cells.length;
+  const evenShare = below.filter((row) => row.cells.length === width).length / below.length;
+  return { delimiter, rows, header, merits: [knownIn(header), width > 1 ? 1 : 0, -header.line, evenShare, width] };
+}
+
+/** The first row that names the most known columns. Failing that, the first that is about as full as the table. */
+function likelyHeader(rows: readonly SampleRow[], knownIn: (row: SampleRow) => number): SampleRow | undefined {
+  const top = rows.slice(0, MAX_TITLE_ROWS);
+  const widths = top
+    .map((row) => row.cells.findLastIndex((cell) => cell !== "") + 1)
+    .sort((left, right) => left - right);
+  const usualWidth = widths[Math.floor(widths.length / 2)] ?? 0;
+  const isFull = (row: SampleRow): boolean => filledCount(row.cells) > usualWidth / 2;
+  const mostKnown = Math.max(0, ...top.map(knownIn));
+  const naming = mostKnown === 0 ? [] : top.filter((row) => knownIn(row) === mostKnown);
+  return naming.find(isFull) ?? naming[0] ?? top.find(isFull);
+}
+
+function filledCount(cells: readonly string[]): number {
+  return cells.filter((cell) => cell !== "").length;
+}
+
+function compareMerits(left: Candidate, right: Candidate): number {
+  return left.merits.map((merit, index) => merit - (right.merits[index] ?? 0)).find((order) => order !== 0) ?? 0;
+}
+
+/** A spelling holds for the file if some typed cell shows it and none shows the other. */
+function spellingShown(rows: readonly SampleRow[], columns: readonly string[], declared: readonly Field[]): Spelling {
+  function shown<Sign>(
+    isOfKind: (kind: string) => boolean,
+    signOf: (cell: string) => Sign | undefined,
+  ): Sign | undefined {
+    const indexes = declared.filter(({ type }) => isOfKind(type.kind)).map(({ name }) => columns.indexOf(name));
+    const signs = new Set(rows.flatMap((row) => indexes.flatMap((index) => signOf(row.cells[index] ?? "") ?? [])));
+    return signs.size === 1 ? ([...signs][0] as Sign) : undefined;
+  }
+  return {
+    dateOrder: shown((kind) => kind === "date" || kind === "timestamp", dateOrderShown),
+    decimalMark: shown((kind) => NUMERIC_KINDS.has(kind), decimalMarkShown),
+  };
+}

@@ -1,0 +1,41 @@
+import { BadInputError } from "../../errors.js";
+import type { Logger } from "../../logger.js";
+import type { Field } from "../../values/schema.js";
+import type { Change } from "../change.js";
+import type { ChangeDecoder } from "../decoder.js";
+import { contextText } from "../formats/file-rows.js";
+import type { SourceSettings } from "../settings.js";
+import type { FileItem } from "../source.js";
+
+/** What the reader of a file is given. */
+export interface Reading {
+  readonly absolutePath: string;
+  /** As it is shown in messages. */
+  readonly path: string;
+  readonly sizeBytes: number;
+  readonly settings: SourceSettings;
+  readonly declared: readonly Field[];
+  /** The columns that the flow names, the key's first. */
+  readonly knownColumns: readonly string[];
+  readonly decoder: ChangeDecoder;
+  readonly logger: Logger;
+}
+
+export type Items = AsyncIterable<readonly FileItem[]>;
+
+export function outcomeOf<Result = readonly Change[]>(decode: () => Result): Result | BadInputError {
+  try {
+    return decode();
+  } catch (error) {
+    if (error instanceof BadInputError) {
+      return error;
+    }
+    throw error;
+  }
+}
+
+/** An item for what could not be cut out of the file whole. */
+export function unreadableItem(line: number, error: BadInputError, excerpt: Buffer = Buffer.alloc(0)): FileItem {
+  const context = contextText({ kind: "excerpt", code: error.code, message: error.message });
+  return { line, outcome: error, raw: () => ({ key: null, value: excerpt, context }) };
+}

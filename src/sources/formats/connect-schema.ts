@@ -1,0 +1,117 @@
+import type { DataType, Field, Schema } from "../../values/schema.js";
+import { column, isRow, type Row, setColumn, type Value } from "../../values/value.js";
+import { bytesOf, isNumeric, logicalType } from "../typing/logical-types.js";
+
+type Convert = (value: Value) => Value;
+
+/** A type, and how to decode its JSON in place if that takes any work. What does not fit stays as it is. */
+interface ConnectType {
+  readonly type: DataType;
+  readonly convert?: Convert | undefined;
+}
+
+export interface ConnectSchema {
+  /** Undefined unless the payload is a struct. */
+  readonly schema: Schema | undefined;
+  readonly convert: Convert | undefined;
+}
+
+const NOT_FINITE: ReadonlySet<Value> = new Set(["NaN", "Infinity", "-Infinity"]);
+
+const PRIMITIVES: ReadonlyMap<Value, ConnectType> = new Map<Value, ConnectType>([
+  ["boolean", { type: { kind: "boolean" } }],
+  ["string", { type: { kind: "string" } }],
+  ["int8", { type: { kind: "tinyint" } }],
+  ["int16", { type: { kind: "smallint" } }],
+  ["int32", { type: { kind: "int" } }],
+  ["int64", { type: { kind: "bigint" } }],
+  ["float", { type: { kind: "float" }, convert: toDouble }],
+  ["float32", { type: { kind: "float" }, convert: toDouble }],
+  ["double", { type: { kind: "double" }, convert: toDouble }],
+  ["float64", { type: { kind: "double" }, convert: toDouble }],
+  ["bytes", { type: { kind: "binary" }, convert: (value) => bytesOf(value) ?? value }],
+]);
+
+const UNKNOWN: ConnectType = { type: { kind: "any" } };
+
+/** Reads the `schema` of Kafka Connect's JSON. Its defaults are never applied: a null stays null. */
+export function compileConnectSchema(description: Value): ConnectSchema {
+  const { type, convert } = compile(description);
+  return { schema: type.kind === "struct" ? { fields: type.fields, complete: true } : undefined, convert };
+}
+
+function compile(description: Value): ConnectType {
+  if (!isRow(description)) {
+    return UNKNOWN;
+  }
+  const { name, parameters, type = null } = description;
+  const logical = typeof name === "string" ? logicalType(name, textParameters(parameters ?? null)) : undefined;
+  if (logical !== undefined) {
+    return logical;
+  }
+  switch (type) {
+    case "struct":
+      return compileStruct(Array.isArray(description.fields) ? description.fields.filter(isRow) : []);
+    case "array":
+      return compileArray(compile(description.items ?? null));
+    case "map":
+      return compileMap(compile(description.keys ?? null), compile(description.values ?? null));
+    default:
+      return PRIMITIVES.get(type) ?? UNKNOWN;
+  }
+}
+
+function textParameters(parameters: Value): Record<string, Value> {
+  const entries = isRow(parameters) ? Object.entries(parameters) : [];
+  return Object.fromEntries(entries.filter(([, value]) => typeof value !== "object"));
+}
+
+function compileStruct(descriptions: readonly Row[]): ConnectType {
+  const fields: Field[] = [];
+  const converted: { name: string; convert: Convert }[] = [];
+  for (const description of descriptions) {
+    const name = description.field;
+    if (typeof name === "string") {
+      const { type, convert } = compile(description);
+      fields.push({ name, type });
+      if (convert !== undefined) {
+        converted.push({ name, convert });
+      }
+    }
+  }
+  const convertMembers = (row: Value): Value => {
+    if (isRow(row)) {
+      for (const { name, convert } of converted) {
+        const value = column(row, name);
+        if (value !== null) {
+          setColumn(row, name, convert(value));
+        }
+      }
+    }
+    return row;
+  };
+  return { type: { kind: "struct", fields }, convert: converted.length === 0 ? undefined : convertMembers };
+}
+
+function compileArray({ type, convert }: ConnectType): ConnectType {
+  return {
+    type: { kind: "array", element: type },
+    convert: convert && ((value) => (Array.isArray(value) ? value.map((item) => convert(item)) : value)),
+  };
+}
+
+function compileMap(key: ConnectType, { type, convert }: ConnectType): ConnectType {
+  if (key.type.kind !== "string") {
+    // Connect writes such a map as an array of pairs, which is kept.
+    return UNKNOWN;
+  }
+  const convertValues = (map: Value): Value =>
+    isRow(map) && convert !== undefined
+      ? Object.fromEntries(Object.entries(map).map(([name, value]) => [name, convert(value)]))
+      : map;
+  return { type: { kind: "map", value: type }, convert: convert && convertValues };
+}
+
+function toDouble(value: Value): Value {
+  return typeof value !== "number" && (isNumeric(value) || NOT_FINITE.has(value)) ? Number(String(value)) : value;
+}

@@ -1,0 +1,56 @@
+import { UsageError } from "../errors.js";
+import type { KafkaSettings } from "../log/kafka/settings.js";
+import type { Logger } from "../logger.js";
+import { parseDdl } from "../values/ddl.js";
+import { checkSourceSettings } from "./check.js";
+import { ChangeDecoder } from "./decoder.js";
+import type { Envelope } from "./envelopes/envelope.js";
+import { findEnvelope } from "./envelopes/registry.js";
+import { withFileRows } from "./formats/file-rows.js";
+import type { Format } from "./formats/format.js";
+import { JsonFormat } from "./formats/json.js";
+import type { SourceSettings } from "./settings.js";
+import type { FileSource, Source } from "./source.js";
+
+export interface SourceContext {
+  /** The topology's folder. */
+  readonly baseDir: string;
+  readonly key: readonly string[] | undefined;
+  /** The columns that the flow's settings name. A header is matched to them. */
+  readonly expectedColumns: readonly string[];
+  readonly schemaRegistry: KafkaSettings["schema_registry"];
+  readonly logger: Logger;
+}
+
+/** Throws `UsageError` if the settings are wrong. It reads no file and no topic yet. */
+export async function openSource(settings: SourceSettings, context: SourceContext): Promise<Source> {
+  const problems = checkSourceSettings(settings);
+  const envelope = findEnvelope(settings.envelope);
+  if (envelope === undefined || problems.length > 0) {
+    throw new UsageError(problems.map(({ path, message }) => `source.${path.join(".")}: ${message}`).join("\n"));
+  }
+  const { baseDir, expectedColumns, logger } = context;
+  const key = context.key?.length === 0 ? undefined : context.key;
+  const declared = settings.schema === undefined ? [] : parseDdl(settings.schema);
+  const connect = envelope.connectValues === true;
+  const format = withFileRows(await messageFormat(settings, envelope, context), settings);
+  const decoder = new ChangeDecoder(format, envelope, { fields: declared, settings, connect }, key, logger);
+
+  let files: FileSource | undefined;
+  if (settings.files !== undefined) {
+    const { openFiles } = await import("./files/file-source.js");
+    const knownColumns = [...new Set([...(key ?? []), ...declared.map((field) => field.name), ...expectedColumns])];
+    files = await openFiles(baseDir, settings.files, { settings, declared, knownColumns, decoder, logger });
+  }
+  return {
+    decoder,
+    files,
+    filesAreLoads: files !== undefined && settings.format !== "kcat",
+    hasPlaceholders: connect,
+    ordersByPosition: envelope.ordersByPosition === true,
+  };
+}
+
+async function messageFormat(settings: SourceSettings, envelope: Envelope, context: SourceContext): Promise<Format> {
+  return new JsonFormat(envelope.partsThatCount?.bind(envelope));
+}

@@ -1,0 +1,128 @@
+import { BadInputError } from "../../errors.js";
+import { parseJson } from "../../values/json-reader.js";
+import { toJson } from "../../values/json-writer.js";
+import type { DataType } from "../../values/schema.js";
+import { isRow, type Row, setColumn, type Value } from "../../values/value.js";
+import type { Cast, CastOptions } from "./cast-options.js";
+import { bytesOf } from "./logical-types.js";
+import { decimalCast, doubleCast, integerCast } from "./number-casts.js";
+import { MISFIT, Misfit } from "./spelling.js";
+import { dateCast, timestampCast } from "./time-casts.js";
+
+const INTEGER_BITS = { tinyint: 8, smallint: 16, int: 32, bigint: 64 } as const;
+const TRUE_TEXT = /^(?:true|t|yes|y|1)$/i;
+const FALSE_TEXT = /^(?:false|f|no|n|0)$/i;
+
+export function castTo(type: DataType, options: CastOptions): Cast {
+  if (type.kind === "string") {
+    return toText;
+  }
+  if (type.kind === "any") {
+    return (value) => value;
+  }
+  const cast = strictCast(type, options);
+  // Exports write a missing number or date as empty text.
+  return type.kind === "binary" ? cast : (value) => (value === "" ? null : cast(value));
+}
+
+function strictCast(type: DataType, options: CastOptions): Cast {
+  switch (type.kind) {
+    case "tinyint":
+    case "smallint":
+    case "int":
+    case "bigint":
+      return integerCast(INTEGER_BITS[type.kind], options);
+    case "float":
+    case "double":
+      return doubleCast(options);
+    case "decimal":
+      return decimalCast(type.precision, type.scale, options);
+    case "date":
+      return dateCast(options);
+    case "timestamp":
+      return timestampCast(options);
+    case "boolean":
+      return toBoolean;
+    case "array":
+      return arrayCast(castTo(type.element, options));
+    case "map": {
+      const cast = castTo(type.value, options);
+      return membersCast(() => cast);
+    }
+    case "struct": {
+      const casts = new Map(type.fields.map((field) => [field.name, castTo(field.type, options)]));
+      return membersCast((name) => casts.get(name));
+    }
+    default:
+      return (value) => bytesOf(value) ?? new Misfit("Bytes are written as base64.");
+  }
+}
+
+function toText(value: Value): string {
+  if (typeof value === "string") {
+    return value;
+  }
+  const json = toJson(value);
+  return json.startsWith('"') ? json.slice(1, -1) : json;
+}
+
+function toBoolean(value: Value): boolean | Misfit {
+  if (typeof value === "boolean") {
+    return value;
+  }
+  const text = toText(value).trim();
+  if (TRUE_TEXT.test(text)) {
+    return true;
+  }
+  return FALSE_TEXT.test(text) ? false : MISFIT;
+}
+
+function arrayCast(elementCast: Cast): Cast {
+  return (value) => {
+    const array = parsedIfText(value);
+    if (!Array.isArray(array)) {
+      return MISFIT;
+    }
+    const items: Value[] = [];
+    for (const item of array) {
+      const typed = item === null ? null : elementCast(item);
+      if (typed instanceof Misfit) {
+        return typed;
+      }
+      items.push(typed);
+    }
+    return items;
+  };
+}
+
+/** Members without a cast are kept as they are. */
+function membersCast(castOf: (name: string) => Cast | undefined): Cast {
+  return (value) => {
+    const row = parsedIfText(value);
+    if (!isRow(row)) {
+      return MISFIT;
+    }
+    const members: Row = {};
+    for (const [name, member] of Object.entries(row)) {
+      const cast = castOf(name);
+      const typed = member === null || cast === undefined ? member : cast(member);
+      if (typed instanceof Misfit) {
+        return typed;
+      }
+      setColumn(members, name, typed);
+    }
+    return members;
+  };
+}
+
+/** A cell, or a database's JSON column, holds a nested value as JSON text. */
+function parsedIfText(value: Value): Value {
+  try {
+    return typeof value === "string" ? parseJson(value) : value;
+  } catch (error) {
+    if (error instanceof BadInputError) {
+      return value;
+    }
+    throw error;
+  }
+}

@@ -1,0 +1,90 @@
+import { Decimal } from "../../values/decimal.js";
+import { integerValue, type Value } from "../../values/value.js";
+import type { Cast, CastOptions } from "./cast-options.js";
+import { connectDecimal, isNumeric, variableScaleDecimal } from "./logical-types.js";
+import { AMBIGUOUS_NUMBER, readNumber } from "./number-text.js";
+import { MISFIT, Misfit } from "./spelling.js";
+
+const SHORT_INTEGER = /^-?\d{1,15}$/;
+const SHORT_FRACTION = /^-?\d{1,30}(?:\.\d{1,30})?$/;
+const MAYBE_THOUSANDS = /^\s*-?[1-9]\d{0,2}\.\d{3}\s*$/;
+const NOT_FINITE = /^(?:(nan)|([+-]?)inf(?:inity)?)$/i;
+const OUT_OF_RANGE = new Misfit("It is out of that type's range. Declare a wider type.");
+
+export function integerCast(bits: number, options: CastOptions): Cast {
+  const limit = 2 ** (bits - 1);
+  const inRange = (integer: number | bigint): Value | Misfit =>
+    integer >= -limit && integer < limit ? integer : OUT_OF_RANGE;
+  return (value) => {
+    if (typeof value === "number" && Number.isSafeInteger(value)) {
+      return inRange(value);
+    }
+    if (typeof value === "string" && SHORT_INTEGER.test(value)) {
+      // Adding zero turns -0 into 0.
+      return inRange(Number(value) + 0);
+    }
+    if (typeof value === "string" && options.decimalMark === undefined && MAYBE_THOUSANDS.test(value)) {
+      return AMBIGUOUS_NUMBER;
+    }
+    const exact = exactNumber(value, options);
+    const whole = exact instanceof Misfit ? exact : withoutRounding(exact, 0);
+    return whole instanceof Misfit ? whole : inRange(integerValue(whole.unscaled));
+  };
+}
+
+/** A FLOAT keeps the digits that arrived too: rounding them to 32 bits would only add noise to the output. */
+export function doubleCast(options: CastOptions): Cast {
+  return (value) => {
+    if (typeof value === "number") {
+      return value;
+    }
+    if (typeof value === "string") {
+      if (options.decimalMark !== "," && SHORT_FRACTION.test(value)) {
+        return Number(value);
+      }
+      const match = NOT_FINITE.exec(value.trim());
+      if (match !== null) {
+        return match[1] === undefined ? Number(`${match[2]}Infinity`) : Number.NaN;
+      }
+    }
+    const exact = exactNumber(value, options);
+    if (exact instanceof Misfit) {
+      return exact;
+    }
+    return Number.isFinite(exact.toNumber()) ? exact.toNumber() : OUT_OF_RANGE;
+  };
+}
+
+export function decimalCast(precision: number | undefined, scale: number | undefined, options: CastOptions): Cast {
+  const limit = precision === undefined ? undefined : 10n ** BigInt(precision);
+  return (value) => {
+    const isBase64 = options.base64Decimals && typeof value === "string";
+    const exact = isBase64 ? (connectDecimal(value, scale ?? 0) ?? MISFIT) : exactNumber(value, options);
+    let fitted = exact instanceof Misfit || scale === undefined ? exact : withoutRounding(exact, scale);
+    if (fitted instanceof Decimal && limit !== undefined && (fitted.unscaled >= limit || fitted.unscaled <= -limit)) {
+      fitted = OUT_OF_RANGE;
+    }
+    if (fitted instanceof Misfit && isBase64) {
+      return new Misfit("It was read as base64. If the connector sends decimals as text, set `decimals: string`.");
+    }
+    return fitted;
+  };
+}
+
+function exactNumber(value: Value, options: CastOptions): Decimal | Misfit {
+  if (typeof value === "string") {
+    return readNumber(value, options.decimalMark);
+  }
+  if (isNumeric(value)) {
+    return Decimal.from(value);
+  }
+  return (options.connect ? variableScaleDecimal(value) : undefined) ?? MISFIT;
+}
+
+function withoutRounding(decimal: Decimal, scale: number): Decimal | Misfit {
+  if (decimal.scale === scale) {
+    return decimal;
+  }
+  const scaled = decimal.withScale(scale);
+  return scaled.compare(decimal) === 0 ? scaled : new Misfit("Digits would be lost. Declare more decimal places.");
+}
