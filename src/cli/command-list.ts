@@ -60,6 +60,16 @@ export const COMMON_OPTIONS: readonly OptionEntry[] = [
   },
 ];
 
+const COLUMN_SCOPE_OPTIONS: readonly OptionEntry[] = [
+  { flags: "--flow <name>", description: "edit this flow's scope" },
+  {
+    flags: "--scope <scope>",
+    description: "the scope to edit; by default the project's",
+    choices: ["global", "platform", "organization", "project", "flow"],
+  },
+  { flags: "--layer <layer>", description: "only this list", choices: ["bronze", "silver", "shared"] },
+];
+
 export const COMMANDS: readonly CommandEntry[] = [
   {
     usage: "run <topology>",
@@ -96,5 +106,39 @@ export const COMMANDS: readonly CommandEntry[] = [
     usage: "check <topology>",
     description: "validate a topology without running it",
     load: () => import("./commands/check.js"),
+  },
+  {
+    usage: "test <topology> [test-files...]",
+    description: "run a topology's tests, with no broker",
+    load: () => import("./commands/test.js"),
+  },
+  {
+    usage: "columns <topology> [flow]",
+    description: "show the system columns, and where each came from",
+    options: [format("table", "jsonl", "csv")],
+    load: () => import("./commands/columns.js"),
+    subcommands: [
+      {
+        usage: "add <topology> <column-or-role>",
+        description: "copy a column from the scope above or the shared catalog",
+        options: COLUMN_SCOPE_OPTIONS,
+        load: () => import("./commands/columns-add.js"),
+      },
+      {
+        usage: "reset <topology>",
+        description: "drop a scope's list for one layer, or all its column settings",
+        options: COLUMN_SCOPE_OPTIONS,
+        load: () => import("./commands/columns-reset.js"),
+      },
+    ],
+  },
+  {
+    usage: "lineage <topology> [table-or-column]",
+    description: "show where each column comes from",
+    options: [
+      { flags: "--sample", description: "also the columns in the first messages of bronze" },
+      format("text", "json", "mermaid"),
+    ],
+    load: () => import("./commands/lineage.js"),
   },
 ];

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { statusOf } from "../values/finding.js";
 import { xxh64 } from "../values/hash.js";
 import { compileBusinessKey, sourceCodes } from "./business-key.js";
-import { castCell, castConstant, expressionCell, sourceColumnCell } from "./computed.js";
+import { expressionCell, jsonCaster } from "./computed.js";
 import type { Cell, Table } from "./context.js";
 import { naturalType } from "./definition.js";
 import type { RowFacts } from "./facts.js";
@@ -22,7 +22,8 @@ export function compileCell(column: SystemColumn, table: Table): Cell | string {
   if (column.role === "expression" || column.role === "source_end" || isDeepStrictEqual(type, column.type)) {
     return cell;
   }
-  return typeof cell === "string" ? castConstant(cell, type, column) : castCell(cell, type, column);
+  const cast = jsonCaster(type, column.type);
+  return typeof cell === "string" ? cast(cell) : rememberingLast(cell, cast);
 }
 
 function naturalCell(column: SystemColumn, table: Table): Cell | string {
@@ -90,7 +91,6 @@ function naturalCell(column: SystemColumn, table: Table): Cell | string {
     case "constant":
       return JSON.stringify(column.value ?? null);
     case "source_end":
-      return sourceColumnCell(column);
     case "expression":
       return expressionCell(column);
   }

@@ -1,6 +1,8 @@
 import { messageOf, UsageError } from "../errors.js";
+import { parseExpression } from "../sql/expression.js";
 import { parseDataType } from "../values/ddl.js";
-import type { DataType } from "../values/schema.js";
+import { type DataType, UNKNOWN_SCHEMA } from "../values/schema.js";
+import { compileCast } from "./computed.js";
 import type { DraftColumn } from "./convention.js";
 import type { ColumnCatalog, SystemColumn } from "./model.js";
 import { fitsLayer, type Layer, ROLES, type Role } from "./roles.js";
@@ -24,7 +26,7 @@ export function completeColumn(draft: DraftColumn, layer: Layer, validity: Valid
   return {
     name,
     role,
-    type: draft.type === undefined ? naturalType(draft, validity) : declaredType(draft, draft.type),
+    type: checkedType(draft, validity),
     nullable: draft.nullable ?? canBeNull(role, validity),
     description: draft.description ?? ROLES[role].description,
     origin,
@@ -50,9 +52,17 @@ export function naturalType({ role, value }: Pick<DraftColumn, "role" | "value">
   return typeof value === "boolean" ? { kind: "boolean" } : ROLES[role].type;
 }
 
-function declaredType(draft: DraftColumn, text: string): DataType {
+function checkedType(draft: DraftColumn, validity: Validity): DataType {
   try {
-    return parseDataType(text);
+    const { expression, value } = draft;
+    const own =
+      expression === undefined ? naturalType(draft, validity) : parseExpression(expression).typeIn(UNKNOWN_SCHEMA);
+    const type = draft.type === undefined ? own : parseDataType(draft.type);
+    const cast = compileCast(own, type);
+    if (value !== undefined) {
+      cast(value);
+    }
+    return type;
   } catch (error) {
     throw columnError(draft, messageOf(error));
   }

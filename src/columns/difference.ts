@@ -57,7 +57,7 @@ function diffLists(deployed: readonly SystemColumn[], wanted: readonly SystemCol
 }
 
 export function typeLabel({ type }: SystemColumn): string {
-  return type.kind === "any" ? "that of the sequence" : typeToDdl(type);
+  return type.kind === "any" ? "any" : typeToDdl(type);
 }
 
 function change(label: string, old: unknown, next: unknown): string[] {

@@ -24,7 +24,7 @@ interface Step {
 
 const REASON_ROLES: readonly Role[] = ["dq_status", "dq_messages"];
 
-/** Throws `UsageError` for a wrong expression or type. */
+/** Throws `UsageError` if a business key cannot tell two sources apart. */
 export function compileLayout(catalog: ColumnCatalog, layer: Layer | "quarantine", context: LayoutContext): Layout {
   const columns = tableColumns(catalog, layer, context.strategy);
   const table = { catalog, layer: layer === "silver" ? "silver" : "bronze", columns, context } as const;

@@ -9,7 +9,7 @@ export type ScopeName = "global" | "platform" | "organization" | "project" | "fl
 export interface SystemColumn {
   readonly name: string;
   readonly role: Role;
-  /** `any` for a sequence value, whose type only the rows know. */
+  /** `any` for a sequence value or an expression whose type only the rows know. */
   readonly type: DataType;
   readonly nullable: boolean;
   readonly description: string;

@@ -1,8 +1,9 @@
-import { readFileSync } from "node:fs";
-import { resolve } from "node:path";
-import { type Document, isNode, LineCounter, parseDocument } from "yaml";
-import type { z } from "zod";
+import { readFileSync, statSync } from "node:fs";
+import { dirname, resolve } from "node:path";
 import { messageOf, UsageError } from "../errors.js";
+import { MAX_SETTINGS_BYTES } from "../limits.js";
+import { parseYaml } from "../topology/parse-yaml.js";
+import { validate } from "../topology/validate.js";
 import type { ScopeName } from "./model.js";
 import { type ColumnSettings, type ScopeSettings, scopeSettings } from "./settings.js";
 
@@ -42,40 +43,20 @@ export function readScopes({ project, flow, baseDir }: ScopeInput): Scope[] {
 }
 
 function readScopeFile(name: ScopeName, path: string): ScopeSettings {
-  const lineCounter = new LineCounter();
-  let document: Document;
-  let content: unknown;
+  const tree = parseYaml(readSmallFile(name, path), path);
+  const isEmpty = tree.kind === "scalar" && tree.value === null;
+  return isEmpty ? {} : validate(tree, scopeSettings, { baseDir: dirname(path), variables: process.env });
+}
+
+function readSmallFile(name: ScopeName, path: string): string {
   try {
-    document = parseDocument(readFileSync(path, "utf8"), { lineCounter });
-    if (document.errors[0] !== undefined) {
-      throw document.errors[0];
+    const stats = statSync(path);
+    if (!stats.isFile() || stats.size > MAX_SETTINGS_BYTES) {
+      throw new Error(`it is not a file of at most ${MAX_SETTINGS_BYTES} bytes`);
     }
-    content = document.toJS() ?? {};
+    const bytes = readFileSync(path);
+    return new TextDecoder(bytes[0] === 0xff ? "utf-16le" : "utf-8", { fatal: true }).decode(bytes);
   } catch (error) {
-    throw new UsageError(`Cannot read ${path}, which \`columns.scopes.${name}\` names: ${messageOf(error)}`);
+    throw new UsageError(`Cannot read ${path} (${messageOf(error)}). Check \`columns.scopes.${name}\`.`);
   }
-  const result = scopeSettings.safeParse(content);
-  if (result.success) {
-    return result.data;
-  }
-  const faults = result.error.issues.map((issue) => {
-    const { line, col } = lineCounter.linePos(offsetOf(issue, document));
-    return `${path}:${line}:${col}: ${describeIssue(issue)}`;
-  });
-  throw new UsageError(faults.join("\n"));
-}
-
-function offsetOf(issue: z.core.$ZodIssue, document: Document): number {
-  const path = issue.code === "unrecognized_keys" ? [...issue.path, issue.keys[0]] : issue.path;
-  const node = document.getIn(path, true);
-  return isNode(node) ? (node.range?.[0] ?? 0) : 0;
-}
-
-function describeIssue(issue: z.core.$ZodIssue): string {
-  if (issue.path.length === 0) {
-    return `${issue.message}. A scope file holds ${Object.keys(scopeSettings.shape).join(", ")}.`;
-  }
-  // A list entry is a name or a definition, and only the definition's fault says anything useful.
-  const cause = issue.code === "invalid_union" ? (issue.errors.at(-1)?.[0] ?? issue) : issue;
-  return `${issue.path.join(".")}: ${cause.message}`;
 }

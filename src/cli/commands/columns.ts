@@ -1,0 +1,25 @@
+import { typeLabel } from "../../columns/difference.js";
+import { tableColumns } from "../../columns/layout.js";
+import { type PrintFormat, printRows } from "../../tables/printers/print.js";
+import { tablesOf } from "../../tables/resolve.js";
+import { chosenFlows } from "../flow-option.js";
+import type { Invocation } from "../invocation.js";
+import { writeOutput } from "../output.js";
+import { topologyOf } from "../session.js";
+
+const HEADINGS = ["table", "name", "role", "type", "nullable", "origin", "description"];
+
+export default async function columns(invocation: Invocation<{ format: PrintFormat }>): Promise<void> {
+  const flows = chosenFlows(await topologyOf(invocation), invocation.args[1]);
+  const tables = flows.flatMap(tablesOf).filter(({ kind }) => kind !== "quarantine");
+  const rows = tables.flatMap((table) =>
+    tableColumns(table.flow.columns, table.kind, table.silver?.strategy).map((column) => {
+      const { name, role, nullable, origin, description } = column;
+      const type = typeLabel(column).replace(/<.*>/, (inner) =>
+        invocation.options.format === "table" ? "<...>" : inner,
+      );
+      return [table.name, name, role, type, nullable, origin, description].map((cell) => JSON.stringify(cell));
+    }),
+  );
+  await writeOutput(printRows({ columns: HEADINGS, chunks: [rows] }, invocation.options.format));
+}

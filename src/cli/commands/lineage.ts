@@ -1,0 +1,15 @@
+import { lineageOf, traceColumn } from "../../lineage/lineage.js";
+import { type LineageFormat, printLineage } from "../../lineage/print.js";
+import { sampleColumns } from "../../lineage/sample.js";
+import type { Invocation } from "../invocation.js";
+import { writeOutput } from "../output.js";
+import { topologyOf, withLog } from "../session.js";
+
+export default async function lineage(invocation: Invocation<{ format: LineageFormat; sample?: true }>): Promise<void> {
+  const { args, options } = invocation;
+  const topology = await topologyOf(invocation);
+  const observed =
+    options.sample && (await withLog(topology, invocation, "read", (log) => sampleColumns(log, topology)));
+  const whole = lineageOf(topology, observed);
+  await writeOutput(printLineage(args[1] === undefined ? whole : traceColumn(whole, args[1]), options.format));
+}
