@@ -56,3 +56,6 @@ export const MAX_EXPANSION_RATIO = 500;
 
 /** What a compressed file may expand to whatever its size. */
 export const ALWAYS_ALLOWED_EXPANSION_BYTES: number = 32 * MEBIBYTE;
+
+/** The largest page of a Parquet file, unpacked. Writers aim at 1 MiB, and DuckDB at 100 MiB. */
+export const MAX_PARQUET_PAGE_BYTES: number = 128 * MEBIBYTE;
