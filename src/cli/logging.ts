@@ -15,7 +15,7 @@ export async function createLogger({ logFormat, logLevel }: CommonOptions): Prom
   if (logFormat === "json") {
     const { pino } = await import("pino");
     const formatters = { level: (level: string): object => ({ level }) };
-    return pino({ level: logLevel, formatters, timestamp: pino.stdTimeFunctions.isoTime }, process.stderr);
+    return pino<never>({ level: logLevel, formatters, timestamp: pino.stdTimeFunctions.isoTime }, process.stderr);
   }
   const writerFor = (level: keyof Logger): Logger["info"] => {
     if (LEVELS.indexOf(level) < LEVELS.indexOf(logLevel)) {

@@ -1,13 +1,13 @@
 import type { Log } from "../log/log.js";
 import { openLog } from "../log/open.js";
-import { loadTopology } from "../topology/load.js";
+import { loadTopology, type TopologyOptions } from "../topology/load.js";
 import type { Topology } from "../topology/plan.js";
 import type { Invocation } from "./invocation.js";
 
 /** The topology that the first argument names, under the common options. */
-export function topologyOf({ args: [file = ""], options }: Invocation): Promise<Topology> {
+export function topologyOf({ args: [file = ""], options }: Invocation, more: TopologyOptions = {}): Promise<Topology> {
   const { brokers, dataDir, name, env, group, partitions } = options;
-  return loadTopology(file, { brokers, dataDir, name, env, group, partitions });
+  return loadTopology(file, { brokers, dataDir, name, env, group, partitions, ...more });
 }
 
 /** A reader does not lock the local log, so it can look at a running topology. */
@@ -17,7 +17,7 @@ export async function withLog<Result>(
   access: "read" | "write",
   action: (log: Log) => Promise<Result>,
 ): Promise<Result> {
-  const log = await openLog(topology, { logger, readOnly: access === "read" });
+  const log = await openLog(topology, { logger, access });
   try {
     return await action(log);
   } finally {

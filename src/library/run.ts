@@ -15,7 +15,7 @@ export interface RunOptions {
 /** Starts the topology on its brokers, or on the local log. Await `done`, which rejects if the run fails. */
 export async function runTopology(topology: Topology, options: RunOptions = {}): Promise<Run> {
   const { once = false, logger = silentLogger, metrics } = options;
-  const log = await openLog(topology, { logger });
+  const log = await openLog(topology, { logger, access: "write" });
   let run: Run;
   try {
     run = await startRun(topology, { log, logger, once, metrics });

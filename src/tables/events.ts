@@ -1,5 +1,6 @@
 import { CupelError } from "../errors.js";
 import type { Log, Message, Position, TopicPartition } from "../log/log.js";
+import { type JsonMessage, type OutputCodec, openCodec } from "../outputs/codec.js";
 import type { Topology } from "../topology/plan.js";
 import { EVENT_HEADER, type EventName } from "./headers.js";
 import type { Table } from "./resolve.js";
@@ -31,12 +32,14 @@ const FETCH_WAIT_MS = 500;
 /** A table's committed events, in order within each partition, and so within each key. */
 export async function* readEvents(
   log: Log,
-  _topology: Topology,
+  topology: Topology,
   table: Table,
   options: ReadOptions = {},
 ): AsyncGenerator<TableEvent[]> {
   const { follow = false, signal } = options;
   const partitions = await partitionsOf(log, table, options.partitions);
+  const format = table.kind === "quarantine" ? "json" : table.flow.output.format;
+  const codec = await openCodec(format, topology.kafka.schema_registry);
   const bounds = await log.bounds(partitions);
   const ends = new Map<number, number>();
   let positions = partitions.map((partition, index): Position => {
@@ -56,7 +59,7 @@ export async function* readEvents(
     for (const { partition, messages } of results) {
       const wanted = messages.filter((message) => isWanted(partition, message.offset));
       if (wanted.length > 0) {
-        yield wanted.map((message) => toEvent(table, partition, message));
+        yield toEvents(table, partition, wanted, codec);
       }
     }
   }
@@ -74,14 +77,31 @@ async function partitionsOf(log: Log, table: Table, chosen: readonly number[] | 
   return (chosen ?? all).map((partition) => ({ topic, partition }));
 }
 
-function toEvent(table: Table, partition: number, message: Message): TableEvent {
-  const { offset } = message;
-  const event = message.header(EVENT_HEADER)?.toString() as EventName | undefined;
-  if (event === undefined || message.key === null) {
+async function toEvents(
+  table: Table,
+  partition: number,
+  messages: readonly Message[],
+  codec: OutputCodec | undefined,
+): Promise<TableEvent[]> {
+  const names = messages.map((message) => eventNameOf(table, partition, message));
+  const decoded = (await codec?.decode(messages)) ?? messages.map(plainJson);
+  return messages.map((message, index) => {
+    const { key, value } = decoded[index] as JsonMessage;
+    return { event: names[index] as EventName, key, value, partition, offset: message.offset, message };
+  });
+}
+
+function plainJson({ key, value }: Message): JsonMessage {
+  return { key: key?.toString() ?? "{}", value: value?.toString() ?? null };
+}
+
+function eventNameOf(table: Table, partition: number, message: Message): EventName {
+  const event = message.header(EVENT_HEADER)?.toString();
+  if (event === undefined) {
     throw new CupelError(
-      `Cupel did not write offset ${offset} in partition ${partition} of ${table.topic}: it has no key or no ` +
+      `Cupel did not write offset ${message.offset} in partition ${partition} of ${table.topic}: it has no ` +
         `${EVENT_HEADER} header. Give ${table.name} a topic that nothing else writes to.`,
     );
   }
-  return { event, key: message.key.toString(), value: message.value?.toString() ?? null, partition, offset, message };
+  return event as EventName;
 }

@@ -14,3 +14,18 @@ export const DELETED_FLAG = "d";
 /** What message keys hold besides the business key, under these names in every preset. */
 export const RECORD_ID_KEY = "sys_record_id";
 export const VERSION_ID_KEY = "sys_version_id";
+
+/** On bronze and quarantine: the record is fatal. */
+export const FATAL_FLAG = "f";
+
+/** On silver: after this event the key has no open version. */
+export const GONE_FLAG = "g";
+
+/** On quarantine: the row holds a message's bytes, not a record's columns. */
+export const RAW_FLAG = "r";
+
+/** The id of the business columns' schema in the control topic. Absent where no types are known. */
+export const SCHEMA_HEADER = "cupel.schema";
+
+/** On bronze and quarantine: what the source said about the record, from which a replay can start. */
+export const ORIGIN_HEADER = "cupel.origin";

@@ -1,5 +1,4 @@
-import { type ColumnCatalog, columnOfRole, type Role, type SystemColumn } from "../columns/catalog.js";
-import { describeTable } from "../control/describe.js";
+import { type ColumnCatalog, columnOfRole, type Role } from "../columns/catalog.js";
 import { UsageError } from "../errors.js";
 import { MAX_SORT_MEMORY_BYTES } from "../limits.js";
 import type { Log } from "../log/log.js";
@@ -15,6 +14,7 @@ import { DELETED_FLAG, LATEST_FLAG } from "./headers.js";
 import { businessKeyOf, keyFilter } from "./key-filter.js";
 import type { Table } from "./resolve.js";
 import { type Entry, Sorter } from "./sorter.js";
+import { passesColumnsThrough, structureOf } from "./structure.js";
 
 export interface TableOptions {
   /** Only rows that are latest and not deleted. */
@@ -44,9 +44,8 @@ export async function openTable(
   options: TableOptions = {},
   memoryBytes: number = MAX_SORT_MEMORY_BYTES,
 ): Promise<TableContents> {
-  const description = await describeTable(log, topology, table.flow, table.layer);
-  const { catalog = table.flow.columns, hiddenColumns = [], fields = [] } = description ?? {};
-  const system = table.kind === "silver" ? catalog.silver : catalog.bronze;
+  const structure = await structureOf(log, topology, table);
+  const { catalog, fields } = structure;
   const isAtTime = options.asOf === undefined ? undefined : asOfFilter(options.asOf, table, catalog);
   const timeColumns = timeColumnsOf(table, catalog);
   const seen = new Set<string>();
@@ -64,10 +63,8 @@ export async function openTable(
       }
       await sorter.add(entries);
     }
-    const all = columnsOf([...sourceColumnsOf(table, fields), ...seen], system, hiddenColumns);
-    const columns = chooseColumns(all, options.columns, seen.size > 0);
-    const types = table.silver?.transform === undefined ? [...fields, ...system] : system;
-    return { columns, fields: types, chunks: sortedRows(sorter, columns), close: () => sorter.close() };
+    const columns = chooseColumns(structure.columns(seen), options.columns, seen.size > 0);
+    return { columns, fields, chunks: sortedRows(sorter, columns), close: () => sorter.close() };
   } catch (error) {
     await sorter.close();
     throw error;
@@ -81,7 +78,7 @@ async function* selectEvents(
   seen: Set<string>,
 ): AsyncGenerator<TableEvent[]> {
   const isWanted = key === undefined ? undefined : keyFilter(key, table.flow.key);
-  // These strategies replace rows, yet the columns of the rows that are gone stay in the table.
+  // This strategy replaces rows, yet the columns of the rows that are gone stay in the table.
   const keepsOldColumns = table.silver?.strategy === "truncate" && !passesColumnsThrough(table);
   for await (const chunk of events) {
     for (const { value } of keepsOldColumns ? chunk : []) {
@@ -106,27 +103,6 @@ function sortKey(row: LiveRow, cells: ReadonlyMap<string, Cell>, timeColumns: re
   // An open end sorts last. The key's own text keeps apart keys that sort alike, such as 7 and "007".
   const times = timeColumns.map((name) => sortableCell(cells.get(name)) ?? "~");
   return [...key.map((cell) => sortableCell(cell) ?? "~"), sortableText(key.join(",")), ...times, row.birth].join(" ");
-}
-
-function passesColumnsThrough({ silver, kind }: Table): boolean {
-  if (silver === undefined) {
-    return kind === "bronze";
-  }
-  const isProjected = silver.select !== undefined || silver.transform !== undefined;
-  return !isProjected && silver.auto_expand && silver.strategy !== "drop_create";
-}
-
-/** The source's columns that the table has even if no row shows them. */
-function sourceColumnsOf(table: Table, fields: readonly Field[]): string[] {
-  const excepted = new Set(table.silver?.except?.map((name) => name.toLowerCase()));
-  const names = passesColumnsThrough(table) ? fields.map(({ name }) => name) : [];
-  return names.filter((name) => !excepted.has(name.toLowerCase()));
-}
-
-function columnsOf(found: readonly string[], system: readonly SystemColumn[], hidden: readonly string[]): string[] {
-  const systemNames = system.map(({ name }) => name);
-  const business = found.filter((name) => !systemNames.includes(name) && !hidden.includes(name));
-  return [...new Set([...business, ...systemNames])];
 }
 
 function chooseColumns(all: string[], chosen: readonly string[] | undefined, hasRows: boolean): readonly string[] {

@@ -100,6 +100,14 @@ class Walk {
     if (value === null || (value === "" && tree.value !== "")) {
       return undefined;
     }
+    const isJoined = typeof value === "string" && /^[\p{L}\p{N}_ ]+(,[\p{L}\p{N}_ ]+)+$/u.test(value);
+    if (itemShape !== undefined && isJoined) {
+      this.problems.push({
+        path,
+        message: "This reads as one value with commas in it. Write a list in brackets: [a, b].",
+      });
+      this.guessed.push(path);
+    }
     const item = itemShape && this.typed({ ...tree, value }, alternativesOf(itemShape));
     return item === undefined ? value : [item.value];
   }
@@ -148,7 +156,7 @@ class Walk {
 
 /** Of several kinds of map, the one whose fixed values and names fit best. */
 function closestObject(tree: Mapping, forms: readonly Shape[]): Shape | undefined {
-  const fit = (form: Shape): number => {
+  const closeness = (form: Shape): number => {
     let score = 0;
     for (const [name, member] of tree.members) {
       const property = propertyOf(form, name);
@@ -159,5 +167,5 @@ function closestObject(tree: Mapping, forms: readonly Shape[]): Shape | undefine
     return score;
   };
   const objects = forms.filter((form) => form.type === "object");
-  return objects.length > 1 ? objects.toSorted((left, right) => fit(right) - fit(left))[0] : objects[0];
+  return objects.length > 1 ? objects.toSorted((left, right) => closeness(right) - closeness(left))[0] : objects[0];
 }

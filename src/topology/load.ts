@@ -7,7 +7,8 @@ import type { Topology } from "./plan.js";
 import { planTopology } from "./planner.js";
 import { type Problem, suggestion, TopologyError } from "./problems.js";
 import { readText } from "./read-text.js";
-import { flowSettings, type TopologyInput, type TopologySettings, topologySettings } from "./settings.js";
+import { salvage } from "./salvage.js";
+import { flowSettings, type TopologyInput, topologySettings } from "./settings.js";
 import { shapeOf } from "./shape.js";
 import { locate, overlay, type Tree, treeOf } from "./tree.js";
 import { problemsOf, withoutGuesses } from "./validate.js";
@@ -30,6 +31,10 @@ export interface TopologyOptions {
   readonly variables?: Variables | undefined;
   /** What paths are relative to. By default the file's folder, or else the working folder. */
   readonly baseDir?: string | undefined;
+  /** Leaves out `kafka`, so that tests need none of its variables. */
+  readonly offline?: boolean | undefined;
+  /** Also looks at what the topology names: the columns of its files and schemas, and its modules. */
+  readonly inspect?: boolean | undefined;
 }
 
 /** Throws `UsageError`: a `TopologyError` with all problems, if the file could be read. */
@@ -55,11 +60,18 @@ export async function topologyOfTree(root: Tree, options: TopologyOptions): Prom
 
   const conformed = conform(tree, shape, { baseDir, variables: options.variables ?? process.env });
   const parsed = topologySettings.safeParse(conformed.value, { reportInput: true });
+  const invalid = problemsOf(parsed.error?.issues ?? []);
+  const invalidPaths = invalid.map(({ path }) => path);
   const { settings, faultyFlows } = parsed.success
     ? { settings: parsed.data, faultyFlows: [] }
-    : salvage(conformed.value);
-  const plan = planTopology(settings, { baseDir, dataDir: resolve(options.dataDir ?? ".cupel"), faultyFlows });
-  const found = [...problemsOf(parsed.error?.issues ?? []), ...plan.problems];
+    : salvage(conformed.value, invalidPaths);
+  const dataDir = resolve(options.dataDir ?? ".cupel");
+  const plan = planTopology(settings, { baseDir, dataDir, faultyFlows, offline: options.offline });
+  if (options.inspect) {
+    const { inspectFlows } = await import("./checks/inspect.js");
+    plan.problems.push(...(await inspectFlows(plan.topology)));
+  }
+  const found = [...invalid, ...withoutGuesses(plan.problems, invalidPaths)];
   const faults = [...conformed.problems, ...withoutGuesses(found, conformed.guessed)];
   problems.push(...faults.map((problem) => locate(tree, problem)));
   if (problems.length > 0) {
@@ -68,23 +80,11 @@ export async function topologyOfTree(root: Tree, options: TopologyOptions): Prom
   return deepFreeze(selectFlows(plan.topology, options));
 }
 
-function withOverrides(tree: Tree, { name, brokers }: TopologyOptions): Tree {
+function withOverrides(tree: Tree, { name, brokers, offline }: TopologyOptions): Tree {
+  if (offline) {
+    return overlay(tree, treeOf({ name, kafka: null }));
+  }
   return overlay(tree, treeOf({ name, kafka: brokers === undefined ? undefined : { brokers } }));
-}
-
-/** The valid parts of invalid settings, so that their cross-checks are reported in the same go. */
-function salvage(value: unknown): { settings: TopologySettings; faultyFlows: string[] } {
-  const { flows, ...rest } = value as Record<string, unknown>;
-  const entries = isRow(flows) ? Object.entries(flows) : [["", undefined] as const];
-  const isValid = ([, flow]: readonly [string, unknown]): boolean => flowSettings.safeParse(flow).success;
-  const minimal = { name: "topology", flows: Object.fromEntries(entries.filter(isValid)) };
-  const validRest = Object.entries(rest).filter(([name, setting]) => {
-    return topologySettings.safeParse({ ...minimal, flows: {}, [name]: setting }).success;
-  });
-  return {
-    settings: topologySettings.parse({ ...minimal, ...Object.fromEntries(validRest) }),
-    faultyFlows: entries.filter((entry) => !isValid(entry)).map(([name]) => name),
-  };
 }
 
 function selectFlows(topology: Topology, { group, partitions }: TopologyOptions): Topology {

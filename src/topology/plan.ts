@@ -1,5 +1,6 @@
 import type { ColumnCatalog } from "../columns/catalog.js";
 import type { KafkaSettings } from "../log/kafka/settings.js";
+import type { OutputSettings } from "../outputs/settings.js";
 import type { SourceSettings } from "../sources/settings.js";
 import type { FlowSettings, RuntimeSettings, SilverSettings } from "./settings.js";
 
@@ -16,11 +17,13 @@ export interface Topology {
   readonly flows: readonly Flow[];
 }
 
-export interface Flow extends Omit<FlowSettings, "source" | "silver" | "columns" | "topics" | "late_window"> {
+export interface Flow
+  extends Omit<FlowSettings, "source" | "silver" | "columns" | "topics" | "late_window" | "output"> {
   readonly name: string;
   readonly sources: readonly FlowSource[];
   readonly silver: readonly SilverTable[];
   readonly columns: ColumnCatalog;
+  readonly output: OutputSettings;
   readonly topics: { readonly bronze: string; readonly quarantine: string };
   readonly lateWindowMs: number | undefined;
   /** Set when the flow runs from the catalog. */

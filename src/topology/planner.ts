@@ -1,13 +1,15 @@
 import { type ColumnCatalog, resolveColumns } from "../columns/catalog.js";
+import { compileLayout } from "../columns/layout.js";
 import type { ColumnSettings } from "../columns/settings.js";
-import { CupelError } from "../errors.js";
 import type { SourceSettings } from "../sources/settings.js";
-import { checkFlow } from "./checks/flow.js";
+import { UNKNOWN_SCHEMA } from "../values/schema.js";
+import { checkExpressions } from "./checks/expressions.js";
+import { checkFlow, checkReferences, checkWithoutRegistry } from "./checks/flow.js";
 import { checkNames } from "./checks/names.js";
 import { parseDuration } from "./duration.js";
 import { inReadingOrder } from "./order.js";
 import type { Flow, FlowSource, Topology } from "./plan.js";
-import { type Path, type Problem, type Report, suggestion } from "./problems.js";
+import { attempt, type Problem, type Report, suggestion } from "./problems.js";
 import type { FlowSettings, TopologySettings } from "./settings.js";
 
 export interface PlanContext {
@@ -16,6 +18,8 @@ export interface PlanContext {
   readonly dataDir: string;
   /** Flows that were left out for their faults. Reading one of them is not a further fault. */
   readonly faultyFlows?: readonly string[];
+  /** The plan is for tests, which need no registry. */
+  readonly offline?: boolean | undefined;
 }
 
 export interface Plan {
@@ -30,13 +34,14 @@ const BROKER = /^(\[[\da-fA-F:.]+\]|[^\s:/@]+):(\d{1,5})$/;
 export function planTopology(settings: TopologySettings, context: PlanContext): Plan {
   const problems: Problem[] = [];
   const report: Report = (path, message) => problems.push({ path, message });
-  const { flows: flowSettings, columns, kafka, ...rest } = settings;
+  const { flows: flowSettings, columns, output, kafka, ...rest } = settings;
   const { baseDir, dataDir, faultyFlows = [] } = context;
 
   const projectColumns = attempt(["columns"], report, () => resolveColumns({ project: columns, baseDir }));
   const project = projectColumns === undefined ? undefined : columns;
   const unlinked = Object.entries(flowSettings).map(([name, flow]) => {
-    return planFlow(name, flow, settings.name, flowColumns(name, flow, project, baseDir, report));
+    const catalog = flowColumns(name, flow, project, baseDir, report);
+    return planFlow(name, { ...flow, output: flow.output ?? output }, settings.name, catalog);
   });
   const flows = unlinked.map((flow) => linkSources(flow, unlinked, faultyFlows, report));
   if (flows.length === 0 && faultyFlows.length === 0) {
@@ -49,6 +54,11 @@ export function planTopology(settings: TopologySettings, context: PlanContext): 
       reportOnFlow(["late_window"], "Expected a number and a unit (ms, s, m, h, d or w), such as 30d.");
     }
     checkFlow(flow, reportOnFlow);
+    checkExpressions(flow, UNKNOWN_SCHEMA, reportOnFlow);
+    checkReferences(flow, [...Object.keys(flowSettings), ...faultyFlows], reportOnFlow);
+    if (kafka.schema_registry === undefined && !context.offline) {
+      checkWithoutRegistry(flow, reportOnFlow);
+    }
   }
   const brokers = splitBrokers(kafka.brokers, report);
   const topology = { ...rest, baseDir, dataDir, kafka: { ...kafka, brokers }, flows: inReadingOrder(flows, report) };
@@ -63,6 +73,7 @@ function planFlow(name: string, settings: FlowSettings, prefix: string, columns:
     ...rest,
     name,
     columns,
+    output: rest.output ?? { format: "json" },
     sources: [source].flat().map((one) => ({ ...one, name: sourceName(one) })),
     silver: [silver].flat().map((table) => ({ ...table, topic: table.topic ?? topicOf(table.name) })),
     topics: { bronze: topics.bronze ?? topicOf("bronze"), quarantine: topics.quarantine ?? topicOf("quarantine") },
@@ -79,7 +90,15 @@ function flowColumns(
   report: Report,
 ): ColumnCatalog {
   const input = { project, flow: flow.columns, baseDir, hashAlgorithm: flow.hash.algorithm };
-  return attempt(["flows", name, "columns"], report, () => resolveColumns(input)) ?? resolveColumns({ baseDir });
+  const resolveAndCompile = (): ColumnCatalog => {
+    const catalog = resolveColumns(input);
+    for (const layer of ["bronze", "silver"] as const) {
+      compileLayout(catalog, layer, { sources: [{ name }], contentColumns: (names) => names });
+    }
+    return catalog;
+  };
+  const path = flow.columns === undefined ? ["columns"] : ["flows", name, "columns"];
+  return attempt(path, report, resolveAndCompile) ?? resolveColumns({ baseDir });
 }
 
 function linkSources(flow: Flow, flows: readonly Flow[], faultyFlows: readonly string[], report: Report): Flow {
@@ -119,16 +138,4 @@ function splitBrokers(entries: readonly string[], report: Report): string[] {
     }
     return brokers;
   });
-}
-
-function attempt<Result>(path: Path, report: Report, action: () => Result): Result | undefined {
-  try {
-    return action();
-  } catch (error) {
-    if (!(error instanceof CupelError)) {
-      throw error;
-    }
-    report(path, error.message);
-    return undefined;
-  }
 }

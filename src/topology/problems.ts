@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import { UsageError } from "../errors.js";
+import { CupelError, UsageError } from "../errors.js";
 
 /** The way to a setting, such as `["flows", "customers", "key", 0]`. */
 export type Path = readonly (string | number)[];
@@ -26,9 +26,9 @@ export class TopologyError extends UsageError {
   readonly problems: readonly Problem[];
 
   constructor(problems: readonly Problem[]) {
-    const sorted = problems.toSorted(byPosition);
-    super([...new Set(sorted.map(problemText))].join("\n"));
-    this.problems = sorted;
+    const byText = new Map(problems.toSorted(byPosition).map((problem) => [problemText(problem), problem]));
+    super([...byText.keys()].join("\n"));
+    this.problems = [...byText.values()];
   }
 }
 
@@ -47,6 +47,19 @@ export function pathText(path: Path): string {
     .map((step) => (typeof step === "number" ? `[${step}]` : `.${step}`))
     .join("")
     .replace(/^\./, "");
+}
+
+/** Reports what the action finds wrong, instead of throwing it. */
+export function attempt<Result>(path: Path, report: Report, action: () => Result): Result | undefined {
+  try {
+    return action();
+  } catch (error) {
+    if (!(error instanceof CupelError)) {
+      throw error;
+    }
+    report(path, error.message);
+    return undefined;
+  }
 }
 
 export function startsWith(path: Path, prefix: Path): boolean {

@@ -11,6 +11,7 @@ export function substitute(text: string, variables: Variables, onUnset: (name: s
     const value = Object.hasOwn(variables, name) ? variables[name] : undefined;
     if (value === undefined && fallback === undefined) {
       onUnset(name);
+      return reference;
     }
     return value || (fallback ?? "");
   });

@@ -3,6 +3,6 @@ import { writeOutput } from "../output.js";
 import { topologyOf } from "../session.js";
 
 export default async function check(invocation: Invocation): Promise<void> {
-  const { name, flows } = await topologyOf(invocation);
+  const { name, flows } = await topologyOf(invocation, { inspect: true });
   await writeOutput(`${name} is valid. Flows: ${flows.map((flow) => flow.name).join(", ")}.\n`);
 }

@@ -1,8 +1,10 @@
 import type { QualityRuleSettings } from "../../rules/settings.js";
+import { checkSourceSettings } from "../../sources/check.js";
 import type { Flow, FlowSource, SilverTable } from "../plan.js";
-import type { Path, Report } from "../problems.js";
+import { type Path, type Report, suggestion } from "../problems.js";
 
 const KEYLESS_STRATEGIES: readonly string[] = ["append", "truncate", "drop_create"];
+const KEYLESS_ENVELOPES: readonly string[] = ["none", "dms", "delta-cdf", "sqlserver-cdc"];
 const LOADS_REMEDY = "Read files, or give the topic `load_id` and `load_end`.";
 
 /** The settings of one flow that exclude or need each other. Paths are relative to the flow. */
@@ -12,9 +14,32 @@ export function checkFlow(flow: Flow, report: Report): void {
   checkRuleNames(flow.quality, ["quality"], report);
   for (const [index, source] of flow.sources.entries()) {
     checkLoads(flow, source, ["source", index], report);
+    for (const { path, message } of checkSourceSettings(source)) {
+      report(["source", index, ...path], message);
+    }
   }
   for (const [index, table] of flow.silver.entries()) {
     checkTable(flow, table, ["silver", index], report);
+  }
+}
+
+export function checkReferences(flow: Flow, flowNames: readonly string[], report: Report): void {
+  for (const [column, target] of Object.entries(flow.references ?? {})) {
+    if (!flowNames.includes(target)) {
+      report(["references", column], `There is no flow "${target}". ${suggestion(target, flowNames)}`);
+    }
+  }
+}
+
+export function checkWithoutRegistry(flow: Flow, report: Report): void {
+  const message = "Avro messages need a registry. Add `kafka.schema_registry`.";
+  if (flow.output.format === "avro") {
+    report(["output", "format"], message);
+  }
+  for (const [index, source] of flow.sources.entries()) {
+    if (source.format === "avro" && source.files === undefined) {
+      report(["source", index, "format"], message);
+    }
   }
 }
 
@@ -36,7 +61,8 @@ function checkKey(flow: Flow, report: Report): void {
 }
 
 function namesKey(source: FlowSource): boolean {
-  return source.envelope !== "none";
+  const hasMessageKeys = source.files === undefined || source.format === "kcat";
+  return source.envelope.startsWith("debezium") ? hasMessageKeys : !KEYLESS_ENVELOPES.includes(source.envelope);
 }
 
 function checkChangeType({ change_type: changeType }: Flow, report: Report): void {

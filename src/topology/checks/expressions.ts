@@ -1,0 +1,110 @@
+import { SelectList } from "../../rules/select-list.js";
+import { type Expression, parseExpression, parseSelectItem } from "../../sql/expression.js";
+import { matchName } from "../../sql/values/member.js";
+import { type Schema, UNKNOWN_SCHEMA } from "../../values/schema.js";
+import type { Flow, SilverTable } from "../plan.js";
+import { attempt, type Path, type Report, suggestion } from "../problems.js";
+
+/**
+ * Parses every expression of a flow. If the schema is complete, also checks types, and each column that an expression
+ * or a setting names. Paths are relative to the flow.
+ */
+export function checkExpressions(flow: Flow, schema: Schema, report: Report): void {
+  const source = new Scope(schema, report);
+  source.names(["key"], flow.key);
+  source.names(["sequence_by"], flow.sequence_by);
+  source.name(["modified_at"], flow.modified_at);
+  source.name(["created_at"], flow.created_at);
+  source.names(["hash", "columns"], flow.hash.columns);
+  source.name(["change_type", "field"], flow.change_type?.field);
+  source.sql(["change_type", "delete_when"], flow.change_type?.delete_when);
+  source.sql(["change_type", "truncate_when"], flow.change_type?.truncate_when);
+  for (const [index, rule] of flow.quality.entries()) {
+    source.sql(["quality", index, "check"], rule.check);
+  }
+  for (const [index, { load_end }] of flow.sources.entries()) {
+    // A marker is no row, so it has columns of its own.
+    new Scope(UNKNOWN_SCHEMA, report).sql(["source", index, "load_end", "when"], load_end?.when);
+  }
+  for (const [index, table] of flow.silver.entries()) {
+    checkTable(table, flow.key ?? [], schema, (path, message) => report(["silver", index, ...path], message));
+  }
+}
+
+function checkTable(table: SilverTable, key: readonly string[], sourceSchema: Schema, report: Report): void {
+  const source = new Scope(sourceSchema, report);
+  const nulls = table.ignore_null_updates;
+  source.sql(["skip_when"], table.skip_when);
+  if (Array.isArray(nulls)) {
+    source.names(["ignore_null_updates"], nulls);
+  } else if (typeof nulls === "object") {
+    source.names(["ignore_null_updates", "except"], nulls.except);
+  }
+
+  const schema = table.transform === undefined ? sourceSchema : UNKNOWN_SCHEMA;
+  const input = new Scope(schema, report);
+  const items = (table.select ?? []).map((text, index) => {
+    const item = attempt(["select", index], report, () => parseSelectItem(text));
+    if (item?.kind === "expression") {
+      input.expression(["select", index], item.expression);
+    }
+    for (const name of item?.kind === "all" ? item.except : []) {
+      input.name(["select", index], name);
+    }
+    return item;
+  });
+  const list = items.includes(undefined) ? undefined : attempt(["select"], report, () => new SelectList(table));
+  const inputNames = schema.fields.map(({ name }) => name);
+  const scopeOf = (names: readonly string[]): Scope => {
+    const fields = [...new Set(names)].map((name) => ({ name, type: { kind: "any" } as const }));
+    return new Scope({ fields, complete: schema.complete && list !== undefined }, report);
+  };
+  const withAliases = scopeOf([...inputNames, ...(list?.named.map(({ name }) => name) ?? [])]);
+  withAliases.sql(["where"], table.where);
+  const { where } = table;
+  if (where !== undefined && list !== undefined) {
+    attempt(["where"], report, () => parseExpression(where, list.computed).typeIn(schema));
+  }
+  withAliases.names(["except"], table.except);
+  withAliases.names(["track"], table.track);
+  withAliases.names(["track_except"], table.track_except);
+  const output = scopeOf(list?.outputs(inputNames, key).map(({ name }) => name) ?? []);
+  for (const [index, rule] of table.quality.entries()) {
+    output.sql(["quality", index, "check"], rule.check);
+  }
+}
+
+/** The columns that can be named at one point of a record's way. */
+class Scope {
+  constructor(
+    private readonly schema: Schema,
+    private readonly report: Report,
+  ) {}
+
+  name(path: Path, name: string | undefined): void {
+    const known = this.schema.fields.map((field) => field.name);
+    if (name !== undefined && name !== "*" && this.schema.complete && matchName(known, name) === undefined) {
+      this.report(path, `There is no column "${name}". ${suggestion(name, known)}`);
+    }
+  }
+
+  names(path: Path, names: readonly string[] = []): void {
+    for (const [index, name] of names.entries()) {
+      this.name([...path, index], name);
+    }
+  }
+
+  sql(path: Path, text: string | undefined): void {
+    const expression = text === undefined ? undefined : attempt(path, this.report, () => parseExpression(text));
+    if (expression !== undefined) {
+      this.expression(path, expression);
+    }
+  }
+
+  expression(path: Path, expression: Expression): void {
+    for (const name of expression.columns) {
+      this.name(path, name);
+    }
+    attempt(path, this.report, () => expression.typeIn(this.schema));
+  }
+}

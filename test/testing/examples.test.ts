@@ -1,0 +1,19 @@
+import { globSync } from "tinyglobby";
+import { expect, it } from "vitest";
+import { resultText } from "../../src/testing/report.js";
+import { findTestFiles, runTestFile } from "../../src/testing/run-tests.js";
+import { loadTopology } from "../../src/topology/load.js";
+
+const EXAMPLES = globSync("topologies/{*/topology,presets/*}.yaml", { ignore: "**/*.test.yaml" });
+
+it.each(EXAMPLES)("%s is valid and passes its tests", async (file) => {
+  const topology = await loadTopology(file, { inspect: true, offline: true });
+  const results: string[] = [];
+  for (const testFile of await findTestFiles(file)) {
+    for await (const result of runTestFile(topology, testFile)) {
+      results.push(resultText(result));
+    }
+  }
+  expect(results.length).toBeGreaterThan(0);
+  expect(results.filter((text) => !text.startsWith("ok")).join("")).toBe("");
+});
