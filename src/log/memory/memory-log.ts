@@ -25,7 +25,7 @@ export class MemoryLog extends EmbeddedLog {
   }
 }
 
-function memoryStorage(): Storage {
+export function memoryStorage(): Storage {
   const ledger = new Ledger();
   return {
     ledger: (): Ledger => ledger,

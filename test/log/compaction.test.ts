@@ -1,0 +1,76 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { readBatches } from "../../src/log/batches/reader.js";
+import { sealPlainBatch } from "../../src/log/batches/seal.js";
+import { compacted } from "../../src/log/embedded/compaction.js";
+import { openLocalLog } from "../../src/log/local/local-log.js";
+import { MemoryLog, memoryStorage } from "../../src/log/memory/memory-log.js";
+import { storedBytes, TINY, useFolders } from "./folders.js";
+import { outboxOf, type Row, readAll } from "./messages.js";
+
+const newFolder = useFolders();
+const COMPACT = { "cleanup.policy": "compact", "delete.retention.ms": "3600000" };
+
+const anyRow = fc
+  .tuple(fc.option(fc.constantFrom("", "a", "b", "c", "é")), fc.option(fc.constant("v".repeat(200)), { freq: 3 }))
+  .map(([key, value]): Row => ["t", 0, key, value]);
+const anyStep = fc.record({ rows: fc.array(anyRow), old: fc.boolean(), compact: fc.boolean() });
+
+test.each([
+  ["in memory", async () => new MemoryLog()],
+  ["in files", () => openLocalLog(newFolder(), "write", TINY)],
+])("compaction %s keeps each key's last message at its offset, and drops old tombstones", async (_, open) => {
+  const log = await open();
+  await fc.assert(
+    fc.asyncProperty(fc.array(anyStep, { maxLength: 6 }), async (steps) => {
+      await log.deleteTopics(["t"]);
+      await log.createTopics([{ name: "t", partitions: 1, config: COMPACT }]);
+      let expected: { offset: number; key: string | null; expired: boolean }[] = [];
+      let end = 0;
+      for (const { rows, old, compact } of steps) {
+        await log.append(outboxOf(rows, old ? 0 : Date.now()));
+        expected.push(...rows.map(([, , key, value]) => ({ offset: end++, key, expired: old && value === null })));
+        if (compact) {
+          await log.compact("t");
+          expected = expected.filter(
+            (each, _, all) =>
+              !each.expired && (each.key === null || all.findLast(({ key }) => key === each.key) === each),
+          );
+        }
+        const stored = (await readAll(log, "t")).map(({ offset, key }) => [offset, key?.toString() ?? null]);
+        expect(stored).toEqual(expected.map(({ offset, key }) => [offset, key]));
+        expect(await log.bounds([{ topic: "t", partition: 0 }])).toEqual([{ start: 0, end, written: end }]);
+      }
+    }),
+    { seed: 3, numRuns: 25 },
+  );
+  await log.close();
+});
+
+test("overwritten and tombstoned values leave the disk, from segments and from the journal", async () => {
+  const dataDir = newFolder();
+  const log = await openLocalLog(dataDir, "write", TINY);
+  await log.createTopics([{ name: "t", partitions: 2, config: COMPACT }]);
+  for (let index = 0; index < 21; index++) {
+    await log.append(outboxOf([["t", index % 2, `key ${index % 4}`, "forget me".padEnd(500)]]));
+  }
+  await log.append(outboxOf([0, 1, 2, 3].map((key) => ["t", key % 2, `key ${key}`, key < 2 ? null : "keep me"])));
+  expect(storedBytes(dataDir).includes("forget me")).toBe(true);
+  await log.compact("t");
+  expect(String(storedBytes(dataDir)).match(/forget me|keep me/g)).toEqual(["keep me", "keep me"]);
+  await log.close();
+});
+
+test("keys that do not fit in memory are compacted over several passes", async () => {
+  const storage = memoryStorage();
+  const to = { topic: "t", partition: 0 };
+  await storage.write([{ kind: "create", spec: { name: "t", partitions: 1, config: {} } }]);
+  const rows = Array.from({ length: 3000 }, (_, index): Row => ["t", 0, `key ${index % 1000}`, "v"]);
+  const batches = outboxOf(rows).partitions()[0]?.batches ?? [];
+  await storage.write(batches.map((batch) => ({ kind: "append", to, batch: sealPlainBatch(batch, {}) })));
+  const rules = { byKey: true, tombstoneHorizonMs: 0, maxKeyMapBytes: 10_000 };
+  await storage.rewrite(to, compacted(storage, storage.ledger().partition(to), rules));
+  const bytes = storage.read(storage.ledger().partition(to), 0, 1e6);
+  const { messages } = await readBatches(bytes, { ...to, offset: 0 }, { maxBytes: 1e6 });
+  expect(messages.map(({ offset }) => offset)).toEqual(Array.from({ length: 1000 }, (_, index) => 2000 + index));
+});
