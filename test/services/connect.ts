@@ -18,6 +18,7 @@ export interface ConnectOptions {
 }
 
 export interface Connect {
+  readonly url: string;
   /** Calls Connect's REST API, as in `request("PUT", "/connectors/shop/config", settings)`. */
   request<Answer = unknown>(method: string, path: string, body?: unknown): Promise<Answer>;
   /** Ends the worker at once, so that it stores no more offsets. */
@@ -54,6 +55,7 @@ export async function startConnect(options: ConnectOptions): Promise<Connect> {
   const start = (): Promise<Kill> => launch({ folder, url, properties, plugins: options.plugins });
   let kill: Kill | undefined = await start();
   return {
+    url,
     async request(method, path, body) {
       const headers = { "content-type": "application/json" };
       const response = await fetch(url + path, { method, headers, body: JSON.stringify(body) });
