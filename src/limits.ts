@@ -42,6 +42,9 @@ export const MAX_SQL_LAMBDA_CALLS = 1_000_000;
 /** The longest regular expression or LIKE pattern, and the most instructions that one may compile to. */
 export const MAX_PATTERN_SIZE = 4096;
 
+/** The most work that one call of a regular expression may risk: its instructions times the characters to scan. */
+export const MAX_PATTERN_STEPS = 200_000_000;
+
 /** The most types that an Avro schema may hold once its named types are spelt out. */
 export const MAX_AVRO_SCHEMA_TYPES = 100_000;
 
@@ -59,3 +62,6 @@ export const ALWAYS_ALLOWED_EXPANSION_BYTES: number = 32 * MEBIBYTE;
 
 /** The largest page of a Parquet file, unpacked. Writers aim at 1 MiB, and DuckDB at 100 MiB. */
 export const MAX_PARQUET_PAGE_BYTES: number = 128 * MEBIBYTE;
+
+/** The most columns that a flow's records may have between them. */
+export const MAX_FLOW_COLUMNS = 4096;
