@@ -52,5 +52,9 @@ export async function openSource(settings: SourceSettings, context: SourceContex
 }
 
 async function messageFormat(settings: SourceSettings, envelope: Envelope, context: SourceContext): Promise<Format> {
+  if (settings.format === "avro" && settings.files === undefined) {
+    const { openAvroFormat } = await import("./formats/avro.js");
+    return openAvroFormat(context.schemaRegistry);
+  }
   return new JsonFormat(envelope.partsThatCount?.bind(envelope));
 }

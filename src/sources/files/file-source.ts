@@ -10,6 +10,7 @@ import { readJson, readKcat } from "./json-file.js";
 import { FileListing } from "./listing.js";
 import type { Items, Reading } from "./reading.js";
 import { checkEncoding, openText } from "./text.js";
+import { readTypedRows } from "./typed-file.js";
 
 const MAX_ITEMS_PER_CHUNK = 2000;
 
@@ -52,6 +53,14 @@ async function itemsIn(format: FileFormat, reading: Reading): Promise<Items> {
       return readKcat(reading);
     case "csv":
       return readCsv(reading);
+    case "avro": {
+      const { readAvroContainer } = await import("../formats/avro-container.js");
+      return readTypedRows(readAvroContainer(reading.absolutePath), reading);
+    }
+    case "parquet": {
+      const { readParquet } = await import("../parquet/read-parquet.js");
+      return readTypedRows(readParquet(reading.absolutePath), reading);
+    }
     default:
       throw new CupelError(`${format} files cannot be read.`);
   }

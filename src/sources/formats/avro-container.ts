@@ -1,5 +1,7 @@
+import { stat } from "node:fs/promises";
 import { AvroSchema } from "../../avro/avro-schema.js";
 import { corrupt, readBlocks } from "../../avro/container.js";
+import { expandsTooFar, maxExpandedBytes } from "../files/bytes.js";
 import { logicalType } from "../typing/logical-types.js";
 import { avroDatum } from "./avro-datum.js";
 import type { Datum, TypedRows } from "./format.js";
@@ -9,7 +11,13 @@ const ROWS_PER_CHUNK = 1000;
 /** The rows of an Avro object container file. Throws `BadInputError` where the rest cannot be read. */
 export async function* readAvroContainer(path: string): TypedRows {
   let avro: AvroSchema | undefined;
+  let bytesAllowed = maxExpandedBytes((await stat(path)).size);
   for await (const { schemaText, rowCount, bytes } of readBlocks(path)) {
+    // A row can take no bytes at all, and still costs work.
+    bytesAllowed -= Math.max(bytes.length, rowCount);
+    if (bytesAllowed < 0) {
+      throw expandsTooFar();
+    }
     avro ??= new AvroSchema([schemaText], logicalType);
     let offset = 0;
     for (let first = 0; first < rowCount; first += ROWS_PER_CHUNK) {

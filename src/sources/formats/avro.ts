@@ -2,8 +2,6 @@ import { isUtf8 } from "node:buffer";
 import { schemaIdOf } from "../../avro/framing.js";
 import { openRegistry } from "../../avro/registry.js";
 import { SchemaCache } from "../../avro/schema-cache.js";
-import { BadInputError } from "../../errors.js";
-import { MAX_INPUT_BYTES } from "../../limits.js";
 import type { RegistrySettings } from "../../log/kafka/settings.js";
 import { parseJson } from "../../values/json-reader.js";
 import { logicalType } from "../typing/logical-types.js";
@@ -14,14 +12,12 @@ import type { Datum, Format } from "./format.js";
 export function openAvroFormat(registry: RegistrySettings | undefined): Format {
   const schemas = new SchemaCache(openRegistry(registry), logicalType);
   const decodeValue = (bytes: Buffer): Datum => {
-    if (bytes.length > MAX_INPUT_BYTES) {
-      throw new BadInputError("too_large", `The message has more than ${MAX_INPUT_BYTES} bytes. Split the row.`);
-    }
     const { value, schema } = schemas.read(bytes);
     return avroDatum(value, schema);
   };
   return {
-    prepare: (inputs) => schemas.prepare(inputs.flatMap(({ key, value }) => [key, value])),
+    // An input with a context is a row of a file.
+    prepare: (inputs) => schemas.prepare(inputs.flatMap(({ key, value, context }) => (context ? [] : [key, value]))),
     decodeValue,
     decodeKey: (bytes) => (schemaIdOf(bytes) === undefined && isUtf8(bytes) ? textKey(bytes) : decodeValue(bytes)),
   };
