@@ -21,7 +21,11 @@ interface Watch {
   readonly wanted: Wanted;
   readonly watchers: Set<Watcher>;
   latest: Answer;
-  polled: boolean;
+  /** How many polls cover it now, and how many of those are long. */
+  polls: number;
+  longPolls: number;
+  /** It has outlasted a long poll. */
+  quiet: boolean;
 }
 
 export function hasNews(answer: Answer, offset: number): boolean {
@@ -59,7 +63,7 @@ export class BrokerReader {
   /** The last answer for a position that a poll is watching. It would have returned if there were news. */
   idleAnswer(wanted: Wanted): Answer | undefined {
     const watch = this.watches.get(watchKey(wanted));
-    return watch?.polled ? watch.latest : undefined;
+    return watch !== undefined && watch.polls > 0 ? watch.latest : undefined;
   }
 
   /** Tells the watcher once. Returns the function that stops watching. */
@@ -68,10 +72,12 @@ export class BrokerReader {
       wanted,
       watchers: new Set<Watcher>(),
       latest,
-      polled: false,
+      polls: 0,
+      longPolls: 0,
+      quiet: false,
     }));
     watch.watchers.add(watcher);
-    if (!watch.polled) {
+    if (watch.polls === 0) {
       this.schedulePolls();
     }
     return () => void watch.watchers.delete(watcher);
@@ -111,54 +117,71 @@ export class BrokerReader {
   }
 
   private startPolls(): void {
-    while (this.polls < POLL_CHANNELS) {
-      const unpolled = new Map<string, Watch>();
-      for (const [key, watch] of this.watches) {
-        if (watch.polled) {
-          continue;
-        }
-        if (watch.watchers.size === 0) {
-          this.watches.delete(key);
-        } else if (!unpolled.has(keyOf(watch.wanted))) {
-          unpolled.set(keyOf(watch.wanted), watch);
-        }
+    for (const [key, watch] of this.watches) {
+      if (watch.polls === 0 && watch.watchers.size === 0) {
+        this.watches.delete(key);
       }
-      if (unpolled.size === 0) {
+    }
+    while (this.polls < POLL_CHANNELS) {
+      const watched = [...this.watches.values()].filter((watch) => watch.watchers.size > 0);
+      const uncovered = watched.filter((watch) => watch.polls === 0);
+      if (uncovered.length === 0) {
         return;
       }
-      void this.poll([...unpolled.values()]);
+      const long = this.polls + 1 < POLL_CHANNELS;
+      // Quiet watches gather in one poll, which frees the other connections and keeps busy partitions' polls small.
+      const gathers = uncovered.some((watch) => watch.quiet);
+      const adopted = long ? watched.filter((watch) => watch.longPolls === 0 || (gathers && watch.quiet)) : [];
+      // A request names a partition once. The uncovered come last, so they are the ones that stay.
+      const byPartition = new Map([...adopted, ...uncovered].map((watch) => [keyOf(watch.wanted), watch]));
+      void this.poll([...byPartition.values()], long);
     }
   }
 
-  private async poll(watches: readonly Watch[]): Promise<void> {
-    const waitMs = ++this.polls < POLL_CHANNELS ? LONG_POLL_MS : SHORT_POLL_MS;
-    for (const watch of watches) {
-      watch.polled = true;
-    }
+  private async poll(watches: readonly Watch[], long: boolean): Promise<void> {
+    this.count(watches, long, 1);
     try {
-      const wanted = watches.map((watch) => watch.wanted);
-      const channel = this.network.channel(this.address, "poll");
-      const answers = await channel.send(fetchRequest(wanted, waitMs), FETCH_TIMEOUT_MS);
+      const request = fetchRequest(
+        watches.map((watch) => watch.wanted),
+        long ? LONG_POLL_MS : SHORT_POLL_MS,
+      );
+      const answers = await this.network.channel(this.address, "poll").send(request, FETCH_TIMEOUT_MS);
+      let timedOut = long;
       for (const watch of watches) {
         const answer = answers.get(keyOf(watch.wanted)) ?? watch.latest;
-        watch.polled = false;
         watch.latest = answer;
         if (hasNews(answer, watch.wanted.offset)) {
+          timedOut = false;
           this.finish(watch, (watcher) => watcher.onAnswer(answer));
         }
+      }
+      for (const watch of watches) {
+        watch.quiet ||= timedOut;
       }
     } catch (error) {
       for (const watch of watches) {
         this.finish(watch, (watcher) => watcher.onError(error));
       }
     } finally {
-      this.polls--;
+      this.count(watches, long, -1);
       this.schedulePolls();
     }
   }
 
+  private count(watches: readonly Watch[], long: boolean, change: 1 | -1): void {
+    this.polls += change;
+    for (const watch of watches) {
+      watch.polls += change;
+      watch.longPolls += long ? change : 0;
+    }
+  }
+
   private finish(watch: Watch, tell: (watcher: Watcher) => void): void {
-    this.watches.delete(watchKey(watch.wanted));
-    watch.watchers.forEach(tell);
+    const key = watchKey(watch.wanted);
+    // Another poll may have finished it already.
+    if (this.watches.get(key) === watch) {
+      this.watches.delete(key);
+      watch.watchers.forEach(tell);
+    }
   }
 }

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { batchBytes, HEADER_BYTES, offsetAfter } from "../batches/layout.js";
 import { readBatches } from "../batches/reader.js";
 import { type Fetched, type FetchOptions, OffsetOutOfRangeError, type Position } from "../log.js";
@@ -103,7 +104,11 @@ export class Fetcher {
       }),
     );
     const timer = setTimeout(wake, Math.min(Math.ceil(waitMs), MAX_TIMER_MS));
-    signal?.addEventListener("abort", wake);
+    if (signal !== undefined) {
+      // Hundreds of waiting calls may share one signal, and Node would take that for a leak.
+      setMaxListeners(0, signal);
+      signal.addEventListener("abort", wake);
+    }
     await woken;
     clearTimeout(timer);
     signal?.removeEventListener("abort", wake);

@@ -124,7 +124,10 @@ export class Topics {
     const partitions = [...states].flatMap(([topic, { leaders }]) =>
       leaders.map((_, partition) => ({ topic, partition })),
     );
-    await Promise.all(partitions.map((partition) => this.offsets.bounds(partition)));
+    // One goes ahead, so that thousands do not retry while the broker makes their folders.
+    for (const some of [partitions.slice(-1), partitions]) {
+      await Promise.all(some.map((partition) => this.offsets.bounds(partition)));
+    }
   }
 
   /** Under KRaft any broker passes these on, but under ZooKeeper only the controller takes them. */

@@ -49,26 +49,28 @@ test("a key of four zero bytes is not taken for an abort marker", async () => {
 });
 
 test("a fetch moves past batches that compaction emptied", async () => {
-  const log = await openLog();
+  const log = await openLog({ compression: "none" });
   const config = { "cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0" };
   const topic = await createTopic(log, 1, { ...config, "delete.retention.ms": "0" });
   // The cleaner keeps a producer's last batch as an empty shell.
   const first = await log.openProducer(uniqueName("first"));
   await first.commit(outboxOf(topic, ["a", "b", "c"]), "", []);
   const second = await log.openProducer(uniqueName("second"));
-  let rounds = 0;
+  // Too large to come along in a small fetch, which then holds nothing but the shells.
+  const large = "x".repeat(100_000);
   await expect
     .poll(
       async () => {
-        await second.commit(outboxOf(topic, [`round ${++rounds}`]), "", []);
+        await second.commit(outboxOf(topic, [large]), "", []);
         return (await readMessages(log, topic))[0].offset;
       },
       { interval: 200 },
     )
     .toBeGreaterThan(2);
   const [fetched] = await log.fetch([{ topic, partition: 0, offset: 0 }], { waitMs: 0, maxBytes: 1 });
+  expect(fetched.messages).toEqual([]);
   expect(fetched.nextOffset).toBeGreaterThanOrEqual(3);
-  expect((await readValues(log, topic)).at(-1)).toBe(`round ${rounds}`);
+  expect((await readValues(log, topic)).at(-1)).toBe(large);
 });
 
 test("a take-over ends the open transaction, and the old owner cannot commit offsets", async () => {
