@@ -1,4 +1,5 @@
 import { BadInputError } from "../errors.js";
+import { MAX_NESTING_DEPTH } from "../limits.js";
 import { isRow, type Row, type Value } from "../values/value.js";
 import { checkSize, mismatch, SqlError } from "./error.js";
 import { type Conversion, conversion, UNCHANGED } from "./values/cast.js";
@@ -217,13 +218,16 @@ export function bounded<Result extends Value>(result: Result): Result {
   return result;
 }
 
-export function sizeOf(value: Value): number {
+export function sizeOf(value: Value, depth: number = 0): number {
+  if (depth >= MAX_NESTING_DEPTH) {
+    throw new SqlError("LIMIT_EXCEEDED", `The result would nest more than ${MAX_NESTING_DEPTH} deep.`);
+  }
   let size = 1;
   if (typeof value === "string" || value instanceof Uint8Array) {
     size = Math.max(size, value.length);
   } else if (Array.isArray(value) || isRow(value)) {
     for (const item of Object.values(value)) {
-      size += sizeOf(item);
+      size += sizeOf(item, depth + 1);
       checkSize(size);
     }
   }

@@ -23,6 +23,11 @@ function chooseByValue([subject = NULL, ...rest]: readonly Term[], test: (left: 
   return reusing(subject, (value) => choose(rest, (candidate) => test(value, candidate)));
 }
 
+/** `decode(value, search, result, ..., default)`, in which null matches null. */
+export function decodeByValue(inputs: readonly Term[]): Term {
+  return chooseByValue(inputs, equalsOrBothNull);
+}
+
 function coalesce(inputs: readonly Term[]): Term {
   const { type, terms } = unify(inputs);
   const run: Evaluator = (row, context) => {
@@ -54,7 +59,6 @@ function raise(message: Term): Term {
 export const CONDITIONALS: Family = {
   "case when": variadic(2, (inputs) => choose(inputs)),
   "case of": variadic(3, (inputs) => chooseByValue(inputs, equals)),
-  decode: variadic(2, (inputs) => chooseByValue(inputs, equalsOrBothNull)),
   "if,iff": generic(3, 3, (...inputs) => choose(inputs)),
   coalesce: variadic(1, coalesce),
   "nvl,ifnull": generic(2, 2, (...inputs) => coalesce(inputs)),

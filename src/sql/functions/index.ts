@@ -1,11 +1,45 @@
 import { closest, distance } from "fastest-levenshtein";
 import { SqlError } from "../error.js";
+import { ACCESS } from "./access.js";
 import { ARITHMETIC } from "./arithmetic.js";
+import { ARRAYS } from "./arrays.js";
 import { COMPARISONS } from "./comparisons.js";
 import { CONDITIONALS } from "./conditionals.js";
+import { DATE_CONVERSIONS } from "./date-conversions.js";
+import { DATE_PARTS } from "./date-parts.js";
+import { DATES } from "./dates.js";
 import type { Family, SqlFunction } from "./define.js";
+import { ENCODINGS } from "./encodings.js";
+import { FORMATTING } from "./formatting.js";
+import { HASHES } from "./hashes.js";
+import { JSON_FUNCTIONS } from "./json.js";
+import { LAMBDAS } from "./lambdas.js";
+import { MAPS } from "./maps.js";
+import { MATH } from "./math.js";
+import { PATTERNS } from "./patterns.js";
+import { SEQUENCES } from "./sequences.js";
+import { STRINGS } from "./strings.js";
 
-const FAMILIES: readonly Family[] = [ARITHMETIC, COMPARISONS, CONDITIONALS];
+const FAMILIES: readonly Family[] = [
+  ACCESS,
+  ARITHMETIC,
+  ARRAYS,
+  COMPARISONS,
+  CONDITIONALS,
+  DATES,
+  DATE_CONVERSIONS,
+  DATE_PARTS,
+  ENCODINGS,
+  FORMATTING,
+  HASHES,
+  JSON_FUNCTIONS,
+  LAMBDAS,
+  MAPS,
+  MATH,
+  PATTERNS,
+  SEQUENCES,
+  STRINGS,
+];
 
 const FUNCTIONS = new Map<string, SqlFunction>(
   FAMILIES.flatMap((family) => Object.entries(family)).flatMap(([names, definition]) =>

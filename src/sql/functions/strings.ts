@@ -1,0 +1,232 @@
+import type { Value } from "../../values/value.js";
+import { checkSize, invalidArgument, SqlError } from "../error.js";
+import { bounded, byValueType, coerce, combine, gather, mapTerm, NULL, type Term, unify } from "../term.js";
+import { characterCount, sliceCharacters } from "../values/characters.js";
+import { sparkText } from "../values/text.js";
+import { arrayOf, BINARY, BOOLEAN, INT, STRING } from "../values/types.js";
+import { type Family, generic, type SqlFunction, scalar, variadic } from "./define.js";
+
+const MAX_EDIT_STEPS = 25_000_000;
+
+/** Where the part that starts at `position` lies. Positions count from 1, or from the end if negative. */
+function rangeOf(total: number, position: number, length: number): [number, number] {
+  const start = position > 0 ? position - 1 : position < 0 ? total + position : 0;
+  return [Math.max(start, 0), Math.max(start + length, 0)];
+}
+
+function substring(text: string, position: number, length: number = Number.POSITIVE_INFINITY): string {
+  return sliceCharacters(text, ...rangeOf(position < 0 ? characterCount(text) : 0, position, length));
+}
+
+/** Has one definition for bytes and one for everything else. */
+function bytesOrText(onBytes: SqlFunction, onText: SqlFunction): SqlFunction {
+  const build = ([first = NULL, ...rest]: readonly Term[]): Term =>
+    (first.type.kind === "binary" ? onBytes : onText).build([first, ...rest]);
+  return { ...onText, build };
+}
+
+function trim(text: string, characters: string, fromStart: boolean, fromEnd: boolean): string {
+  const units = characters === " " ? text : [...text];
+  const unwanted = new Set(characters);
+  let start = 0;
+  let end = units.length;
+  while (fromStart && start < end && unwanted.has(units[start] ?? "")) {
+    start++;
+  }
+  while (fromEnd && start < end && unwanted.has(units[end - 1] ?? "")) {
+    end--;
+  }
+  return typeof units === "string" ? units.slice(start, end) : units.slice(start, end).join("");
+}
+
+/** With two arguments, the characters come first. */
+function trimming(fromStart: boolean, fromEnd: boolean): SqlFunction {
+  const apply = (first: string, second: string | undefined): string =>
+    trim(second ?? first, second === undefined ? " " : first, fromStart, fromEnd);
+  return scalar(["string", "string"], STRING, apply, 1);
+}
+
+function padding(atStart: boolean): SqlFunction {
+  const apply = (text: string, length: number, pad: string = " "): string => {
+    checkSize(length);
+    const missing = length - characterCount(text);
+    if (missing <= 0 || pad === "") {
+      return sliceCharacters(text, 0, Math.max(length, 0));
+    }
+    const filler = sliceCharacters(pad.repeat(Math.ceil(missing / characterCount(pad))), 0, missing);
+    return atStart ? filler + text : text + filler;
+  };
+  return scalar(["string", "int", "string"], STRING, apply, 2);
+}
+
+function repeat(text: string, count: number): string {
+  checkSize(text.length * count);
+  return text.repeat(Math.max(count, 0));
+}
+
+export function join(parts: readonly string[], separator: string): string {
+  checkSize(parts.reduce((size, part) => size + part.length + separator.length, -separator.length));
+  return parts.join(separator);
+}
+
+function locate(wanted: string, text: string, position: number = 1): number {
+  if (position < 1 || wanted === "") {
+    return position < 1 ? 0 : 1;
+  }
+  const index = text.indexOf(wanted, sliceCharacters(text, 0, position - 1).length);
+  return index < 0 ? 0 : characterCount(text.slice(0, index)) + 1;
+}
+
+function splitPart(text: string, delimiter: string, position: number): string {
+  if (position === 0) {
+    throw new SqlError("INVALID_INDEX_OF_ZERO", "Parts count from 1, or from -1 at the end.");
+  }
+  return (delimiter === "" ? [text] : text.split(delimiter)).at(position > 0 ? position - 1 : position) ?? "";
+}
+
+function substringIndex(text: string, delimiter: string, count: number): string {
+  const parts = delimiter === "" ? [] : text.split(delimiter);
+  return (count < 0 ? parts.slice(count) : parts.slice(0, count)).join(delimiter);
+}
+
+function translate(text: string, from: string, to: string): string {
+  const targets = [...to];
+  const replacements = new Map(
+    [...from].map((character, index) => [character, targets[index] ?? ""] as const).reverse(),
+  );
+  return Array.from(text, (character) => replacements.get(character) ?? character).join("");
+}
+
+function overlay(text: string, insert: string, position: number, length: number = -1): string {
+  const rest = substring(text, position + (length < 0 ? characterCount(insert) : length));
+  return bounded(substring(text, 1, position - 1) + insert + rest);
+}
+
+/** Counts code points, which the libraries for edit distances do not. */
+function levenshtein(left: string, right: string, threshold: number = Number.POSITIVE_INFINITY): number {
+  if (left.length * right.length > MAX_EDIT_STEPS) {
+    throw new SqlError("LIMIT_EXCEEDED", "The texts are too long for levenshtein. Shorten them with left.");
+  }
+  const targets = [...right];
+  let costs = Array.from({ length: targets.length + 1 }, (_, index) => index);
+  for (const character of left) {
+    const previous = costs;
+    let cost = (previous[0] ?? 0) + 1;
+    costs = [cost];
+    targets.forEach((target, index) => {
+      cost = Math.min(cost + 1, (previous[index + 1] ?? 0) + 1, (previous[index] ?? 0) + Number(character !== target));
+      costs.push(cost);
+    });
+  }
+  const distance = costs.at(-1) ?? 0;
+  return distance > threshold ? -1 : distance;
+}
+
+function concat(inputs: readonly Term[]): Term {
+  if (inputs.some(({ type }) => type.kind === "array")) {
+    const { type, terms } = unify(inputs);
+    const arrays = terms.map((term) => coerce(term, type.kind === "array" ? type : arrayOf(type)));
+    return combine(arrays, type, (...lists: Value[][]) => bounded(lists.flat()));
+  }
+  if (inputs.length > 0 && inputs.every(({ type }) => type.kind === "binary")) {
+    return combine(inputs, BINARY, (...parts: Uint8Array[]) => Buffer.concat(bounded(parts)));
+  }
+  const isUnknown = inputs.length > 0 && inputs.every(({ type }) => type.kind === "any");
+  if (isUnknown) {
+    return byValueType(inputs.slice(0, 1), (first) => concat([first, ...inputs.slice(1)]));
+  }
+  const texts = inputs.map((input) => coerce(input, STRING));
+  return combine(texts, STRING, (...parts: string[]) => join(parts, ""));
+}
+
+function concatWithSeparator([separator = NULL, ...inputs]: readonly Term[]): Term {
+  const lists = inputs.map((input): Term => {
+    const { type } = input;
+    const itemType = type.kind === "array" ? type.element : type;
+    const toTexts = (value: Value): Value =>
+      [value].flat().flatMap((item) => (item === null ? [] : sparkText(item, itemType)));
+    return mapTerm(input, arrayOf(STRING), toTexts);
+  });
+  return gather([coerce(separator, STRING), ...lists], STRING, ([between, ...texts]) =>
+    typeof between === "string" ? join(texts.flatMap((list) => list ?? []) as string[], between) : null,
+  );
+}
+
+function elt([position = NULL, ...choices]: readonly Term[]): Term {
+  const terms = [coerce(position, INT), ...choices.map((choice) => coerce(choice, STRING))];
+  return gather(terms, STRING, ([index, ...texts]) => {
+    const text = index === null ? null : texts[Number(index) - 1];
+    if (text === undefined) {
+      throw new SqlError("INVALID_ARRAY_INDEX", `There is no choice ${index} among ${texts.length}.`);
+    }
+    return text;
+  });
+}
+
+function mask(input: Term, ...masks: Term[]): Term {
+  const texts = [input, ...masks].map((term) => coerce(term, STRING));
+  return gather(texts, STRING, ([text, upper = "X", lower = "x", digit = "n", other = null]) => {
+    if ([upper, lower, digit, other].some((mark) => typeof mark === "string" && characterCount(mark) !== 1)) {
+      throw invalidArgument("Each mask must be one character, or null to keep those characters.");
+    }
+    const replace = (character: string, isUpper?: string, isLower?: string, isDigit?: string): string =>
+      String((isUpper ? upper : isLower ? lower : isDigit ? digit : other) ?? character);
+    return typeof text === "string" ? text.replace(/(\p{Lu})|(\p{Ll})|(\p{Nd})|./gsu, replace) : null;
+  });
+}
+
+function initcap(text: string): string {
+  return text.toLowerCase().replace(/(?<=^| )./gu, (first) => {
+    const [capital = "", ...rest] = first.toUpperCase();
+    return capital + rest.join("").toLowerCase();
+  });
+}
+
+export const STRINGS: Family = {
+  "||,concat": variadic(0, concat),
+  concat_ws: variadic(1, concatWithSeparator),
+  "upper,ucase": scalar(["string"], STRING, (text) => text.toUpperCase()),
+  "lower,lcase": scalar(["string"], STRING, (text) => text.toLowerCase()),
+  initcap: scalar(["string"], STRING, initcap),
+  "length,len,char_length,character_length": bytesOrText(
+    scalar(["binary"], INT, (bytes) => bytes.length),
+    scalar(["string"], INT, characterCount),
+  ),
+  "substring,substr": bytesOrText(
+    scalar(["binary", "int", "int"], BINARY, (bytes, position, length = bytes.length - Math.min(position, 0)) =>
+      bytes.subarray(...rangeOf(bytes.length, position, length)),
+    ),
+    scalar(["string", "int", "int"], STRING, substring, 2),
+  ),
+  left: scalar(["string", "int"], STRING, (text, length) => substring(text, 1, length)),
+  right: scalar(["string", "int"], STRING, (text, length) => (length > 0 ? substring(text, -length) : "")),
+  trim: trimming(true, true),
+  ltrim: trimming(true, false),
+  rtrim: trimming(false, true),
+  btrim: scalar(["string", "string"], STRING, (text, characters = " ") => trim(text, characters, true, true), 1),
+  lpad: padding(true),
+  rpad: padding(false),
+  repeat: scalar(["string", "int"], STRING, repeat),
+  space: scalar(["int"], STRING, (count) => repeat(" ", count)),
+  replace: scalar(
+    ["string", "string", "string"],
+    STRING,
+    (text, search, replacement = "") => (search === "" ? text : join(text.split(search), replacement)),
+    2,
+  ),
+  translate: scalar(["string", "string", "string"], STRING, translate),
+  overlay: scalar(["string", "string", "int", "int"], STRING, overlay, 3),
+  instr: scalar(["string", "string"], INT, (text, wanted) => locate(wanted, text)),
+  "locate,position": scalar(["string", "string", "int"], INT, locate, 2),
+  find_in_set: scalar(["string", "string"], INT, (wanted, list) => list.split(",").indexOf(wanted) + 1),
+  startswith: scalar(["string", "string"], BOOLEAN, (text, start) => text.startsWith(start)),
+  endswith: scalar(["string", "string"], BOOLEAN, (text, end) => text.endsWith(end)),
+  contains: scalar(["string", "string"], BOOLEAN, (text, part) => text.includes(part)),
+  split_part: scalar(["string", "string", "int"], STRING, splitPart),
+  substring_index: scalar(["string", "string", "int"], STRING, substringIndex),
+  levenshtein: scalar(["string", "string", "int"], INT, levenshtein, 2),
+  ascii: scalar(["string"], INT, (text) => text.codePointAt(0) ?? 0),
+  "char,chr": scalar(["bigint"], STRING, (code) => (code < 0 ? "" : String.fromCharCode(Number(BigInt(code) % 256n)))),
+  elt: variadic(2, elt),
+  mask: generic(1, 5, mask),
+};
