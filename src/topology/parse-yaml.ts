@@ -3,6 +3,8 @@ import { MAX_NESTING_DEPTH, MAX_SETTINGS_VALUES } from "../limits.js";
 import { type FilePosition, type Problem, TopologyError } from "./problems.js";
 import type { Tree } from "./tree.js";
 
+const INVALID = "Not valid YAML or JSON.";
+
 // These messages of the parser quote the text, which may be a secret, or speak to a programmer.
 const OWN_MESSAGES: Readonly<Record<string, string>> = {
   BAD_DQ_ESCAPE: "A backslash in double quotes starts an escape. Double it, or use single quotes.",
@@ -12,6 +14,13 @@ const OWN_MESSAGES: Readonly<Record<string, string>> = {
   RESOURCE_EXHAUSTION: `Settings nest over ${MAX_NESTING_DEPTH} deep.`,
   TAB_AS_INDENT: "YAML is indented with spaces, not tabs.",
 };
+
+// The parser only notices these some lines later, and in its own terms.
+const SLIPS: readonly (readonly [RegExp, string])[] = [
+  [/^```/m, "Remove the Markdown fence around the text."],
+  [/^[ \t]*\/[/*]/m, 'A comment starts with "#".'],
+  [/^ *(?:[\w-]+:)?[\u00a0\u2007\u202f\u3000]/m, "This line has a no-break or wide space. Type a plain one."],
+];
 
 /** Reads YAML, and so JSON. Throws `TopologyError`. */
 export function parseYaml(text: string, file: string): Tree {
@@ -29,6 +38,10 @@ export function parseYaml(text: string, file: string): Tree {
   };
   const errors = [...document.errors, ...document.warnings.filter(({ code }) => code === "TAG_RESOLVE_FAILED")];
   if (errors.length > 0) {
+    const slips = SLIPS.flatMap(([pattern, advice]): Problem[] => {
+      const offset = text.search(pattern);
+      return offset === -1 ? [] : [{ path: [], message: `${INVALID} ${advice}`, position: positionAt(offset) }];
+    });
     const sourceLines = text.split("\n");
     const firstOfLine = new Map<number, Problem>();
     for (const error of errors.toReversed()) {
@@ -36,7 +49,7 @@ export function parseYaml(text: string, file: string): Tree {
       const message = syntaxMessage(error, sourceLines[position.line - 1] ?? "");
       firstOfLine.set(position.line, { path: [], message, position });
     }
-    throw new TopologyError([...firstOfLine.values()]);
+    throw new TopologyError(slips.length > 0 ? slips : [...firstOfLine.values()]);
   }
   return new TreeBuilder(positionAt).document(document.contents);
 }
@@ -54,8 +67,8 @@ function refuseDeepBrackets(text: string, file: string): void {
 
 function syntaxMessage(error: YAMLError, line: string): string {
   const message = OWN_MESSAGES[error.code] ?? `${error.message.replace(/: .*/s, "")}.`;
-  const hint = /[[{].*[^"']\$\{|\[\$\{/.test(line) ? " Inside brackets or braces, a variable needs quotes." : "";
-  return `Not valid YAML or JSON. ${message}${hint}`;
+  const hint = /(?:[[,]|: ) ?\$\{/.test(line) ? " Inside brackets or braces, a variable needs quotes." : "";
+  return `${INVALID} ${message}${hint}`;
 }
 
 interface Built {

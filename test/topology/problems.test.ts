@@ -53,6 +53,13 @@ const CASES: [name: string, text: string, problem: string][] = [
     '5:14: No anchor before this alias has its name. Text that starts with "*" needs quotes',
   ],
   ["a tab", "name: t\nflows:\n\tf: 1", "3:1: Not valid YAML or JSON. YAML is indented with spaces"],
+  ["a Markdown fence", `\`\`\`yaml\n${VALID}\`\`\`\n`, "1:1: Not valid YAML or JSON. Remove the Markdown fence"],
+  [
+    "a comment as in JavaScript",
+    '{\n  // note\n  "name": "t"\n}',
+    '2:1: Not valid YAML or JSON. A comment starts with "#"',
+  ],
+  ["a no-break space", VALID.replace("name: ", "name:\u00a0"), "1:1: Not valid YAML or JSON. This line has a no-break"],
   ["an alias of itself", "name: &a [*a]", "No anchor before this alias"],
   ["aliases that explode", laughs.join("\n"), "The aliases expand to more than"],
   ["deep brackets", "[".repeat(500_000), "Settings nest over 64 deep"],

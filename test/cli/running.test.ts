@@ -1,0 +1,56 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, it } from "vitest";
+import { folderWith, withFlow } from "../topology/harness.js";
+import { cupel, jsonLines, startCupel } from "./harness.js";
+
+const TOPOLOGY = withFlow(
+  "source: { files: in/*.csv }",
+  "key: id",
+  "quality: { name: named, check: name IS NOT NULL }",
+);
+
+it("follows a live run, keeps a second one out, and stops cleanly on a signal", async () => {
+  const folder = folderWith({ "t.yaml": TOPOLOGY, "in/1.csv": "id,name\n1,a\n2,\n" });
+  const run = startCupel(folder, "--log-format", "json", "--partitions", "3", "run", "t.yaml");
+  const currentNames = async () =>
+    (await cupel(folder, "table", "t.yaml", "f.silver", "--current", "--columns", "id,name", "--format", "csv")).stdout;
+  await expect.poll(currentNames, { interval: 500 }).toBe("id,name\n1,a\n2,\n");
+
+  const tail = startCupel(folder, "tail", "t.yaml", "f.silver", "--format", "jsonl");
+  const second = await cupel(folder, "run", "t.yaml", "--once");
+  expect(second).toMatchObject({ code: 1, stderr: expect.stringMatching(/^error: [^\n]*in use[^\n]*\n$/) });
+
+  writeFileSync(join(folder, "in/2.csv"), "id,name\n1,b\n");
+  const events = () => jsonLines(tail.output.stdout).filter(({ key }) => key.id === "1");
+  await expect
+    .poll(() => events().map(({ event, row }) => `${event} ${row.name}`))
+    .toEqual(["open a", "close a", "open b"]);
+
+  tail.child.kill("SIGINT");
+  run.child.kill("SIGTERM");
+  expect(await tail.ended).toMatchObject({ code: 0, stderr: "" });
+  const { code, stdout, stderr } = await run.ended;
+  expect({ code, stdout }).toEqual({ code: 0, stdout: "" });
+  expect(jsonLines(stderr).at(-1)).toMatchObject({ level: "info", flow: "f", records: 3 });
+
+  expect((await cupel(folder, "run", "t.yaml", "--once")).stderr).toContain("f: 0 records");
+});
+
+it("counts by rule, and is quiet when its reader leaves", async () => {
+  const rows = Array.from({ length: 2000 }, (_, id) => `${id},\n`);
+  const folder = folderWith({ "t.yaml": TOPOLOGY, "in/1.csv": `id,name\n${rows.join("")}` });
+  expect((await cupel(folder, "run", "t.yaml", "--once")).stderr).toMatch(
+    /f: 2,000 records.*\n {2}named: 2,000 records/,
+  );
+
+  const table = startCupel(folder, "table", "t.yaml", "f.bronze");
+  table.child.stdout.once("data", () => table.child.stdout.destroy());
+  expect(await table.ended).toMatchObject({ code: 0, stderr: "" });
+});
+
+it("exits with 1 when a test fails", async () => {
+  const test = "tests: [{ name: wrong, steps: [{ expect: f.silver, rows: [{ id: 1 }] }] }]";
+  const outcome = await cupel(folderWith({ "t.yaml": TOPOLOGY, "t.test.yaml": test }), "test", "t.yaml");
+  expect(outcome).toMatchObject({ code: 1, stdout: expect.stringMatching(/^FAIL {2}wrong.*0 passed, 1 failed\n$/s) });
+});
