@@ -51,7 +51,7 @@ module.exports = {
     {
       name: "the-engine-knows-nothing-of-its-users",
       severity: "error",
-      from: { path: folders("runtime", "control", "state", "sources", "rules", "columns", "outputs") },
+      from: { path: folders("runtime", "flow", "control", "state", "sources", "rules", "columns", "outputs") },
       to: { path: folders("steps", "catalog", "console", "query", "testing", "library"), pathNot: SETTINGS },
     },
     {

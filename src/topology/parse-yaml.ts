@@ -4,6 +4,7 @@ import { type FilePosition, type Problem, TopologyError } from "./problems.js";
 import type { Tree } from "./tree.js";
 
 const INVALID = "Not valid YAML or JSON.";
+const COMMENT_ADVICE = 'A comment starts with "#".';
 
 // These messages of the parser quote the text, which may be a secret, or speak to a programmer.
 const OWN_MESSAGES: Readonly<Record<string, string>> = {
@@ -18,7 +19,7 @@ const OWN_MESSAGES: Readonly<Record<string, string>> = {
 // The parser only notices these some lines later, and in its own terms.
 const SLIPS: readonly (readonly [RegExp, string])[] = [
   [/^```/m, "Remove the Markdown fence around the text."],
-  [/^[ \t]*\/[/*]/m, 'A comment starts with "#".'],
+  [/^[ \t]*\/[/*]/m, COMMENT_ADVICE],
   [/^ *(?:[\w-]+:)?[\u00a0\u2007\u202f\u3000]/m, "This line has a no-break or wide space. Type a plain one."],
 ];
 
@@ -44,7 +45,8 @@ export function parseYaml(text: string, file: string): Tree {
     });
     const sourceLines = text.split("\n");
     const firstOfLine = new Map<number, Problem>();
-    for (const error of errors.toReversed()) {
+    const tabs = errors.filter(({ code }) => code === "TAB_AS_INDENT");
+    for (const error of (tabs.length > 0 ? tabs : errors).toReversed()) {
       const position = positionAt(error.pos[0]);
       const message = syntaxMessage(error, sourceLines[position.line - 1] ?? "");
       firstOfLine.set(position.line, { path: [], message, position });
@@ -147,6 +149,8 @@ class TreeBuilder {
       const name = isScalar(key) ? (key.source ?? String(key.value)) : undefined;
       if (name === undefined) {
         this.problems.push({ path: [], message: "A name must be plain text.", position });
+      } else if (/^\/[/*]/.test(name)) {
+        this.problems.push({ path: [], message: `${INVALID} ${COMMENT_ADVICE}`, position });
       } else if (name === "<<") {
         this.merge(tree, merged, position);
       } else if (own.has(name)) {

@@ -116,7 +116,9 @@ function linkSources(flow: Flow, flows: readonly Flow[], faultyFlows: readonly s
     if (topic === undefined) {
       report([...path, "flow"], `There is no such FLOW.LAYER. ${suggestion(source.flow, [...topics.keys()])}`);
     }
-    return { ...source, topic };
+    const writer = flows.find(({ name }) => source.flow?.startsWith(`${name}.`));
+    const isAvro = writer?.output.format === "avro" && topic !== writer.topics.quarantine;
+    return { ...source, topic, format: source.format ?? (isAvro ? "avro" : undefined) };
   };
   return { ...flow, sources: flow.sources.map(link) };
 }

@@ -72,6 +72,13 @@ describe("values", () => {
     }
   });
 
+  it("reads a flow's table in the format that it is written in", async () => {
+    const chained = "  g: { source: [{ flow: f.silver }, { flow: f.quarantine }], key: id }";
+    const registry = "kafka: { schema_registry: { url: 'http://registry.invalid' } }";
+    const { flows } = await load(`${PLAIN}${chained}\noutput: { format: avro }\n${registry}`);
+    expect(flows[1]?.sources.map((source) => source.format)).toEqual(["avro", undefined]);
+  });
+
   it("resolves paths against the file", async () => {
     const topology = await load(`${PLAIN}kafka: { tls: { ca: certs/ca.pem } }`);
     expect(topology.kafka.tls).toEqual({ ca: join(topology.baseDir, "certs/ca.pem") });
