@@ -48,7 +48,7 @@ export const MAX_PATTERN_STEPS = 200_000_000;
 /** The most types that an Avro schema may hold once its named types are spelt out. */
 export const MAX_AVRO_SCHEMA_TYPES = 100_000;
 
-/** The most array items and map entries in one Avro message or row. An item can take no bytes at all. */
+/** The most array items and map entries in one Avro message or row, and the most rows in a block. */
 export const MAX_AVRO_ITEMS = 2_000_000;
 
 /** The largest header or block of an Avro file, packed or unpacked. */

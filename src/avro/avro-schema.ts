@@ -1,7 +1,7 @@
-import type avro from "avsc";
 import { BadInputError, messageOf } from "../errors.js";
 import type { Schema } from "../values/schema.js";
 import type { Value } from "../values/value.js";
+import { Binary } from "./binary.js";
 import { SchemaCompiler } from "./compiler.js";
 import { type AvroObject, type ConnectTypes, isAvroObject, type Node } from "./node.js";
 
@@ -11,21 +11,20 @@ export class AvroSchema {
   readonly schema: Schema | undefined;
   /** The outermost type as it was written. */
   readonly attributes: AvroObject;
-  private readonly compiler: SchemaCompiler;
   private readonly root: Node;
-  private readonly binary: avro.Type;
+  private readonly binary: Binary;
 
   /** The last text is the schema, and those before it define types that it refers to. Throws `BadInputError`. */
   constructor(texts: readonly string[], connectTypes?: ConnectTypes) {
-    this.compiler = new SchemaCompiler(connectTypes);
+    const compiler = new SchemaCompiler(connectTypes);
     try {
       const schemas = texts.map((text): unknown => JSON.parse(text));
       const own = schemas.pop();
       for (const referred of schemas) {
-        this.compiler.compile(referred);
+        compiler.compile(referred);
       }
-      this.root = this.compiler.compile(own);
-      this.binary = this.compiler.toType(this.root);
+      this.root = compiler.compile(own);
+      this.binary = new Binary(this.root.layout);
       this.attributes = isAvroObject(own) ? own : {};
     } catch (error) {
       throw new BadInputError("invalid_avro_schema", `The Avro schema cannot be used: ${messageOf(error)}.`);
@@ -36,7 +35,6 @@ export class AvroSchema {
 
   /** Reads one value, and says where it ends. Throws `BadInputError`. */
   read(bytes: Buffer, offset: number): { value: Value; end: number } {
-    this.compiler.startMessage();
     try {
       const { value, offset: end } = this.binary.decode(bytes, offset);
       if (end < 0) {
@@ -53,6 +51,6 @@ export class AvroSchema {
 
   /** The value must fit the schema. */
   write(value: Value): Buffer {
-    return this.binary.toBuffer(this.root.write(value));
+    return this.binary.encode(this.root.write(value));
   }
 }

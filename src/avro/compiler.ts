@@ -1,6 +1,5 @@
-import avro from "avsc";
 import { BadInputError } from "../errors.js";
-import { MAX_AVRO_ITEMS, MAX_AVRO_SCHEMA_TYPES, MAX_NESTING_DEPTH } from "../limits.js";
+import { MAX_AVRO_SCHEMA_TYPES, MAX_NESTING_DEPTH } from "../limits.js";
 import { parseJson } from "../values/json-reader.js";
 import { toJson } from "../values/json-writer.js";
 import { column, type Row, setColumn, type Value } from "../values/value.js";
@@ -11,45 +10,14 @@ type Raw = Record<string, unknown>;
 
 /**
  * Turns schemas into nodes. avsc never sees the user's schema, only a layout with the same bytes: it would paste field
- * names into generated code, lose a field or map key called `__proto__`, and believe any item count.
+ * names into generated code, and lose a field or map key called `__proto__`.
  * Named types live for one compiler only, so a record's second version meets no first one.
  */
 export class SchemaCompiler {
   private readonly named = new Map<string, Node>();
   private layoutCount = 0;
-  private itemsLeft = 0;
 
   constructor(private readonly connectTypes: ConnectTypes | undefined) {}
-
-  /** To be called before each message is read. */
-  startMessage(): void {
-    this.itemsLeft = MAX_AVRO_ITEMS;
-  }
-
-  toType(node: Node): avro.Type {
-    const countItem = (): void => {
-      if (--this.itemsLeft < 0) {
-        throw new BadInputError("too_large", `An Avro value has more than ${MAX_AVRO_ITEMS} items. Split it.`);
-      }
-    };
-    class CountedItem extends avro.types.LogicalType {
-      protected override _fromValue(item: unknown): unknown {
-        countItem();
-        return item;
-      }
-      protected override _toValue(item: unknown): unknown {
-        return item;
-      }
-    }
-    const registry: Record<string, avro.Type> = {};
-    return avro.Type.forSchema(node.layout as avro.Schema, {
-      wrapUnions: true,
-      registry,
-      logicalTypes: { counted: CountedItem },
-      // A layout that is used twice appears twice in full, and avsc would refuse its name the second time.
-      typeHook: (schema) => (isAvroObject(schema) ? registry[String(schema.name)] : undefined),
-    });
-  }
 
   compile(json: unknown, namespace: string = "", depth: number = 0): Node {
     if (depth > 3 * MAX_NESTING_DEPTH) {
@@ -137,11 +105,11 @@ export class SchemaCompiler {
 
   private array(item: Node): Node {
     return {
-      layout: { type: "array", items: { ...this.box(this.newName(), item), logicalType: "counted" } },
+      layout: { type: "array", items: item.layout },
       type: { kind: "array", element: item.type },
       size: item.size + 1,
-      read: (raw, depth) => (raw as Raw[]).map(({ value }) => item.read(value, depth + 1)),
-      write: (items) => (items as Value[]).map((value) => ({ value: item.write(value) })),
+      read: (raw, depth) => (raw as unknown[]).map((value) => item.read(value, depth + 1)),
+      write: (items) => (items as Value[]).map((value) => item.write(value)),
     };
   }
 
@@ -159,7 +127,7 @@ export class SchemaCompiler {
       return map;
     };
     return {
-      layout: { type: "array", items: { type: "record", name: this.newName(), fields, logicalType: "counted" } },
+      layout: { type: "array", items: { type: "record", name: this.newName(), fields } },
       type: { kind: "map", value: item.type },
       size: item.size + 1,
       read,
@@ -176,7 +144,7 @@ export class SchemaCompiler {
       }
       const name = this.newName();
       branches.set(name, node);
-      return this.box(name, node);
+      return { type: "record", name, fields: [{ name: "value", type: node.layout }] };
     });
     const [firstName = "", first = plainNode("null", "any")] = [...branches][0] ?? [];
     const readOnlyBranch = (raw: Raw, depth: number): Value => first.read((raw[firstName] as Raw).value, depth);
@@ -192,10 +160,6 @@ export class SchemaCompiler {
       read: (raw, depth) => (raw === null ? null : read(raw as Raw, depth)),
       write: (value) => (value === null ? null : { [firstName]: { value: first.write(value) } }),
     };
-  }
-
-  private box(name: string, node: Node): AvroObject {
-    return { type: "record", name, fields: [{ name: "value", type: node.layout }] };
   }
 
   private newName(): string {
