@@ -1,4 +1,4 @@
-import { compressFrame, decompressFrame } from "lz4-napi";
+import { compressFrame, decompressFrameSync } from "lz4-napi";
 import { type Codec, checkExpansion } from "./contract.js";
 
 // https://github.com/lz4/lz4/blob/dev/doc/lz4_Frame_format.md
@@ -17,7 +17,8 @@ export const lz4Codec: Codec = {
 
   async decompress(bytes: Buffer, maxBytes: number): Promise<Buffer> {
     checkExpansion(expansionBound(bytes), maxBytes);
-    return decompressFrame(bytes);
+    // A megabyte takes under a millisecond, and the library's asynchronous form doubles the peak memory.
+    return decompressFrameSync(bytes);
   },
 };
 

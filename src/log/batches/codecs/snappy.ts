@@ -6,9 +6,12 @@ const XERIAL_MAGIC: Buffer = Buffer.from("\x82SNAPPY\0", "latin1");
 const XERIAL_HEADER: Buffer = Buffer.concat([XERIAL_MAGIC, Buffer.from([0, 0, 0, 1, 0, 0, 0, 1])]);
 const MAX_PREAMBLE_BYTES = 5;
 
+/** Buffers that the library owns are freed late, which doubles the peak memory. */
+const COPIED = { asBuffer: true, copyOutputData: true } as const;
+
 export const snappyCodec: Codec = {
   async compress(bytes: Buffer): Promise<Buffer> {
-    const block = await compress(bytes);
+    const block = await compress(bytes, COPIED);
     const length = Buffer.allocUnsafe(4);
     length.writeUInt32BE(block.length);
     return Buffer.concat([XERIAL_HEADER, length, block]);
@@ -19,7 +22,7 @@ export const snappyCodec: Codec = {
     const expandedBytes = blocks.reduce((sum, block) => sum + declaredBytes(block), 0);
     checkExpansion(expandedBytes, maxBytes);
     // Blocks are mostly 32 kB, which expand in less time than a trip to the thread pool takes.
-    return joined(blocks.map((block) => uncompressSync(block, { asBuffer: true }) as Buffer));
+    return joined(blocks.map((block) => uncompressSync(block, COPIED) as Buffer));
   },
 };
 
