@@ -72,6 +72,15 @@ const COLUMN_SCOPE_OPTIONS: readonly OptionEntry[] = [
 
 export const COMMANDS: readonly CommandEntry[] = [
   {
+    usage: "init [source]",
+    description: "write a topology for a file, a glob or a topic; without one, an example",
+    options: [
+      { flags: "--output <file>", description: "the topology file to write", byDefault: "topology.yaml" },
+      { flags: "--schema-registry <url>", description: "the registry of a topic in Avro" },
+    ],
+    load: () => import("./commands/init.js"),
+  },
+  {
     usage: "run <topology>",
     description: "process the input until stopped",
     options: [

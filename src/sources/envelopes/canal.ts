@@ -31,9 +31,12 @@ function unwrap(message: Row): readonly EnvelopeEvent[] | undefined {
   const operation = code === "DELETE" ? "delete" : "upsert";
   const hasBefore = code === "UPDATE" || code === "DELETE";
   const keyColumns = namesIn(message.pkNames);
-  return (Array.isArray(data) ? data : [data]).map((item, index): EnvelopeEvent => {
+  const rows = Array.isArray(data) ? data : [data];
+  // Canal leaves a row that did not change out of `old`. Then nothing says which old values belong to which row.
+  const oldRows = Array.isArray(old) && old.length === rows.length ? old : [];
+  return rows.map((item, index): EnvelopeEvent => {
     const row = requiredRow(item, "data");
-    const before = hasBefore ? { ...row, ...rowIn(Array.isArray(old) ? old[index] : old) } : undefined;
+    const before = hasBefore ? { ...row, ...rowIn(oldRows[index]) } : undefined;
     return { operation, code, row, inserts: code === "INSERT", before, keyColumns, time };
   });
 }

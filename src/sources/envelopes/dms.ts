@@ -28,7 +28,7 @@ export const dms: Envelope = {
 function unwrap(message: Row): readonly EnvelopeEvent[] | undefined {
   const metadata = rowIn(message.metadata);
   const code = metadata?.operation;
-  if (metadata?.["record-type"] === "control" && code !== "truncate-table") {
+  if (metadata?.["record-type"] === "control") {
     return [];
   }
   if (metadata === undefined || typeof code !== "string") {
@@ -36,10 +36,6 @@ function unwrap(message: Row): readonly EnvelopeEvent[] | undefined {
   }
   const time = timeIn(metadata.timestamp, "millis");
   const position = opaquePosition(metadata["stream-position"]);
-  if (code === "truncate-table") {
-    // The text of a position need not compare as the log does, so arrival places the truncate.
-    return [{ operation: "truncate", code, row: {}, time }];
-  }
   if (code !== "load" && code !== "insert" && code !== "update" && code !== "delete") {
     throw unknownOperation("metadata.operation", code);
   }

@@ -42,13 +42,13 @@ export function countIn(member: Member): number | bigint | undefined {
 
 /** A time given as text, or as a count of `unit` since 1970. Zero stands for none. */
 export function timeIn(member: Member, unit: TimeUnit): Instant | undefined {
-  if (member === undefined || member === 0 || member instanceof Instant) {
-    return member === 0 ? undefined : member;
+  if (member === undefined || member === 0) {
+    return undefined;
   }
-  if (typeof member === "string" && !DIGITS.test(member)) {
-    return Instant.parse(member);
-  }
-  return instantFromCount(countIn(member) ?? member, unit);
+  const isText = typeof member === "string" && !DIGITS.test(member);
+  const read = isText ? Instant.parse(member) : instantFromCount(countIn(member) ?? member, unit);
+  const time = member instanceof Instant ? member : read;
+  return Number.isFinite(time?.epochMillis) ? time : undefined;
 }
 
 export function namesIn(member: Member): readonly string[] | undefined {

@@ -15,6 +15,7 @@ const DELIMITERS = [",", ";", "\t", "|"] as const;
 const MAX_TITLE_ROWS = 50;
 const MAX_SAMPLE_ROWS = 2000;
 const EXCEL_DELIMITER_LINE = /^"?sep=([\t -~])"?[\r\n]/i;
+const FIGURE = /^-?\d[\d.,]*$/;
 const NUMERIC_KINDS: ReadonlySet<string> = new Set("tinyint smallint int bigint float double decimal".split(" "));
 
 export const CODE_FENCE: RegExp = /^```\w*$/;
@@ -127,7 +128,10 @@ function likelyHeader(rows: readonly SampleRow[], knownIn: (row: SampleRow) => n
   const isFull = (row: SampleRow): boolean => filledCount(row.cells) > usualWidth / 2;
   const mostKnown = Math.max(0, ...top.map(knownIn));
   const naming = mostKnown === 0 ? [] : top.filter((row) => knownIn(row) === mostKnown);
-  return naming.find(isFull) ?? naming[0] ?? top.find(isFull);
+  const firstFull = top.find(isFull);
+  // A header that is merely too short must not hand its place to a row of data.
+  const holdsFigures = firstFull?.cells.some((cell) => FIGURE.test(cell)) === true;
+  return naming.find(isFull) ?? naming[0] ?? (holdsFigures ? top[0] : firstFull);
 }
 
 function filledCount(cells: readonly string[]): number {

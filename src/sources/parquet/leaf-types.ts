@@ -1,0 +1,107 @@
+import type { SchemaElement } from "hyparquet";
+import { parseFloat16 } from "hyparquet/src/convert.js";
+import { Decimal } from "../../values/decimal.js";
+import type { DataType, SimpleKind } from "../../values/schema.js";
+import { integerValue, type Value } from "../../values/value.js";
+import {
+  connectDecimal,
+  dateFromDays,
+  instantFromCount,
+  type TimeUnit,
+  timeFromCount,
+} from "../typing/logical-types.js";
+
+/** A value as Parquet stores it. */
+export type Physical = boolean | number | bigint | Uint8Array;
+
+export interface LeafType {
+  readonly type: DataType;
+  readonly convert: (stored: Physical) => Value;
+}
+
+const TEXT_ANNOTATIONS: ReadonlySet<unknown> = new Set(["UTF8", "STRING", "ENUM", "JSON"]);
+const PHYSICAL_KINDS: Readonly<Record<string, SimpleKind>> = {
+  BOOLEAN: "boolean",
+  INT32: "int",
+  INT64: "bigint",
+  FLOAT: "float",
+  DOUBLE: "double",
+};
+
+/** The library's own conversions go through doubles and `Date`, which lose digits, so values are converted here. */
+export function leafType(element: SchemaElement): LeafType {
+  const { logical_type: logical, converted_type: converted = "" } = element;
+  const annotation: string = logical?.type ?? converted;
+  if (TEXT_ANNOTATIONS.has(annotation)) {
+    return { type: { kind: "string" }, convert: (stored) => bufferOf(stored).toString() };
+  }
+  if (annotation === "DECIMAL") {
+    return decimalType(logical?.type === "DECIMAL" ? logical : element);
+  }
+  if (annotation === "DATE") {
+    return { type: { kind: "date" }, convert: (stored) => dateFromDays(stored) ?? plain(stored) };
+  }
+  if (annotation.startsWith("TIME") || element.type === "INT96") {
+    return timeType(element, annotation);
+  }
+  if (annotation === "UUID") {
+    const grouped = (hex: string): string => hex.replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
+    return { type: { kind: "string" }, convert: (stored) => grouped(bufferOf(stored).toString("hex")) };
+  }
+  if (annotation === "FLOAT16") {
+    return { type: { kind: "float" }, convert: (stored) => parseFloat16(bufferOf(stored)) ?? null };
+  }
+  const bits = logical?.type === "INTEGER" ? logical.bitWidth : Number(converted.split("_")[1]);
+  const isUnsigned = logical?.type === "INTEGER" ? !logical.isSigned : converted.startsWith("UINT");
+  return isUnsigned ? unsignedType(bits) : physicalType(element, bits);
+}
+
+function decimalType({ precision, scale = 0 }: { precision?: number; scale?: number }): LeafType {
+  return {
+    type: { kind: "decimal", ...(precision === undefined ? {} : { precision }), scale },
+    convert: (stored) =>
+      stored instanceof Uint8Array
+        ? (connectDecimal(stored, scale) ?? plain(stored))
+        : new Decimal(BigInt(stored), scale),
+  };
+}
+
+function timeType({ logical_type: logical, type }: SchemaElement, annotation: string): LeafType {
+  const named = logical?.type === "TIME" || logical?.type === "TIMESTAMP" ? logical.unit : annotation.split("_")[1];
+  const unit = (named?.toLowerCase() ?? "nanos") as TimeUnit;
+  if (type === "INT96" || annotation.startsWith("TIMESTAMP")) {
+    return { type: { kind: "timestamp" }, convert: (stored) => instantFromCount(plain(stored), unit) ?? plain(stored) };
+  }
+  return { type: { kind: "string" }, convert: (stored) => timeFromCount(stored, unit) ?? plain(stored) };
+}
+
+function unsignedType(bits: number): LeafType {
+  const unsigned = (stored: Physical): bigint => BigInt.asUintN(bits, BigInt(stored as number | bigint));
+  if (bits === 64) {
+    return {
+      type: { kind: "decimal", precision: 20, scale: 0 },
+      convert: (stored) => new Decimal(unsigned(stored), 0),
+    };
+  }
+  return { type: { kind: bits === 32 ? "bigint" : "int" }, convert: (stored) => Number(unsigned(stored)) };
+}
+
+function physicalType({ type = "BYTE_ARRAY" }: SchemaElement, bits: number): LeafType {
+  const narrow = bits === 8 ? "tinyint" : "smallint";
+  return { type: { kind: bits <= 16 ? narrow : (PHYSICAL_KINDS[type] ?? "binary") }, convert: plain };
+}
+
+/** Bytes are copied, so that a row does not keep its whole page alive. */
+function plain(stored: Physical): Value {
+  if (stored instanceof Uint8Array) {
+    return Buffer.from(stored);
+  }
+  return typeof stored === "bigint" ? integerValue(stored) : stored;
+}
+
+function bufferOf(stored: Physical): Buffer {
+  if (!(stored instanceof Uint8Array)) {
+    throw new Error("a column's annotation does not fit its type");
+  }
+  return Buffer.from(stored.buffer, stored.byteOffset, stored.length);
+}
