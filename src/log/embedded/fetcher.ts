@@ -41,7 +41,8 @@ export class Fetcher {
   }
 
   private slices(positions: readonly Position[], maxBytes: number): Slice[] {
-    for (let ledger = this.storage.ledger(); ; ) {
+    for (let previousFault: string | undefined; ; ) {
+      const ledger = this.storage.ledger();
       try {
         const slices = positions.map((position): Slice => {
           const { start, end } = ledger.partition(position);
@@ -56,11 +57,11 @@ export class Fetcher {
         if (!(error instanceof StaleLedgerError)) {
           throw error;
         }
-        const stale = ledger;
-        ledger = this.storage.ledger();
-        if (ledger === stale) {
+        // The newer ledger still names the same segment, so it was lost and not replaced.
+        if (error.message === previousFault) {
           throw new CupelError(error.message);
         }
+        previousFault = error.message;
       }
     }
   }
