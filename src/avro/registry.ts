@@ -1,5 +1,6 @@
 import { Agent } from "node:https";
 import { createRequire } from "node:module";
+import { setTimeout as sleep } from "node:timers/promises";
 import type {
   SchemaRegistryAPIClient,
   SchemaRegistryAPIClientArgs,
@@ -27,6 +28,7 @@ type Middleware = NonNullable<SchemaRegistryAPIClientArgs["middlewares"]>[number
 type Request = () => Promise<{ data(): unknown }>;
 
 const REQUEST_TIMEOUT_MS = 10_000;
+const REFUSAL_PAUSES_MS: readonly number[] = [25, 50, 100, 400];
 
 /**
  * A registry with Confluent's API. Every method throws `RetriableError` while it does not answer.
@@ -69,6 +71,21 @@ export class Registry {
 
   /** Gives the schema's id. Throws `RefusedSchemaError`. */
   async register(subject: string, schema: string): Promise<number> {
+    // Some registries answer two registrations that collide as they do an incompatible one, so only a repeat counts.
+    for (const pauseMs of REFUSAL_PAUSES_MS) {
+      try {
+        return await this.registerOnce(subject, schema);
+      } catch (error) {
+        if (!(error instanceof RefusedSchemaError)) {
+          throw error;
+        }
+        await sleep(pauseMs * (1 + Math.random()));
+      }
+    }
+    return this.registerOnce(subject, schema);
+  }
+
+  private async registerOnce(subject: string, schema: string): Promise<number> {
     const request: Request = () => this.api.Subject.register({ subject, body: { schema } });
     const answer = await this.find<{ id: number }>(request, "id");
     if (answer === undefined) {

@@ -7,6 +7,7 @@ import { readText } from "../topology/read-text.js";
 import type { Tree } from "../topology/tree.js";
 import { validate } from "../topology/validate.js";
 import { type DraftColumn, findColumn, foldScopes, INHERITED, type ListName } from "./convention.js";
+import { keepLayout } from "./keep-layout.js";
 import type { ScopeName } from "./model.js";
 import { fitsLayer, LAYERS } from "./roles.js";
 import { readScopes, type Scope } from "./scopes.js";
@@ -169,8 +170,8 @@ function jsonText(document: Document): string {
 }
 
 function yamlText(document: Document, before: string): string {
-  const text = document.toString({ lineWidth: 0 });
-  return before.includes("\r\n") ? text.replaceAll("\n", "\r\n") : text;
+  const indent = /^( +)[^\s#-]/m.exec(before)?.[1]?.length ?? 2;
+  return keepLayout(before, document.toString({ lineWidth: 0, indent }));
 }
 
 async function replaceFile(path: string, content: string | Buffer): Promise<void> {

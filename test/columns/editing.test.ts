@@ -7,13 +7,13 @@ import { folderWith } from "./harness.js";
 
 const TOPOLOGY = `# The shop.
 name: shop
-columns:
+columns:   # for all flows
   scopes: { organization: house.yaml } # shared by all teams
 flows:
   # Who buys.
   customers:
     source: { topic: customers }
-    key: [ id ] # never reused
+    key: [id]     # never reused
 `;
 const HOUSE = "# House rules.\nshared:\n  - { name: zone, value: north }\nsilver: []\n";
 

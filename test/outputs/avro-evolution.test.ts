@@ -75,3 +75,11 @@ test("the registry's own refusal names the column too, and no subject's settings
   await expect(codec.encode("t", [row('{"amount":1.5}')], [])).rejects.toThrow(/t-value.*"amount".*BACKWARD/);
   expect(registry.requests.filter(({ url }) => url?.includes("config"))).toEqual([]);
 });
+
+test("a registration that collides with another instance's is tried again", async () => {
+  const registry = await startFaultyRegistry();
+  let posts = 0;
+  registry.fault = ({ method }) => (method === "POST" && posts++ % 2 === 0 ? 409 : undefined);
+  await (await codecFor("avro", registry.url)).encode("t", [row('{"a":1}')], []);
+  expect(typesOf(registry.versions("t-value").at(-1))).toEqual({ a: "long" });
+});
