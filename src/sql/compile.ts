@@ -5,8 +5,8 @@ import { locate, mismatch, SqlError } from "./error.js";
 import { findFunction } from "./functions/index.js";
 import { tooDeep } from "./syntax/tokens.js";
 import type { Node } from "./syntax/tree.js";
-import { cast, constant, type Evaluator, folded, type Lambda, mapTerm, nullOnFailure, type Term } from "./term.js";
-import { UNCHANGED } from "./values/cast.js";
+import { constant, type Evaluator, folded, type Lambda, mapTerm, type Term } from "./term.js";
+import { conversion, lenientConversion, UNCHANGED } from "./values/cast.js";
 import { entering, leaving } from "./values/conform.js";
 import { matchField, member } from "./values/member.js";
 import { ANY, type SqlType, VOID } from "./values/types.js";
@@ -90,9 +90,8 @@ class Compiler {
         return { type: VOID, run: () => null, lambda: (types) => this.lambda(node, types, scope, depth) };
       case "cast": {
         const input = this.term(node.input, scope, depth);
-        const convert = (term: Term): Term => cast(term, node.type);
-        const { type, run } = node.nullOnFailure ? nullOnFailure([input], convert) : convert(input);
-        return folded({ type, run }, [input]);
+        const convert = (node.nullOnFailure ? lenientConversion : conversion)(input.type, node.type);
+        return mapTerm(input, node.type, convert);
       }
       case "call":
         return this.call(node, scope, depth);

@@ -37,6 +37,18 @@ export function locate(error: unknown, text: string, offset: number): unknown {
   return error;
 }
 
+/** Null where `compute` fails on its data. */
+export function orNull<Result>(compute: () => Result): Result | null {
+  try {
+    return compute();
+  } catch (error) {
+    if (error instanceof CupelError || error instanceof RangeError) {
+      return null;
+    }
+    throw error;
+  }
+}
+
 /** A piece of data, short and without control characters, for a message. */
 export function quote(text: string): string {
   return JSON.stringify(text.length > EXCERPT_CHARACTERS ? `${text.slice(0, EXCERPT_CHARACTERS)}…` : text);

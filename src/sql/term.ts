@@ -1,7 +1,6 @@
-import { BadInputError } from "../errors.js";
 import { MAX_NESTING_DEPTH } from "../limits.js";
 import { isRow, type Row, type Value } from "../values/value.js";
-import { checkSize, mismatch, SqlError } from "./error.js";
+import { checkSize, mismatch, orNull, SqlError } from "./error.js";
 import { type Conversion, conversion, UNCHANGED } from "./values/cast.js";
 import { commonType } from "./values/common-type.js";
 import { leaving } from "./values/conform.js";
@@ -200,14 +199,7 @@ export function nullOnFailure(inputs: readonly Term[], build: (...inputs: Term[]
     inputs.forEach((input, index) => {
       values[index] = input.run(row, context);
     });
-    try {
-      return body.run(row, context);
-    } catch (error) {
-      if (error instanceof SqlError || error instanceof RangeError || error instanceof BadInputError) {
-        return null;
-      }
-      throw error;
-    }
+    return orNull(() => body.run(row, context));
   };
   return { type: body.type, run };
 }

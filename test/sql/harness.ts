@@ -15,7 +15,10 @@ export function schemaOf(ddl: string): Schema {
 
 /** The first line has a `schema` and a `row`. Each later one has `sql`, and a `value` or an `error`. */
 export function readAnswers(text: string) {
-  const [head, ...lines] = text.trim().split("\n").map((line) => parseJson(line) as Row);
+  const [head, ...lines] = text
+    .trim()
+    .split("\n")
+    .map((line) => parseJson(line) as Row);
   const schema = schemaOf(head.schema as string);
   const answers = lines.map((line) => ({
     sql: line.sql as string,

@@ -1,12 +1,12 @@
 import { toCanonical } from "../../values/canonical.js";
 import { isRow, type Value } from "../../values/value.js";
-import { checkSize, invalidArgument, mismatch } from "../error.js";
+import { checkSize, invalidArgument, mismatch, SqlError } from "../error.js";
 import { bounded, byValueType, cast, coerce, combine, constant, gather, sizeOf, type Term, unify } from "../term.js";
 import { commonType } from "../values/common-type.js";
 import { compareValues, equalValues } from "../values/compare.js";
 import { ANY_ARRAY, arrayOf, BIGINT, BOOLEAN, INT, type SqlType, STRING, typeName } from "../values/types.js";
+import { join } from "./concatenation.js";
 import { type Family, generic, type SqlFunction, scalar, variadic } from "./define.js";
-import { join } from "./strings.js";
 
 export interface ArrayTerm extends Term {
   readonly element: SqlType;
@@ -120,6 +120,25 @@ function arrayRepeat(item: Term, count: Term): Term {
   });
 }
 
+/** Positions count from 1, or from -1 for the end. A position beyond the array pads it with nulls. */
+function insert(items: Value[], position: number, item: Value): Value[] {
+  if (position === 0) {
+    throw new SqlError("INVALID_INDEX_OF_ZERO", "Positions count from 1, or from -1 at the end.");
+  }
+  checkSize(Math.abs(position));
+  const padding = new Array<Value>(Math.max(Math.abs(position) - 1 - items.length, 0)).fill(null);
+  const padded = position > 0 ? items.concat(padding) : padding.concat(items);
+  return bounded(padded.toSpliced(position > 0 ? position - 1 : padded.length + position + 1, 0, item));
+}
+
+function arrayInsert(input: Term, position: Term, item: Term): Term {
+  const build = (array: Term, value: Term): Term =>
+    gather([array, coerce(position, INT), value], array.type, ([items, at, added = null]) =>
+      Array.isArray(items) && at !== null ? insert(items, Number(at), added) : null,
+    );
+  return withItem(build).build([input, item]);
+}
+
 const REVERSE_TEXT = scalar(["string"], STRING, (text) => [...text].reverse().join(""));
 const REVERSE_ARRAY = rearranging((items) => items.toReversed());
 
@@ -140,6 +159,7 @@ export const ARRAYS: Family = {
   ),
   array_append: adding((items, item) => [...items, item]),
   array_prepend: adding((items, item) => [item, ...items]),
+  array_insert: generic(3, 3, arrayInsert),
   array_distinct: rearranging(distinct),
   array_compact: rearranging((items) => items.filter((item) => item !== null)),
   array_union: ofTwoArrays((left, right) => bounded(distinct([...left, ...right]))),

@@ -60,7 +60,8 @@ function intervalPart(input: Term, type: IntervalType, name: string | undefined)
     return undefined;
   }
   const larger = unit === "year" || unit === "day" ? undefined : INTERVAL_UNITS[position - 1];
-  return combine([input], unit === "second" ? SECONDS : INT, (amount: Integer) => {
+  const wholeType: SqlType = larger === undefined ? INT : { kind: "tinyint" };
+  return combine([input], unit === "second" ? SECONDS : wholeType, (amount: Integer) => {
     const rest = larger === undefined ? BigInt(amount) : BigInt(amount) % UNIT_SIZES[larger];
     return unit === "second" ? new Decimal(rest, 6) : Number(rest / UNIT_SIZES[unit]);
   });

@@ -17,7 +17,7 @@ import {
 import { UNIT_SIZES } from "../values/intervals.js";
 import { checkedInteger, type Integer, rescale } from "../values/numbers.js";
 import { DAY_NAMES } from "../values/time-pattern.js";
-import { BIGINT, DATE, DAY_TIME, DOUBLE, INT, TIMESTAMP, YEAR_MONTH } from "../values/types.js";
+import { BIGINT, DATE, DAY_TIME, DOUBLE, INT, MIXED_INTERVAL, TIMESTAMP, YEAR_MONTH } from "../values/types.js";
 import { fromWallClock, toWallClock, zoneNamed } from "../values/zones.js";
 import { attempting, checking, type Family, scalar } from "./define.js";
 
@@ -157,6 +157,16 @@ function makeDayTime(days: number = 0, hours: number = 0, minutes: number = 0, s
   return checkedInteger(micros, DAY_TIME);
 }
 
+const MAKE_INTERVAL = scalar(
+  ["int", "int", "int", "int", "int", "int", "double"],
+  MIXED_INTERVAL,
+  (years = 0, months = 0, weeks = 0, days = 0, hours = 0, minutes = 0, seconds = 0) => ({
+    months: checkedInteger(years * 12 + months, INT),
+    microseconds: makeDayTime(weeks * 7 + days, hours, minutes, seconds),
+  }),
+  0,
+);
+
 const daysBetween = (end: CalendarDate, start: CalendarDate): Integer =>
   checkedInteger(end.epochDays - start.epochDays, INT);
 
@@ -175,6 +185,7 @@ export const DATES: Family = {
   make_date: scalar(["int", "int", "int"], DATE, makeDate),
   make_timestamp: MAKE_TIMESTAMP,
   try_make_timestamp: attempting(MAKE_TIMESTAMP),
+  make_interval: MAKE_INTERVAL,
   make_dt_interval: scalar(["int", "int", "int", "double"], DAY_TIME, makeDayTime, 0),
   make_ym_interval: scalar(["int", "int"], YEAR_MONTH, (years = 0, months = 0) => years * 12 + months, 0),
   from_utc_timestamp: checking(

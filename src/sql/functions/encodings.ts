@@ -108,18 +108,6 @@ function toBinary(text: string, format: string = "hex"): Uint8Array {
   return bytes;
 }
 
-function urlEncode(text: string): string {
-  return bounded(new URLSearchParams([["", text]]).toString().slice(1));
-}
-
-function urlDecode(text: string): string {
-  try {
-    return decodeURIComponent(text.replaceAll("+", " "));
-  } catch {
-    throw new SqlError("CANNOT_DECODE_URL", `${quote(text)} has a malformed escape.`);
-  }
-}
-
 function casting(type: SqlType): SqlFunction {
   return generic(1, 1, (input) => cast(input, type));
 }
@@ -145,6 +133,4 @@ export const ENCODINGS: Family = {
   decode: variadic(2, (inputs) => (inputs.length === 2 ? DECODE.build(inputs) : decodeByValue(inputs))),
   to_binary: scalar(["string", "string"], BINARY, toBinary, 1),
   try_to_binary: attempting(scalar(["string", "string"], BINARY, toBinary, 1)),
-  url_encode: scalar(["string"], STRING, urlEncode),
-  url_decode: scalar(["string"], STRING, urlDecode),
 };

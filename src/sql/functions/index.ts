@@ -4,6 +4,7 @@ import { ACCESS } from "./access.js";
 import { ARITHMETIC } from "./arithmetic.js";
 import { ARRAYS } from "./arrays.js";
 import { COMPARISONS } from "./comparisons.js";
+import { CONCATENATION } from "./concatenation.js";
 import { CONDITIONALS } from "./conditionals.js";
 import { DATE_CONVERSIONS } from "./date-conversions.js";
 import { DATE_PARTS } from "./date-parts.js";
@@ -15,16 +16,20 @@ import { HASHES } from "./hashes.js";
 import { JSON_FUNCTIONS } from "./json.js";
 import { LAMBDAS } from "./lambdas.js";
 import { MAPS } from "./maps.js";
+import { MATCHING } from "./matching.js";
 import { MATH } from "./math.js";
+import { NUMBER_FORMATS } from "./number-formats.js";
 import { PATTERNS } from "./patterns.js";
 import { SEQUENCES } from "./sequences.js";
 import { STRINGS } from "./strings.js";
+import { URLS } from "./urls.js";
 
 const FAMILIES: readonly Family[] = [
   ACCESS,
   ARITHMETIC,
   ARRAYS,
   COMPARISONS,
+  CONCATENATION,
   CONDITIONALS,
   DATES,
   DATE_CONVERSIONS,
@@ -35,10 +40,13 @@ const FAMILIES: readonly Family[] = [
   JSON_FUNCTIONS,
   LAMBDAS,
   MAPS,
+  MATCHING,
   MATH,
+  NUMBER_FORMATS,
   PATTERNS,
   SEQUENCES,
   STRINGS,
+  URLS,
 ];
 
 const FUNCTIONS = new Map<string, SqlFunction>(

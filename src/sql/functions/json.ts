@@ -1,11 +1,11 @@
-import { BadInputError, messageOf } from "../../errors.js";
+import { messageOf } from "../../errors.js";
 import { parseDataType, parseDdl } from "../../values/ddl.js";
 import { Decimal } from "../../values/decimal.js";
 import type { Instant } from "../../values/instant.js";
 import { parseJson } from "../../values/json-reader.js";
 import { toJson } from "../../values/json-writer.js";
 import { column, isRow, type Row, type Value } from "../../values/value.js";
-import { mismatch, SqlError } from "../error.js";
+import { mismatch, orNull, SqlError } from "../error.js";
 import { bounded, coerce, combine, type Term } from "../term.js";
 import { conversion } from "../values/cast.js";
 import { isNumber } from "../values/compare.js";
@@ -32,14 +32,7 @@ const EVERY_ELEMENT = -1;
 
 /** Undefined if the text is no JSON. */
 function read(text: string): Value | undefined {
-  try {
-    return parseJson(text);
-  } catch (error) {
-    if (error instanceof BadInputError) {
-      return undefined;
-    }
-    throw error;
-  }
+  return orNull(() => [parseJson(text)])?.[0];
 }
 
 /**
@@ -166,7 +159,7 @@ function typedScalar(tagged: Value, type: SqlType): Value {
     return typeof tagged === "boolean" && type.kind === "boolean" ? tagged : null;
   }
   const text = tagged.slice(1);
-  try {
+  return orNull(() => {
     const value = tagged.startsWith("n") ? (Decimal.parse(text) ?? null) : text;
     if (type.kind === "binary") {
       return isNumber(value) ? null : Buffer.from(text, "base64");
@@ -175,12 +168,7 @@ function typedScalar(tagged: Value, type: SqlType): Value {
       ? !isIntegral(type) || !/[.eE]/.test(text)
       : !isNumeric(type) || type.kind === "decimal";
     return fits ? conversion(ANY, type)(value) : null;
-  } catch (error) {
-    if (error instanceof SqlError) {
-      return null;
-    }
-    throw error;
-  }
+  });
 }
 
 function declaredType(text: string): SqlType {

@@ -1,6 +1,6 @@
 import { column, isRow, type Row, setColumn, type Value } from "../../values/value.js";
-import { mismatch, quote, SqlError } from "../error.js";
-import { bounded, cast, coerce, combine, gather, type Term, unify } from "../term.js";
+import { checkSize, mismatch, quote, SqlError } from "../error.js";
+import { bounded, cast, coerce, combine, constant, gather, type Term, unify } from "../term.js";
 import { conversion } from "../values/cast.js";
 import { sparkText } from "../values/text.js";
 import { ANY, ANY_MAP, arrayOf, BOOLEAN, isNested, type SqlType, STRING, typeName } from "../values/types.js";
@@ -89,6 +89,20 @@ function struct(named: readonly (readonly [string, Term])[]): Term {
   );
 }
 
+function zip(inputs: readonly Term[]): Term {
+  const arrays = inputs.map(asArray);
+  const named = arrays.map(
+    (array, index) => [inputs[index]?.name ?? String(index), constant(null, array.element)] as const,
+  );
+  return combine(arrays, arrayOf(struct(named).type), (...lists: Value[][]) => {
+    const length = Math.max(...lists.map((list) => list.length));
+    checkSize(length * lists.length);
+    const rowAt = (at: number): Row =>
+      Object.fromEntries(named.map(([name], index) => [name, lists[index]?.[at] ?? null]));
+    return bounded(Array.from({ length }, (_, at) => rowAt(at)));
+  });
+}
+
 function entryType(key: SqlType, value: SqlType): SqlType {
   return {
     kind: "struct",
@@ -131,6 +145,7 @@ export const MAPS: Family = {
     const pairs = checkedPairs(inputs);
     return fromArrays(listOf(pairs.map(([key]) => key)), listOf(pairs.map(([, value]) => value)));
   }),
+  arrays_zip: variadic(1, zip),
   map_from_arrays: generic(2, 2, fromArrays),
   map_from_entries: generic(1, 1, fromEntries),
   str_to_map: scalar(["string", "string", "string"], mapType(STRING, STRING), textToMap, 1),

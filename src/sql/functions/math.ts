@@ -28,7 +28,6 @@ import {
 import { numberFromText, ofNumber } from "./arithmetic.js";
 import { type Family, generic, type SqlFunction, scalar } from "./define.js";
 
-const MAX_LONG = 2n ** 63n - 1n;
 const MAX_FACTORIAL = 20;
 
 function roundedType(type: SqlType, scale: number): DecimalType {
@@ -76,18 +75,14 @@ function rounding(mode: Rounding): SqlFunction {
   );
 }
 
-/** As in Java, a double beyond the range of a long becomes the nearest long. */
-function saturated(whole: number): Integer {
-  if (Math.abs(whole) >= 2 ** 63) {
-    return whole > 0 ? MAX_LONG : -MAX_LONG - 1n;
-  }
-  return integerValue(BigInt(whole || 0));
+function toLong(whole: number): Integer {
+  return integerValue(BigInt(checkedInteger(whole || 0, BIGINT)));
 }
 
 function toWhole(mode: Rounding, onDouble: (value: number) => number): SqlFunction {
   const whole = (operand: Term): Term => {
     if (isFloating(operand.type)) {
-      return combine([operand], BIGINT, (value: number) => saturated(onDouble(value)));
+      return combine([operand], BIGINT, (value: number) => toLong(onDouble(value)));
     }
     return isIntegral(operand.type) ? cast(operand, BIGINT) : roundTo(operand, 0, mode);
   };
@@ -118,11 +113,6 @@ function log(first: number, second: number | undefined): number | null {
   return second === undefined ? Math.log(first) : Math.log(second) / Math.log(first);
 }
 
-/** The engine's own power is off by a digit for some powers of ten. */
-function power(base: number, exponent: number): number {
-  return base === 10 && Number.isSafeInteger(exponent) ? Number(`1e${exponent}`) : base ** exponent;
-}
-
 function roundHalfEven(value: number): number {
   const rounded = Math.round(value);
   return Math.abs(value % 1) === 0.5 && rounded % 2 !== 0 ? rounded - 1 : rounded;
@@ -140,7 +130,7 @@ function widthBucket(value: number, from: number, to: number, count: Integer): I
     return null;
   }
   const bucket = Math.floor((Number(count) * (value - from)) / (to - from)) + 1;
-  return saturated(Math.min(Math.max(bucket, 0), Number(count) + 1));
+  return toLong(Math.min(Math.max(bucket, 0), Number(count) + 1));
 }
 
 function integralType(types: readonly SqlType[]): SqlType {
@@ -184,7 +174,7 @@ export const MATH: Family = {
   "ceil,ceiling": toWhole("ceiling", Math.ceil),
   rint: ofDouble(roundHalfEven),
   "sign,signum": ofDouble(Math.sign),
-  "pow,power": scalar(["double", "double"], DOUBLE, power),
+  "pow,power": scalar(["double", "double"], DOUBLE, Math.pow),
   ln: logarithm(Math.log),
   log10: logarithm(Math.log10),
   log2: logarithm((value) => Math.log(value) / Math.LN2),
@@ -198,6 +188,11 @@ export const MATH: Family = {
   e: scalar([], DOUBLE, () => Math.E),
   factorial: scalar(["int"], BIGINT, factorial),
   width_bucket: scalar(["double", "double", "double", "bigint"], BIGINT, widthBucket),
+  bit_count: scalar(
+    ["bigint"],
+    INT,
+    (value) => BigInt.asUintN(64, BigInt(value)).toString(2).replaceAll("0", "").length,
+  ),
   "&": bitwise(2, (a, b) => a & b),
   "|": bitwise(2, (a, b) => a | b),
   "^": bitwise(2, (a, b) => a ^ b),

@@ -3,7 +3,7 @@ import { checkSize, invalidArgument, SqlError } from "../error.js";
 import { bounded, coerce, combine, constant, mapTerm, NULL, reusing, type Term } from "../term.js";
 import { characterCount, sliceCharacters } from "../values/characters.js";
 import { likeTest } from "../values/like.js";
-import { regexOf } from "../values/regex.js";
+import { regexOf, testingRegexOf } from "../values/regex.js";
 import { arrayOf, BOOLEAN, INT, STRING } from "../values/types.js";
 import { junction } from "./comparisons.js";
 import { checking, constantText, type Family, generic, type SqlFunction, scalar, variadic } from "./define.js";
@@ -143,7 +143,7 @@ export const PATTERNS: Family = {
   "ilike any": quantified(ilike, true),
   "ilike all": quantified(ilike, false),
   "rlike,regexp,regexp_like": withRegex(
-    scalar(["string", "string"], BOOLEAN, (text, pattern) => regexOf(pattern).test(text)),
+    scalar(["string", "string"], BOOLEAN, (text, pattern) => testingRegexOf(pattern).test(text)),
   ),
   regexp_extract: withRegex(scalar(["string", "string", "int"], STRING, extract, 2)),
   regexp_extract_all: withRegex(scalar(["string", "string", "int"], arrayOf(STRING), extractAll, 2)),

@@ -1,12 +1,9 @@
-import type { Value } from "../../values/value.js";
 import { checkSize, invalidArgument, SqlError } from "../error.js";
-import { bounded, byValueType, coerce, combine, gather, mapTerm, NULL, type Term, unify } from "../term.js";
+import { bounded, coerce, gather, NULL, type Term } from "../term.js";
 import { characterCount, sliceCharacters } from "../values/characters.js";
-import { sparkText } from "../values/text.js";
-import { arrayOf, BINARY, BOOLEAN, INT, STRING } from "../values/types.js";
+import { BINARY, BOOLEAN, INT, STRING } from "../values/types.js";
+import { join } from "./concatenation.js";
 import { type Family, generic, type SqlFunction, scalar, variadic } from "./define.js";
-
-const MAX_EDIT_STEPS = 25_000_000;
 
 /** Where the part that starts at `position` lies. Positions count from 1, or from the end if negative. */
 function rangeOf(total: number, position: number, length: number): [number, number] {
@@ -64,11 +61,6 @@ function repeat(text: string, count: number): string {
   return text.repeat(Math.max(count, 0));
 }
 
-export function join(parts: readonly string[], separator: string): string {
-  checkSize(parts.reduce((size, part) => size + part.length + separator.length, -separator.length));
-  return parts.join(separator);
-}
-
 function locate(wanted: string, text: string, position: number = 1): number {
   if (position < 1 || wanted === "") {
     return position < 1 ? 0 : 1;
@@ -102,56 +94,6 @@ function overlay(text: string, insert: string, position: number, length: number 
   return bounded(substring(text, 1, position - 1) + insert + rest);
 }
 
-/** Counts code points, which the libraries for edit distances do not. */
-function levenshtein(left: string, right: string, threshold: number = Number.POSITIVE_INFINITY): number {
-  if (left.length * right.length > MAX_EDIT_STEPS) {
-    throw new SqlError("LIMIT_EXCEEDED", "The texts are too long for levenshtein. Shorten them with left.");
-  }
-  const targets = [...right];
-  let costs = Array.from({ length: targets.length + 1 }, (_, index) => index);
-  for (const character of left) {
-    const previous = costs;
-    let cost = (previous[0] ?? 0) + 1;
-    costs = [cost];
-    targets.forEach((target, index) => {
-      cost = Math.min(cost + 1, (previous[index + 1] ?? 0) + 1, (previous[index] ?? 0) + Number(character !== target));
-      costs.push(cost);
-    });
-  }
-  const distance = costs.at(-1) ?? 0;
-  return distance > threshold ? -1 : distance;
-}
-
-function concat(inputs: readonly Term[]): Term {
-  if (inputs.some(({ type }) => type.kind === "array")) {
-    const { type, terms } = unify(inputs);
-    const arrays = terms.map((term) => coerce(term, type.kind === "array" ? type : arrayOf(type)));
-    return combine(arrays, type, (...lists: Value[][]) => bounded(lists.flat()));
-  }
-  if (inputs.length > 0 && inputs.every(({ type }) => type.kind === "binary")) {
-    return combine(inputs, BINARY, (...parts: Uint8Array[]) => Buffer.concat(bounded(parts)));
-  }
-  const isUnknown = inputs.length > 0 && inputs.every(({ type }) => type.kind === "any");
-  if (isUnknown) {
-    return byValueType(inputs.slice(0, 1), (first) => concat([first, ...inputs.slice(1)]));
-  }
-  const texts = inputs.map((input) => coerce(input, STRING));
-  return combine(texts, STRING, (...parts: string[]) => join(parts, ""));
-}
-
-function concatWithSeparator([separator = NULL, ...inputs]: readonly Term[]): Term {
-  const lists = inputs.map((input): Term => {
-    const { type } = input;
-    const itemType = type.kind === "array" ? type.element : type;
-    const toTexts = (value: Value): Value =>
-      [value].flat().flatMap((item) => (item === null ? [] : sparkText(item, itemType)));
-    return mapTerm(input, arrayOf(STRING), toTexts);
-  });
-  return gather([coerce(separator, STRING), ...lists], STRING, ([between, ...texts]) =>
-    typeof between === "string" ? join(texts.flatMap((list) => list ?? []) as string[], between) : null,
-  );
-}
-
 function elt([position = NULL, ...choices]: readonly Term[]): Term {
   const terms = [coerce(position, INT), ...choices.map((choice) => coerce(choice, STRING))];
   return gather(terms, STRING, ([index, ...texts]) => {
@@ -183,8 +125,6 @@ function initcap(text: string): string {
 }
 
 export const STRINGS: Family = {
-  "||,concat": variadic(0, concat),
-  concat_ws: variadic(1, concatWithSeparator),
   "upper,ucase": scalar(["string"], STRING, (text) => text.toUpperCase()),
   "lower,lcase": scalar(["string"], STRING, (text) => text.toLowerCase()),
   initcap: scalar(["string"], STRING, initcap),
@@ -224,7 +164,6 @@ export const STRINGS: Family = {
   contains: scalar(["string", "string"], BOOLEAN, (text, part) => text.includes(part)),
   split_part: scalar(["string", "string", "int"], STRING, splitPart),
   substring_index: scalar(["string", "string", "int"], STRING, substringIndex),
-  levenshtein: scalar(["string", "string", "int"], INT, levenshtein, 2),
   ascii: scalar(["string"], INT, (text) => text.codePointAt(0) ?? 0),
   "char,chr": scalar(["bigint"], STRING, (code) => (code < 0 ? "" : String.fromCharCode(Number(BigInt(code) % 256n)))),
   elt: variadic(2, elt),

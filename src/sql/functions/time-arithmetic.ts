@@ -1,6 +1,7 @@
 import type { CalendarDate } from "../../values/calendar-date.js";
 import { Decimal } from "../../values/decimal.js";
 import type { Instant } from "../../values/instant.js";
+import type { Row } from "../../values/value.js";
 import { SqlError } from "../error.js";
 import { cast, coerce, combine, type Term } from "../term.js";
 import { addDays, addMicros, addMonths, addMonthsToInstant, microsOf } from "../values/calendar.js";
@@ -11,11 +12,11 @@ import {
   countsMonths,
   DATE,
   DAY_TIME,
-  DOUBLE,
   EXACT,
   INT,
   type IntervalType,
   isIntegral,
+  MIXED_INTERVAL,
   STRING,
   TIMESTAMP,
   UNTYPED_TEXT,
@@ -34,7 +35,7 @@ export function timeArithmetic(symbol: string, left: Term, right: Term): Term | 
     case "*":
       return scale(left, right, false) ?? scale(right, left, false);
     case "/":
-      return ratio(left, right) ?? scale(left, right, true);
+      return scale(left, right, true);
     default:
       return undefined;
   }
@@ -44,6 +45,15 @@ function shift(base: Term, amount: Term, sign: number): Term | undefined {
   const { type } = amount;
   if (base.type.kind === "date" && (isIntegral(type) || type.kind === "void")) {
     return combine([base, coerce(amount, INT)], DATE, (date: CalendarDate, days: number) => addDays(date, sign * days));
+  }
+  if (type === MIXED_INTERVAL) {
+    const moved = combine(
+      [coerce(base, TIMESTAMP), amount],
+      TIMESTAMP,
+      (instant: Instant, { months, microseconds }: Row) =>
+        addMicros(addMonthsToInstant(instant, sign * Number(months)), BigInt(sign) * BigInt(microseconds as Integer)),
+    );
+    return base.type.kind === "date" ? cast(moved, DATE) : moved;
   }
   if (type.kind !== "interval") {
     return undefined;
@@ -97,15 +107,5 @@ function scale(interval: Term, factor: Term, divides: boolean): Term | undefined
     const [numerator, denominator] = divides ? [powerOfTen(digits), unscaled] : [unscaled, powerOfTen(digits)];
     checkDivisor(denominator);
     return checkedInteger(divideRounding(BigInt(amount) * numerator, denominator, "half_up"), type);
-  });
-}
-
-function ratio(left: Term, right: Term): Term | undefined {
-  if (left.type.kind !== "interval" || right.type.kind !== "interval") {
-    return undefined;
-  }
-  return combine([left, cast(right, left.type)], DOUBLE, (a: Integer, b: Integer) => {
-    checkDivisor(b);
-    return Number(a) / Number(b);
   });
 }

@@ -60,7 +60,7 @@ export class Parser implements Grammar {
     const { offset } = tokens.peek();
     const isTest = tokens.accept("is");
     const isNegated = tokens.accept("not");
-    const test = isTest ? this.isTest(subject, offset) : this.membership(subject, offset);
+    const test = isTest ? this.isTest(subject, offset) : this.membership(subject, isNegated, offset);
     if (test === undefined && (isTest || isNegated)) {
       throw tokens.unexpected(isTest ? "NULL, TRUE, FALSE or DISTINCT FROM" : "IN, BETWEEN or LIKE");
     }
@@ -79,7 +79,7 @@ export class Parser implements Grammar {
     return key === "true" || key === "false" ? call(`is ${tokens.next().key}`, [subject], offset) : undefined;
   }
 
-  private membership(subject: Node, offset: number): Node | undefined {
+  private membership(subject: Node, isNegated: boolean, offset: number): Node | undefined {
     const { tokens } = this;
     if (tokens.accept("between")) {
       const low = this.operand();
@@ -95,7 +95,12 @@ export class Parser implements Grammar {
     const matcher = tokens.next().key;
     const quantifier = ["any", "some", "all"].find((word) => tokens.peek(1).key === "(" && tokens.accept(word));
     if (quantifier !== undefined) {
-      return call(`${matcher} ${quantifier === "all" ? "all" : "any"}`, [subject, ...this.bracketedList()], offset);
+      // NOT applies to each pattern, so NOT LIKE ALL is the opposite of LIKE ANY.
+      return call(
+        `${matcher} ${(quantifier === "all") !== isNegated ? "all" : "any"}`,
+        [subject, ...this.bracketedList()],
+        offset,
+      );
     }
     const pattern = this.operand();
     return call(matcher, tokens.accept("escape") ? [subject, pattern, this.operand()] : [subject, pattern], offset);

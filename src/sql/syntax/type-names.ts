@@ -1,6 +1,7 @@
 import { messageOf } from "../../errors.js";
 import { parseDataType } from "../../values/ddl.js";
 import { SqlError } from "../error.js";
+import { isIntervalUnit, spanOf } from "../values/intervals.js";
 import type { SqlType } from "../values/types.js";
 import type { Tokens } from "./tokens.js";
 
@@ -10,6 +11,15 @@ const BRACKET_DEPTHS: Readonly<Record<string, number>> = { "(": 1, "<": 1, ")": 
 export function readType(tokens: Tokens): SqlType {
   const { offset, key } = tokens.peek();
   tokens.name();
+  if (key === "interval") {
+    const units = [tokens.next().key, ...(tokens.accept("to") ? [tokens.next().key] : [])];
+    const type = units.every(isIntervalUnit) ? spanOf(units) : undefined;
+    if (type === undefined) {
+      const reason = "An interval needs its units, as in INTERVAL DAY or INTERVAL HOUR TO SECOND.";
+      throw new SqlError("UNSUPPORTED_DATATYPE", reason, { text: tokens.text, offset });
+    }
+    return type;
+  }
   const opener = key === "array" || key === "map" || key === "struct" ? "<" : "(";
   if (tokens.peek().key === opener) {
     let depth = 0;

@@ -2,12 +2,21 @@ import type { CalendarDate } from "../../values/calendar-date.js";
 import { Decimal } from "../../values/decimal.js";
 import { Instant } from "../../values/instant.js";
 import { column, integerValue, isRow, type Row, setColumn, type Value } from "../../values/value.js";
-import { mismatch, quote, SqlError } from "../error.js";
+import { mismatch, orNull, quote, SqlError } from "../error.js";
 import { addMicros, microsOf } from "./calendar.js";
 import { fromText } from "./from-text.js";
-import { UNIT_SIZES } from "./intervals.js";
+import { parseIntervalText, UNIT_SIZES } from "./intervals.js";
 import { member } from "./member.js";
-import { divideRounding, fitDecimal, fitsInteger, type Integer, type Numeric, rescale, toDouble } from "./numbers.js";
+import {
+  checkedInteger,
+  divideRounding,
+  fitDecimal,
+  fitsInteger,
+  type Integer,
+  type Numeric,
+  rescale,
+  toDouble,
+} from "./numbers.js";
 import { sparkText } from "./text.js";
 import {
   countsMonths,
@@ -46,6 +55,12 @@ export function keepingNull(convert: Conversion): Conversion {
   return (value) => (value === null ? null : convert(value));
 }
 
+/** Spark's try_cast, which puts null for each element or field that fails. */
+export function lenientConversion(from: SqlType, to: SqlType): Conversion {
+  const convert = (isNested(from) ? betweenNested(from, to, lenientConversion) : undefined) ?? conversion(from, to);
+  return (value) => orNull(() => convert(value));
+}
+
 function fromUntyped(to: SqlType): Conversion {
   const conversions = new Map<SqlType, Conversion>();
   return (value) => {
@@ -61,7 +76,7 @@ function fromUntyped(to: SqlType): Conversion {
 
 function fromTyped(from: SqlType, to: SqlType): Conversion | undefined {
   if (isNested(from) || isNested(to)) {
-    return betweenNested(from, to);
+    return betweenNested(from, to, conversion);
   }
   if (from.kind === "string") {
     return fromString(to);
@@ -72,7 +87,9 @@ function fromTyped(from: SqlType, to: SqlType): Conversion | undefined {
   if (from.kind === "interval") {
     const size = UNIT_SIZES[from.to];
     if (to.kind === "interval") {
-      return countsMonths(from) === countsMonths(to) ? UNCHANGED : undefined;
+      const step = to.to === "second" ? 1n : UNIT_SIZES[to.to];
+      const truncate: Conversion = (value) => integerValue((BigInt(value as Integer) / step) * step);
+      return countsMonths(from) === countsMonths(to) ? truncate : undefined;
     }
     const convert = isNumeric(to) && !isFloating(to) ? fromNumber(EXACT, to) : undefined;
     return convert && ((value) => convert(new Decimal((BigInt(value as Integer) * 1_000_000n) / size, 6)));
@@ -104,8 +121,8 @@ function fromString(to: SqlType): Conversion | undefined {
   if (to.kind === "binary") {
     return (value) => Buffer.from(value as string);
   }
-  if (to.kind === "interval" || to.kind === "void") {
-    return undefined;
+  if (to.kind === "interval") {
+    return (value) => parseIntervalText(value as string, to);
   }
   return (value) => {
     const result = fromText(value as string, to);
@@ -130,6 +147,11 @@ function fromNumber(from: SqlType, to: SqlType): Conversion | undefined {
       return (value) => (value instanceof Decimal ? value.unscaled !== 0n : Number(value) !== 0);
     case "decimal":
       return (value) => (isFiniteNumber(value) ? fitDecimal(Decimal.from(value as Numeric), to) : null);
+    case "interval":
+      return (value) => {
+        const { unscaled, scale } = Decimal.from(value as Numeric);
+        return checkedInteger(rescale(new Decimal(unscaled * UNIT_SIZES[to.to], scale), 0).unscaled, to);
+      };
     case "timestamp":
       return (value) => {
         if (!isFiniteNumber(value)) {
@@ -152,13 +174,13 @@ function toInteger(value: Numeric, from: SqlType, to: SqlType): Integer {
   return Number.isSafeInteger(whole) ? whole : integerValue(BigInt(whole));
 }
 
-function betweenNested(from: SqlType, to: SqlType): Conversion | undefined {
+function betweenNested(from: SqlType, to: SqlType, conversionOfPart: typeof conversion): Conversion | undefined {
   if (from.kind === "array" && to.kind === "array") {
-    const convert = keepingNull(conversion(from.element, to.element));
+    const convert = keepingNull(conversionOfPart(from.element, to.element));
     return (value) => (value as Value[]).map(convert);
   }
   if (from.kind === "map" && to.kind === "map") {
-    const convert = keepingNull(conversion(from.value, to.value));
+    const convert = keepingNull(conversionOfPart(from.value, to.value));
     return (value) => Object.fromEntries(Object.entries(value as Row).map(([key, item]) => [key, convert(item)]));
   }
   if (to.kind !== "struct") {
@@ -172,7 +194,7 @@ function betweenNested(from: SqlType, to: SqlType): Conversion | undefined {
   }
   const fields = to.fields.map(({ name, type }, index) => {
     const source = sources[index] ?? { name, type: { kind: "any" } };
-    return { name, source: source.name, convert: keepingNull(conversion(source.type, type)) };
+    return { name, source: source.name, convert: keepingNull(conversionOfPart(source.type, type)) };
   });
   const read = isObject ? member : column;
   return (value) => {

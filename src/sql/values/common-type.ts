@@ -58,7 +58,8 @@ function findWider(left: SqlType, right: SqlType): SqlType | undefined {
 
 function promoteText(text: SqlType, other: SqlType): SqlType | undefined {
   if (!isNumeric(other)) {
-    return isNested(other) || other.kind === "interval" ? undefined : other;
+    // An interval that was computed from untyped values is text by now.
+    return isNested(other) || (other.kind === "interval" && text !== UNTYPED_TEXT) ? undefined : other;
   }
   // Nobody declared untyped text to be text, so "19.99" from a CSV file may meet an integer.
   if (text === UNTYPED_TEXT && !isFloating(other)) {

@@ -40,6 +40,10 @@ function unitOf(word: string): readonly [IntervalUnit, bigint] | undefined {
   return UNIT_WORDS.get(word.toLowerCase().replace(/s$/, ""));
 }
 
+export function isIntervalUnit(word: string): word is IntervalUnit {
+  return Object.hasOwn(UNIT_SIZES, word);
+}
+
 export function isUnitWord(word: string): boolean {
   return unitOf(word) !== undefined;
 }
@@ -97,6 +101,16 @@ export function parseUnitRange(text: string, fromWord: string, toWord: string): 
   }
   const sign = text.trim().startsWith("-") ? "-" : "";
   return parseUnitList(units.map((unit, index) => `${sign}${counts[index]} ${unit}`).join(" "));
+}
+
+/** Reads what `intervalText` writes, or only its quoted part in the units of the type. */
+export function parseIntervalText(text: string, type: IntervalType): Integer {
+  const [, amount = text, from = type.from, to] = /^INTERVAL '([^']*)' (\w+)(?: TO (\w+))?$/i.exec(text) ?? [];
+  const interval = parseUnitRange(amount, from, to ?? (amount === text ? type.to : from));
+  if (countsMonths(interval.type) !== countsMonths(type)) {
+    throw invalidInterval(text);
+  }
+  return interval.amount;
 }
 
 export function intervalText(amount: Integer, type: IntervalType): string {

@@ -65,6 +65,13 @@ export class Regex {
 
 export const regexOf: (pattern: string) => Regex = memoize((pattern) => new Regex(pattern));
 
+/** For a mere test. Java's `$` also matches before a line break that ends the text, and RE2's does not. */
+export const testingRegexOf: (pattern: string) => Regex = memoize((pattern) => {
+  regexOf(pattern);
+  const endsWithAnchor = pattern.replace(ESCAPE_OR_CLASS, "x").endsWith("$") && !pattern.includes("\\Q");
+  return endsWithAnchor ? new Regex(`${pattern.slice(0, -1)}(?:\\r?\\n|\\r)?$`) : regexOf(pattern);
+});
+
 export function checkPatternSize(size: number): void {
   if (size > MAX_PATTERN_SIZE) {
     throw new SqlError("LIMIT_EXCEEDED", `A pattern may have ${MAX_PATTERN_SIZE} characters or instructions at most.`);

@@ -47,6 +47,14 @@ export const BINARY: SqlType = { kind: "binary" };
 export const EXACT: SqlType = { kind: "decimal" };
 export const DAY_TIME: IntervalType = { kind: "interval", from: "day", to: "second" };
 export const YEAR_MONTH: IntervalType = { kind: "interval", from: "year", to: "month" };
+/** What `make_interval` gives. Told from other structs by identity. */
+export const MIXED_INTERVAL: SqlType = {
+  kind: "struct",
+  fields: [
+    { name: "months", type: INT },
+    { name: "microseconds", type: BIGINT },
+  ],
+};
 /** Told from `STRING` by identity. */
 export const UNTYPED_TEXT: SqlType = { kind: "string" };
 export const ANY_ARRAY: SqlType = { kind: "array", element: ANY };
