@@ -81,7 +81,8 @@ export class ChangeDecoder implements Decoder {
     if (events === undefined) {
       throw wrongEnvelope(message, this.envelope);
     }
-    const key = this.keys.readIfPossible(keyBytes, message);
+    const deletes = events.some((event) => event.operation === "delete");
+    const key = deletes ? this.keys.readIfPossible(keyBytes, message) : this.keys.readNames(keyBytes, message);
     const typer = this.typerFor(datum);
     const changes: Change[] = [];
     for (const event of events) {

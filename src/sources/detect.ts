@@ -84,7 +84,7 @@ function opener(baseDir: string, schemaRegistry: RegistrySettings | undefined): 
   return (settings) => openSource(sourceSettings.parse(settings), context);
 }
 
-/** Takes the first of the formats in which most of the sample can be read. */
+/** Moves on to the next of the formats only where a file shows that it is not in this one, or names none. */
 async function detect(
   name: string,
   formats: readonly Partial<SourceSettings>[],
@@ -107,7 +107,9 @@ async function detect(
         return { settings, deliveries: changesIn(outcomes), tables };
       }
       firstProblem ??= errors[0]?.message ?? "It has no rows yet. Try again when it has some.";
-      break;
+      if (format.format !== "kcat") {
+        break;
+      }
     } catch (error) {
       if (!(error instanceof CupelError)) {
         throw error;

@@ -6,6 +6,9 @@ import { column, isRow, type Row, setColumn, type Value } from "../values/value.
 import type { Envelope } from "./envelopes/envelope.js";
 import type { Datum, Format } from "./formats/format.js";
 
+const COLON = 0x3a;
+const OPENING_BRACE = 0x7b;
+
 /** The key columns that a message's key holds. */
 export interface MessageKey {
   readonly row: Row;
@@ -19,6 +22,7 @@ export class MessageKeys {
   private readonly bareColumn: string | undefined;
   private readonly declaredKind: string | undefined;
   private rowsHoldText = false;
+  private lastShape: { readonly start: Buffer; readonly key: MessageKey } | undefined;
   private lastNames: readonly string[] = [];
   private lastSortedNames: readonly string[] = [];
 
@@ -65,6 +69,19 @@ export class MessageKeys {
     }
   }
 
+  /** Only a delete needs a key's values. Any other message needs its names, which rarely differ from the last one's. */
+  readNames(bytes: Buffer | null, message: Row): MessageKey | undefined {
+    if (bytes !== null && this.lastShape !== undefined && hasShape(bytes, this.lastShape.start)) {
+      return this.lastShape.key;
+    }
+    const key = this.readIfPossible(bytes, message);
+    if (bytes?.[0] === OPENING_BRACE && key?.columns?.length === 1) {
+      const start = Buffer.from(bytes.subarray(0, bytes.lastIndexOf(COLON) + 1));
+      this.lastShape = { start, key: { row: {}, schema: undefined, columns: key.columns } };
+    }
+    return key;
+  }
+
   private bareKey({ value }: Datum, bytes: Buffer, message: Row | undefined): MessageKey | undefined {
     if (this.bareColumn === undefined || value === null) {
       return undefined;
@@ -98,4 +115,14 @@ export class MessageKeys {
     }
     return this.lastSortedNames;
   }
+}
+
+/** True if the JSON begins with `start` and names no member after it. */
+function hasShape(bytes: Buffer, start: Buffer): boolean {
+  for (let index = 0; index < bytes.length; index++) {
+    if (index < start.length ? bytes[index] !== start[index] : bytes[index] === COLON) {
+      return false;
+    }
+  }
+  return bytes.length > start.length;
 }

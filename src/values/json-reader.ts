@@ -3,10 +3,11 @@ import { MAX_NESTING_DEPTH } from "../limits.js";
 import { Decimal } from "./decimal.js";
 import { integerValue, type Row, setColumn, type Value } from "./value.js";
 
-// A double holds any 15 digits. Longer integers show after parsing, but longer fractions and extreme exponents do not.
-const MAY_ROUND_UNSEEN = /\d{8}\.\d|\.\d{9}|\d[eE][+-]?\d{3}|\.\d+[eE]/;
+/** What follows the point of a number that is long or has an exponent, or the minus of a negative exponent. */
+const RISKY_TAIL = /(?:\.(?:\d{9,}|(?<=\d{8}\.)\d+|\d+[eE][+-]?\d+)|-(?<=\d[eE]-)\d+)\s*(?:[,\]}]|$)/y;
 const STRING_OR_NUMBER = /"|-?\d[\d.eE+-]*/g;
 const BACKSLASH = 0x5c;
+const LETTER_E = 0x65;
 
 /**
  * Parses JSON and keeps every digit. The native parser does the work, and parses again only where it may have rounded.
@@ -15,7 +16,7 @@ const BACKSLASH = 0x5c;
 export function parseJson(text: string, partsThatCount?: (rough: Value) => Value): Value {
   const rough = parseNatively(text);
   const rounded = hasUnsafeNumber(partsThatCount === undefined ? rough : partsThatCount(rough), 0);
-  if (!rounded && !MAY_ROUND_UNSEEN.test(text)) {
+  if (!rounded && !mayRoundUnseen(text, ".") && !mayRoundUnseen(text, "-")) {
     return rough;
   }
   return restoreDigits(rough, parseNatively(quoteLongNumbers(text)), 0);
@@ -33,6 +34,35 @@ export function parseNumber(text: string): number | bigint | Decimal | undefined
   const double = Number(text);
   const fits = Math.abs(double) <= Number.MAX_SAFE_INTEGER && Decimal.from(double).compare(exact) === 0;
   return fits ? double : exact;
+}
+
+/**
+ * A double holds any 15 digits. Longer integers show after parsing, but longer fractions and negative exponents do not.
+ * Jumping from sign to sign is many times faster than letting a pattern search the text.
+ */
+function mayRoundUnseen(text: string, sign: "." | "-"): boolean {
+  for (let index = text.indexOf(sign); index >= 0; index = text.indexOf(sign, index + 1)) {
+    if (sign === "." ? mayBeLongFraction(text, index) : (text.charCodeAt(index - 1) | 0x20) === LETTER_E) {
+      RISKY_TAIL.lastIndex = index;
+      if (RISKY_TAIL.test(text)) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+function mayBeLongFraction(text: string, point: number): boolean {
+  let end = point + 1;
+  while (isDigit(text.charCodeAt(end))) {
+    end++;
+  }
+  const isLong = end - point > 9 || isDigit(text.charCodeAt(point - 8));
+  return end > point + 1 && (isLong || (text.charCodeAt(end) | 0x20) === LETTER_E);
+}
+
+function isDigit(code: number): boolean {
+  return code >= 0x30 && code <= 0x39;
 }
 
 function parseNatively(text: string): Value {

@@ -118,8 +118,10 @@ describe("a null value without an envelope", () => {
 });
 
 test("the key's columns come from the message, sorted", async () => {
-  const [change] = await decode({ envelope: "debezium" }, debezium({}), { b: 1, a: 2 });
-  expect(change?.keyColumns).toEqual(["a", "b"]);
+  const { decoder } = await open({ topic: "t", envelope: "debezium" });
+  const keys = [{ b: 1 }, { b: 22 }, { b: 1, a: 2 }, { c: 1 }, null];
+  const columns = keys.map((key) => decoder.decode({ key: bytesOf(key), value: bytesOf(debezium({})) })[0]?.keyColumns);
+  expect(columns).toEqual([["b"], ["b"], ["a", "b"], ["c"], undefined]);
 });
 
 test("`table` skips the other tables of a feed, and their truncates", async () => {
