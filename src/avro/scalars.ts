@@ -14,7 +14,7 @@ import { type AvroObject, type ConnectTypes, isAvroObject, type Node, TYPE_ATTRI
 const EXACT_LONG: avro.Type = avro.types.LongType.__with({
   fromBuffer: (bytes: Buffer): bigint => bytes.readBigInt64LE(),
   toBuffer: (long: bigint): Buffer => {
-    const bytes = Buffer.alloc(8);
+    const bytes = Buffer.allocUnsafe(8);
     bytes.writeBigInt64LE(long);
     return bytes;
   },

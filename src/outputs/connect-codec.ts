@@ -7,7 +7,9 @@ import { type ConnectSchema, fromPayload, structSchema, toPayload } from "./conn
 import { type ColumnTypes, fitKey, fitRow, keyText } from "./fit.js";
 import type { EncodedMessage, JsonMessage, OutputCodec, OutputRow, StoredMessage } from "./output-codec.js";
 import { type ParsedRow, parseRow, parseRows } from "./rows.js";
-import { inferType } from "./wire-types.js";
+import { DOUBLE, inferType, STRING } from "./wire-types.js";
+
+type EnvelopeWriter = (row: Row, types: ColumnTypes) => Buffer;
 
 /** JSON with a schema in each message, as Kafka Connect's JsonConverter reads it under `schemas.enable=true`. */
 export class ConnectCodec implements OutputCodec {
@@ -17,9 +19,10 @@ export class ConnectCodec implements OutputCodec {
   async encode(topic: string, rows: readonly OutputRow[], systemFields: readonly Field[]): Promise<EncodedMessage[]> {
     const lastTypes = this.lastTypes.get(topic) ?? new Map<string, DataType>();
     this.lastTypes.set(topic, lastTypes);
+    const [keys, values] = [envelopeWriter(), envelopeWriter()];
     return parseRows(rows, systemFields).map((row) => ({
-      key: encodeKey(row),
-      value: row.value && encodeValue(row.value, row, lastTypes),
+      key: encodeKey(row, keys),
+      value: row.value && encodeValue(row.value, row, lastTypes, values),
     }));
   }
 
@@ -32,16 +35,21 @@ export class ConnectCodec implements OutputCodec {
 }
 
 /** The schema is part of the key's bytes, so it comes from the key's text alone: declared types can change. */
-function encodeKey({ key, keyText: text }: ParsedRow): Buffer {
+function encodeKey({ key, keyText: text }: ParsedRow, envelope: EnvelopeWriter): Buffer {
   const types = new Map<string, DataType>();
   for (const [name, value] of Object.entries(key)) {
-    types.set(name, inferType(value) ?? { kind: "string" });
+    types.set(name, inferType(value) ?? STRING);
   }
   types.delete(EXACT_COLUMN);
   return envelope(fitKey(key, text, types), types);
 }
 
-function encodeValue(row: Row, { key, declared }: ParsedRow, lastTypes: Map<string, DataType>): Buffer {
+function encodeValue(
+  row: Row,
+  { key, declared }: ParsedRow,
+  lastTypes: Map<string, DataType>,
+  envelope: EnvelopeWriter,
+): Buffer {
   const types = new Map<string, DataType>();
   for (const [name, value] of Object.entries(row)) {
     const type = declared.get(name) ?? untypedType(value, Object.hasOwn(key, name)) ?? lastTypes.get(name);
@@ -57,7 +65,7 @@ function encodeValue(row: Row, { key, declared }: ParsedRow, lastTypes: Map<stri
 
 /** A sink makes a column from its first value, and a number that is whole today may have a fraction tomorrow. */
 function untypedType(value: Value, isKey: boolean): DataType | undefined {
-  return typeof value === "number" && !isKey ? { kind: "double" } : inferType(value);
+  return typeof value === "number" && !isKey ? DOUBLE : inferType(value);
 }
 
 /** JSON has no NaN or infinity, and the converter would read their names as zero. */
@@ -80,13 +88,30 @@ function hasNotFinite(value: Value): boolean {
   return typeof value === "number" && !Number.isFinite(value);
 }
 
-function envelope(row: Row, types: ColumnTypes): Buffer {
-  const fields = [...types].map(([name, type]): Field => ({ name, type }));
-  if (Object.hasOwn(row, EXACT_COLUMN)) {
-    fields.push({ name: EXACT_COLUMN, type: { kind: "string" } });
-  }
-  const schema = structSchema(fields, false);
-  return Buffer.from(`{"schema":${JSON.stringify(schema)},"payload":${toJson(toPayload(row, schema))}}`);
+/** Neighbouring rows mostly have one schema, whose text is longer than theirs, so it is made once. */
+function envelopeWriter(): EnvelopeWriter {
+  let last: { fields: Field[]; schema: ConnectSchema; opening: string } | undefined;
+  return (row, types) => {
+    const fields = [...types].map(([name, type]): Field => ({ name, type }));
+    if (Object.hasOwn(row, EXACT_COLUMN)) {
+      fields.push({ name: EXACT_COLUMN, type: STRING });
+    }
+    if (last === undefined || !haveSameFields(last.fields, fields)) {
+      const schema = structSchema(fields, false);
+      last = { fields, schema, opening: openingOf(schema) };
+    }
+    return Buffer.from(`${last.opening}${toJson(toPayload(row, last.schema))}}`);
+  };
+}
+
+function haveSameFields(left: readonly Field[], right: readonly Field[]): boolean {
+  const isSame = ({ name, type }: Field, index: number): boolean =>
+    name === right[index]?.name && type === right[index].type;
+  return left.length === right.length && left.every(isSame);
+}
+
+function openingOf(schema: ConnectSchema): string {
+  return `{"schema":${JSON.stringify(schema)},"payload":`;
 }
 
 function decodeKey(bytes: Buffer): string {
@@ -107,6 +132,6 @@ function openEnvelope(bytes: Buffer): Row {
   if (schema?.fields === undefined) {
     throw new CupelError("A message has no Connect schema. After a change of `output.format`, replay the flow.");
   }
-  const payload = text.slice(`{"schema":${JSON.stringify(schema)},"payload":`.length, -1);
+  const payload = text.slice(openingOf(schema).length, -1);
   return fromPayload(parseRow(payload), schema) as Row;
 }

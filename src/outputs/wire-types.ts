@@ -4,6 +4,12 @@ import type { Value } from "../values/value.js";
 
 const DEFAULT_PRECISION = 38;
 
+export const STRING: DataType = { kind: "string" };
+export const DOUBLE: DataType = { kind: "double" };
+const BOOLEAN: DataType = { kind: "boolean" };
+const BIGINT: DataType = { kind: "bigint" };
+const JSON_TEXT: DataType = { kind: "any" };
+
 type DecimalType = Extract<DataType, { kind: "decimal" }>;
 
 /** The type that a column is written with. There, `any` stands for JSON text. */
@@ -35,18 +41,18 @@ export function toWireType(type: DataType): DataType {
 export function inferType(value: Value): DataType | undefined {
   switch (typeof value) {
     case "string":
-      return { kind: "string" };
+      return STRING;
     case "boolean":
-      return { kind: "boolean" };
+      return BOOLEAN;
     case "number":
-      return { kind: Number.isSafeInteger(value) ? "bigint" : "double" };
+      return Number.isSafeInteger(value) ? BIGINT : DOUBLE;
     case "bigint":
-      return { kind: BigInt.asIntN(64, value) === value ? "bigint" : "double" };
+      return BigInt.asIntN(64, value) === value ? BIGINT : DOUBLE;
   }
   if (value === null) {
     return undefined;
   }
-  return { kind: value instanceof Decimal ? "double" : "any" };
+  return value instanceof Decimal ? DOUBLE : JSON_TEXT;
 }
 
 /**
