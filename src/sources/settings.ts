@@ -86,6 +86,7 @@ export const sourceSettings = z.strictObject({
     .max(1)
     .optional()
     .describe("A full extract with fewer rows than this share of the one before deletes nothing."),
+  start: z.enum(["earliest", "latest"]).default("earliest").describe("Topics: where a new flow begins to read."),
   load_id: z.string().optional().describe("Topics: the column that names each message's load, or `header:NAME`."),
   load_end: z
     .strictObject({

@@ -50,6 +50,8 @@ export interface FileSource {
    * any item, if only a setting can say how to read the file.
    */
   read(file: SourceFile): AsyncIterable<readonly FileItem[]>;
+  /** True if the file is still there, with that size and modification time. */
+  isUnchanged(file: Pick<SourceFile, "path" | "sizeBytes" | "modifiedAtMs">): Promise<boolean>;
   /** Tells a file that was merely touched or copied from one that changed. */
   digest(file: SourceFile): Promise<string>;
 }

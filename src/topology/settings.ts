@@ -83,6 +83,12 @@ export const runtimeSettings = z.strictObject({
     .max(10_000)
     .default(100)
     .describe("How long a task gathers input before it commits."),
+  file_poll_ms: z.int().min(10).default(2000).describe("How often folders are searched for new files."),
+  partition_poll_ms: z
+    .int()
+    .min(10)
+    .default(10_000)
+    .describe("How often source topics are checked for new partitions."),
 });
 
 export const topologySettings = z.strictObject({

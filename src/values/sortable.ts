@@ -16,7 +16,7 @@ export function sortableInteger(integer: number | bigint): string {
 
 /** Numbers, and text that is one, compare numerically; timestamps, and text that is one, as instants. */
 export function sortableValue(value: Value): string {
-  const typed = typeof value === "string" ? (Decimal.parse(value) ?? Instant.parse(value) ?? value) : value;
+  const typed = typeof value === "string" ? (numberInText(value) ?? Instant.parse(value) ?? value) : value;
   if (typed instanceof Instant || typed instanceof CalendarDate) {
     const instant = typed instanceof Instant ? typed : Instant.startOf(typed);
     return `T${sortableNumber(instant.epochMillis)}${sortableInteger(instant.nanosOfMilli)}`;
@@ -32,6 +32,11 @@ export function sortableValue(value: Value): string {
     return `L${Object.values(typed).map(sortableValue).join("")}!`;
   }
   return `S${sortableText(typeof typed === "string" ? typed : toCanonical(typed))}`;
+}
+
+/** A hash such as `1e99999` is text, though it looks like a number. */
+function numberInText(text: string): Decimal | undefined {
+  return text.length > MAX_NUMBER_DIGITS / 2 || /e[+-]?\d{3}/i.test(text) ? undefined : Decimal.parse(text);
 }
 
 export function sortableText(text: string): string {

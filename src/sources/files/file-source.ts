@@ -26,6 +26,7 @@ export async function openFiles(baseDir: string, pattern: string, source: Source
     list: () => listing.list(),
     read: ({ path, sizeBytes }: SourceFile) =>
       read({ ...source, absolutePath: resolve(baseDir, path), path, sizeBytes }),
+    isUnchanged: (file) => listing.isUnchanged(file),
     digest: (file: SourceFile) => digestOf(resolve(baseDir, file.path)),
   };
 }

@@ -49,6 +49,11 @@ export class FileListing {
     this.firstSeenAtMs = firstSeenAtMs;
     return files.sort((left, right) => compareNaturally(left.path, right.path));
   }
+
+  async isUnchanged(file: Pick<SourceFile, "path" | "sizeBytes" | "modifiedAtMs">): Promise<boolean> {
+    const stats = await statIfPresent(resolve(this.baseDir, file.path));
+    return stats?.size === file.sizeBytes && Math.round(stats.mtimeMs) === file.modifiedAtMs;
+  }
 }
 
 async function matchingPaths(baseDir: string, pattern: string): Promise<string[]> {

@@ -1,0 +1,83 @@
+import { compileLayout, type Layout } from "../columns/layout.js";
+import type { ColumnList } from "../control/column-list.js";
+import type { Logger } from "../logger.js";
+import { openSource } from "../sources/open.js";
+import type { Source } from "../sources/source.js";
+import type { Flow, Topology } from "../topology/plan.js";
+import { Classifier } from "./classifier.js";
+import { Collisions } from "./collisions.js";
+import { contentTest } from "./content.js";
+import { EntryMaker } from "./entries.js";
+import { columnsExpected } from "./named-columns.js";
+import { Shapes } from "./shapes.js";
+import { TableView, type ViewContext } from "./table-view.js";
+
+/** A flow's settings, turned into functions once for all of an instance's tasks. */
+export interface CompiledFlow {
+  readonly flow: Flow;
+  readonly sources: readonly Source[];
+  readonly hasPlaceholders: boolean;
+  readonly columns: ColumnList;
+  readonly shapes: Shapes;
+  readonly classifier: Classifier;
+  readonly entries: EntryMaker;
+  /** One per silver table. */
+  readonly views: readonly TableView[];
+  readonly viewContext: ViewContext;
+  readonly layouts: { readonly bronze: Layout; readonly quarantine: Layout; readonly silver: readonly Layout[] };
+  warnOnce(message: string): void;
+}
+
+const MAX_DISTINCT_WARNINGS = 1000;
+
+export async function compileFlow(
+  topology: Topology,
+  flow: Flow,
+  columns: ColumnList,
+  logger: Logger,
+): Promise<CompiledFlow> {
+  const { baseDir } = topology;
+  const warned = new Set<string>();
+  const warnOnce = (message: string): void => {
+    if (!warned.has(message) && warned.size < MAX_DISTINCT_WARNINGS) {
+      warned.add(message);
+      logger.warn({ flow: flow.name }, `${flow.name}: ${message}`);
+    }
+  };
+  const collisions = new Collisions(flow, warnOnce);
+  const isContent = contentTest(flow, collisions.rename);
+  const shapes = new Shapes(isContent);
+  const viewContext: ViewContext = { baseDir, columns, collisions, isContent, warnOnce };
+  const views = await Promise.all(flow.silver.map((table) => TableView.compile(table, viewContext)));
+
+  const schemaRegistry = topology.kafka.schema_registry;
+  const sourceContext = { baseDir, key: flow.key, expectedColumns: columnsExpected(flow), schemaRegistry, logger };
+  const sources = await Promise.all(flow.sources.map((settings) => openSource(settings, sourceContext)));
+  const readsBronze = flow.sources.some((source) => source.flow?.endsWith(".bronze"));
+
+  const layoutContext = {
+    sources: flow.sources,
+    contentColumns: (names: string[]): string[] => names.filter(isContent),
+  };
+  const silverLayouts = flow.silver.map(({ strategy }, index) => {
+    const trackedColumns = (names: string[]): string[] => names.filter((name) => views[index]?.isTracked(name));
+    return compileLayout(flow.columns, "silver", { ...layoutContext, strategy, trackedColumns });
+  });
+  return {
+    flow,
+    sources,
+    hasPlaceholders: readsBronze || sources.some((source) => source.hasPlaceholders),
+    columns,
+    shapes,
+    classifier: new Classifier(flow, shapes, collisions),
+    entries: new EntryMaker(flow, sources, collisions.rename),
+    views,
+    viewContext,
+    layouts: {
+      bronze: compileLayout(flow.columns, "bronze", layoutContext),
+      quarantine: compileLayout(flow.columns, "quarantine", layoutContext),
+      silver: silverLayouts,
+    },
+    warnOnce,
+  };
+}

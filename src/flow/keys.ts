@@ -1,0 +1,58 @@
+import { toCanonical } from "../values/canonical.js";
+import { column, type Row } from "../values/value.js";
+
+/** A flow without a key files each record under its content. No real key starts so, as those are JSON objects. */
+const KEYLESS_PREFIX = "#";
+
+/** A key is a JSON object of canonical values, in the order of the key's columns. */
+export function keyOf(row: Row, columns: readonly string[]): string {
+  const members = columns.map((name) => `${JSON.stringify(name)}:${toCanonical(column(row, name))}`);
+  return `{${members.join(",")}}`;
+}
+
+export function keylessKey(contentHash: string): string {
+  return KEYLESS_PREFIX + contentHash;
+}
+
+export function isKeyless(key: string): boolean {
+  return key.startsWith(KEYLESS_PREFIX);
+}
+
+export function columnsOfKey(key: string): string[] {
+  return isKeyless(key) ? [] : Object.keys(JSON.parse(key));
+}
+
+/** The business key with one more member, which tells the key's rows apart. */
+export function messageKey(key: string | undefined, idName: string, id: string): string {
+  const lead = key === undefined || isKeyless(key) ? "{" : `${key.slice(0, -1)},`;
+  return `${lead}"${idName}":"${id}"}`;
+}
+
+/** The business key in a message key. Undefined if there is none. */
+export function keyInMessageKey(text: string): string | undefined {
+  const key = text.replace(/,?"sys_(?:record|version)_id":"[^"]*"}$/, "}");
+  return key === "{}" ? undefined : key;
+}
+
+/**
+ * Kafka's own partitioner over the key's text. A topic whose message keys are that text, as Debezium's plain JSON keys
+ * are, then has each record at its task already.
+ */
+export function taskOfKey(key: string, tasks: number): number {
+  return tasks === 1 ? 0 : (murmur2(Buffer.from(key)) & 0x7fffffff) % tasks;
+}
+
+function murmur2(bytes: Buffer): number {
+  const multiplier = 0x5bd1e995;
+  const wholeWordBytes = bytes.length & ~3;
+  let hash = 0x9747b28c ^ bytes.length;
+  for (let at = 0; at < wholeWordBytes; at += 4) {
+    const word = Math.imul(bytes.readInt32LE(at), multiplier);
+    hash = Math.imul(hash, multiplier) ^ Math.imul(word ^ (word >>> 24), multiplier);
+  }
+  if (wholeWordBytes < bytes.length) {
+    hash = Math.imul(hash ^ bytes.readUIntLE(wholeWordBytes, bytes.length - wholeWordBytes), multiplier);
+  }
+  hash = Math.imul(hash ^ (hash >>> 13), multiplier);
+  return hash ^ (hash >>> 15);
+}

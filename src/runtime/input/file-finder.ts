@@ -1,0 +1,94 @@
+import type { FileSource, SourceFile } from "../../sources/source.js";
+import type { Work } from "../task/work.js";
+import { isAsSeen, type LedgerEntry, ledgerKey } from "./file-ledger.js";
+
+export interface FoundFile {
+  readonly source: number;
+  readonly file: SourceFile;
+  /** What a replay knows of it. */
+  readonly known: LedgerEntry | undefined;
+}
+
+export interface Listing {
+  /** In the order in which they load. */
+  readonly ready: FoundFile[];
+  /** True if a file that is still being written holds up those after it. */
+  readonly isHeldUp: boolean;
+}
+
+/** After this, a file that keeps changing no longer holds up the others. */
+const PATIENCE_MS = 5000;
+
+/** Finds the files that a flow has not loaded yet, and notices loaded ones that have changed. */
+export class FileFinder {
+  private readonly unsettledSinceMs = new Map<string, number>();
+  /** Loaded files that have been checked in this form, which spares a read of the state at every listing. */
+  private readonly checked = new Map<string, SourceFile>();
+
+  constructor(
+    private readonly work: Work,
+    private readonly onChanged: (found: FoundFile, loaded: LedgerEntry) => void,
+  ) {}
+
+  async list(): Promise<Listing> {
+    const { compiled } = this.work.context;
+    const ready: FoundFile[] = [];
+    let isHeldUp = false;
+    for (const [source, { files }] of compiled.sources.entries()) {
+      const listed = (await files?.list()) ?? [];
+      if (files !== undefined && listed.length === 0) {
+        compiled.warnOnce(`No file matches ${compiled.flow.sources[source]?.files} yet.`);
+      }
+      for (const file of listed) {
+        const found = await this.unlessLoaded(source, file, files as FileSource);
+        if (found !== undefined && !file.settled) {
+          isHeldUp ||= this.isWorthWaitingFor(found);
+        } else if (found !== undefined && !isHeldUp) {
+          ready.push(found);
+        }
+      }
+    }
+    const rank = ({ known }: FoundFile): number => known?.number ?? Number.MAX_SAFE_INTEGER;
+    return { ready: ready.sort((left, right) => rank(left) - rank(right)), isHeldUp };
+  }
+
+  private async unlessLoaded(source: number, file: SourceFile, files: FileSource): Promise<FoundFile | undefined> {
+    const key = ledgerKey(source, file.path);
+    const checked = this.checked.get(key);
+    if (checked !== undefined && isAsSeen(file, checked)) {
+      return undefined;
+    }
+    const known = this.work.state.getJson<LedgerEntry>(key);
+    const found: FoundFile = { source, file, known };
+    if (known?.isLoaded !== true) {
+      return found;
+    }
+    const { seenAs } = known;
+    if (seenAs !== undefined && !isAsSeen(file, seenAs)) {
+      if (!file.settled) {
+        return found;
+      }
+      const digest = await files.digest(file);
+      const { sizeBytes, modifiedAtMs } = file;
+      this.work.state.putJson(key, { ...known, seenAs: { sizeBytes, modifiedAtMs, digest } });
+      if (digest !== seenAs.digest) {
+        this.onChanged(found, known);
+      }
+    }
+    this.checked.set(key, file);
+    return undefined;
+  }
+
+  private isWorthWaitingFor({ source, file }: FoundFile): boolean {
+    const key = ledgerKey(source, file.path);
+    const sinceMs = this.unsettledSinceMs.get(key) ?? Date.now();
+    this.unsettledSinceMs.set(key, sinceMs);
+    if (Date.now() - sinceMs < PATIENCE_MS) {
+      return true;
+    }
+    this.work.context.compiled.warnOnce(
+      `${file.path} is still being written. It is loaded once it has stopped changing.`,
+    );
+    return false;
+  }
+}

@@ -1,0 +1,205 @@
+import { BadInputError } from "../../errors.js";
+import { loadIdHeader } from "../../flow/content.js";
+import type { Coordinates } from "../../flow/delivery.js";
+import { millisToText } from "../../flow/times.js";
+import type { Message } from "../../log/log.js";
+import type { Change } from "../../sources/change.js";
+import { dateInName } from "../../sources/files/dated-names.js";
+import { type Expression, parseExpression, SqlError } from "../../sql/expression.js";
+import { LOAD_PREFIX } from "../../state/keys.js";
+import type { FlowSource } from "../../topology/plan.js";
+import { parseJson } from "../../values/json-reader.js";
+import { toJson } from "../../values/json-writer.js";
+import { UNKNOWN_SCHEMA } from "../../values/schema.js";
+import { column, isRow, type Row } from "../../values/value.js";
+import { positionName } from "../task/checkpoint.js";
+import { attempt, type Input, type Intake } from "../task/intake.js";
+import type { Work } from "../task/work.js";
+import { endLoad, endMatters, hidesKey, loadPlace, warnIncomplete } from "./loads.js";
+
+type Outcome = readonly Change[] | BadInputError;
+
+interface LoadState {
+  readonly id: string;
+  readonly place: string;
+  readonly timeMs: number;
+  rows: number;
+  hasUnreadableKey: boolean;
+  /** The partitions that have carried its marker. */
+  readonly endedIn: number[];
+  expectedRows: number | undefined;
+  hasEnded: boolean;
+}
+
+const MAX_OPEN_LOADS = 100;
+
+/** The loads of one source topic. A single task reads all its partitions, so that loads have one order and one count. */
+export class TopicLoads {
+  private readonly settings: FlowSource;
+  private readonly endsWhen: Expression | undefined;
+
+  constructor(
+    private readonly work: Work,
+    private readonly intake: Intake,
+    private readonly source: number,
+  ) {
+    this.settings = work.context.compiled.flow.sources[source] as FlowSource;
+    this.endsWhen = this.settings.load_end && parseExpression(this.settings.load_end.when);
+  }
+
+  async take(at: Coordinates, partition: number, message: Message, outcome: Outcome): Promise<void> {
+    const { intake } = this;
+    const row = outcome instanceof BadInputError ? plainRow(message) : outcome[0]?.row;
+    const load = attempt(() => this.loadOf(at, message, row));
+    const isMarker = row !== undefined && this.isMarker(row, at);
+    if (load instanceof BadInputError) {
+      const carriesNothing = !(outcome instanceof BadInputError) && outcome.length === 0;
+      if (!carriesNothing) {
+        intake.dispatch(intake.examine(at, outcome instanceof BadInputError ? outcome : load, () => message));
+        this.blameLoadIn(partition);
+      }
+      return;
+    }
+    if (isMarker) {
+      this.noteMarker(load, partition, row);
+    } else {
+      const receivedAtMs = this.settings.dated_names ? load.timeMs : at.receivedAtMs;
+      const inLoad = { ...at, receivedAtMs, load: { id: load.id, place: load.place }, line: load.rows + 1 };
+      const input = intake.examine(inLoad, outcome, () => message);
+      if (intake.hasNewColumns(input)) {
+        await intake.reportColumns(input);
+      }
+      intake.dispatch(input);
+      this.noteRows(load, input);
+    }
+    this.enter(load, partition);
+    this.endIfComplete(load, at);
+    this.work.state.putJson(this.stateKey(load.id), load);
+  }
+
+  /** Says which loads are still waiting for their end. */
+  warnOfOpenLoads(): void {
+    for (const name of this.work.checkpoint.openLoads.filter((open) => open.startsWith(`${this.source} `))) {
+      warnIncomplete(this.work, name.slice(name.indexOf(" ") + 1), "its end has not arrived");
+    }
+  }
+
+  private loadOf(at: Coordinates, message: Message, row: Row | undefined): LoadState {
+    const { load_id: setting = "", dated_names: isDated } = this.settings;
+    const header = loadIdHeader(setting);
+    const value = header === undefined ? column(row ?? {}, setting) : (message.header(header)?.toString() ?? null);
+    if (value === null) {
+      throw new BadInputError(
+        "null_load_id",
+        `The message has no ${setting}, which \`load_id\` names. Send it with one.`,
+      );
+    }
+    const id = typeof value === "string" ? value : toJson(value).replaceAll('"', "");
+    const known = this.work.state.getJson<LoadState>(this.stateKey(id));
+    if (known !== undefined) {
+      return known;
+    }
+    const date = isDated ? dateInName(id) : undefined;
+    if (isDated && date === undefined) {
+      throw new BadInputError(
+        "undated_load",
+        "The load's id holds no date, though `dated_names` is set. Write it as 2024-01-05.",
+      );
+    }
+    const timeMs = date?.epochMillis ?? at.receivedAtMs;
+    const place = loadPlace(date?.epochMillis ?? this.highestTimestampMs(at), at.arrival);
+    return {
+      id,
+      place,
+      timeMs,
+      rows: 0,
+      hasUnreadableKey: false,
+      endedIn: [],
+      expectedRows: undefined,
+      hasEnded: false,
+    };
+  }
+
+  private highestTimestampMs({ receivedAtMs }: Coordinates): number {
+    const { positions } = this.work.checkpoint;
+    const ofSource = Object.entries(positions).filter(([name]) => name.startsWith(`${this.source}-`));
+    return Math.max(receivedAtMs, ...ofSource.map(([, position]) => position.highestTimestampMs));
+  }
+
+  private isMarker(row: Row, at: Coordinates): boolean {
+    try {
+      return this.endsWhen?.bind(UNKNOWN_SCHEMA)(row, { receivedAt: millisToText(at.receivedAtMs) }) === true;
+    } catch (error) {
+      if (!(error instanceof SqlError)) {
+        throw error;
+      }
+      this.work.context.compiled.warnOnce(
+        `load_end.when fails on some messages, which count as rows: ${error.errorClass}.`,
+      );
+      return false;
+    }
+  }
+
+  private noteMarker(load: LoadState, partition: number, row: Row): void {
+    const countColumn = this.settings.load_end?.count;
+    const count = countColumn === undefined ? null : column(row, countColumn);
+    load.expectedRows = count === null ? load.expectedRows : Number(`${count}`);
+    if (!load.endedIn.includes(partition)) {
+      load.endedIn.push(partition);
+    }
+  }
+
+  private noteRows(load: LoadState, input: Input): void {
+    load.rows += input.accepted.length + input.refused.length;
+    load.hasUnreadableKey ||= hidesKey(input);
+  }
+
+  private enter(load: LoadState, partition: number): void {
+    const { checkpoint } = this.work;
+    const name = positionName(this.source, partition);
+    load.hasUnreadableKey ||= checkpoint.partitionLoads[name] === null;
+    checkpoint.partitionLoads[name] = load.id;
+    const openName = `${this.source} ${load.id}`;
+    if (!load.hasEnded && endMatters(this.work, this.source) && !checkpoint.openLoads.includes(openName)) {
+      checkpoint.openLoads = [...checkpoint.openLoads, openName].slice(-MAX_OPEN_LOADS);
+    }
+  }
+
+  /** A message that names no load belongs to the one that its partition is in, or else to the next. */
+  private blameLoadIn(partition: number): void {
+    const { checkpoint, state } = this.work;
+    const name = positionName(this.source, partition);
+    const id = checkpoint.partitionLoads[name];
+    const load = id === undefined || id === null ? undefined : state.getJson<LoadState>(this.stateKey(id));
+    if (load === undefined || load.hasEnded || (load.endedIn.includes(partition) && load.expectedRows === undefined)) {
+      checkpoint.partitionLoads[name] = null;
+    } else {
+      state.putJson(this.stateKey(load.id), { ...load, hasUnreadableKey: true });
+    }
+  }
+
+  private endIfComplete(load: LoadState, at: Coordinates): void {
+    const { checkpoint, context } = this.work;
+    const { id, place, rows, expectedRows } = load;
+    const partitions = context.partitionCount(this.settings.topic ?? "");
+    const isComplete = expectedRows === undefined ? load.endedIn.length >= partitions : rows >= expectedRows;
+    if (load.hasEnded || !isComplete) {
+      return;
+    }
+    load.hasEnded = true;
+    checkpoint.openLoads = checkpoint.openLoads.filter((name) => name !== `${this.source} ${id}`);
+    const endAt = { ...at, recordId: `${at.recordId}-end`, receivedAtMs: load.timeMs, load: { id, place } };
+    const flaw = load.hasUnreadableKey ? "the key of one of its messages cannot be read" : undefined;
+    endLoad(this.work, this.intake, { at: endAt, name: id, rows, flaw });
+  }
+
+  private stateKey(id: string): string {
+    return `${LOAD_PREFIX}${this.source} ${id}`;
+  }
+}
+
+/** A marker need not have the envelope of the rows. */
+function plainRow({ value }: Message): Row | undefined {
+  const parsed = value === null || value.length > 65_536 ? undefined : attempt(() => parseJson(value.toString()));
+  return isRow(parsed) ? parsed : undefined;
+}

@@ -1,0 +1,232 @@
+import { randomBytes } from "node:crypto";
+import { hostname } from "node:os";
+import { CupelError, messageOf } from "../errors.js";
+import type { Membership, TaskId } from "../log/log.js";
+import type { Stores } from "../state/store.js";
+import { type Cluster, type Deployment, requireFitting, sourceTopics } from "./deploy.js";
+import { FlowRunner, type SharedContext } from "./flow-runner.js";
+import { Supervisor } from "./task/supervisor.js";
+import { patiently, sleep } from "./waiting.js";
+
+export interface InstanceOptions {
+  readonly group: string;
+  readonly stores: Stores;
+  readonly readsSources: boolean;
+  /** False for deployments that the control topic does not hold, as during a replay in place. */
+  readonly followsManifests: boolean;
+  readonly name?: string | undefined;
+}
+
+const CONTROL_WAIT_MS = 5000;
+const MEBIBYTE = 1024 * 1024;
+/** What an instance's tasks may gather between them. Each also has one commit on its way. */
+const BATCH_BUDGET_BYTES: number = 16 * MEBIBYTE;
+
+/** One member of the group: it runs the tasks that the group gives it. */
+export class Instance {
+  readonly flows: Map<string, FlowRunner> = new Map();
+  /** True once the group has given its first assignment, even an empty one. */
+  isAssigned = false;
+  /** What stopped the whole instance. */
+  failure: Error | undefined;
+  private readonly stopping = new AbortController();
+  private readonly partitionCounts = new Map<string, number>();
+  private readonly lastSupervised = new Map<string, Promise<void>>();
+  private readonly waiters = new Set<() => void>();
+  private assignment: readonly TaskId[] = [];
+  private membership: Promise<Membership> | undefined;
+  private chores: Promise<unknown> = Promise.resolve();
+
+  private constructor(
+    readonly cluster: Cluster,
+    readonly options: InstanceOptions,
+  ) {}
+
+  static async start(
+    cluster: Cluster,
+    deployments: readonly Deployment[],
+    options: InstanceOptions,
+  ): Promise<Instance> {
+    const instance = new Instance(cluster, options);
+    const shared: SharedContext = {
+      ...cluster,
+      group: options.group,
+      runId: randomBytes(6).toString("hex"),
+      readsSources: options.readsSources,
+      partitionCount: (topic) => instance.partitionCounts.get(topic) ?? 0,
+      batchLimitBytes: () => instance.batchLimitBytes(),
+    };
+    for (const deployment of deployments) {
+      instance.flows.set(deployment.flow.name, await FlowRunner.open(shared, deployment, () => instance.notify()));
+    }
+    await instance.countPartitions();
+    await instance.join(deployments);
+    instance.chores = Promise.all(
+      [instance.watchPartitions(), instance.watchControl()].map((chore) =>
+        chore.catch((error) => instance.fail(error)),
+      ),
+    );
+    return instance;
+  }
+
+  get signal(): AbortSignal {
+    return this.stopping.signal;
+  }
+
+  /** Commits what the tasks hold, and then leaves, so that their next owner finds nothing to redo. */
+  async stop(): Promise<void> {
+    this.stopping.abort();
+    this.applyAssignment();
+    this.notify();
+    await Promise.allSettled([...this.lastSupervised.values(), this.chores]);
+    await (await this.membership)?.leave();
+  }
+
+  /** Resolves at the next commit, failure or stop here, and otherwise after the time given. */
+  changed(timeoutMs: number): Promise<void> {
+    return new Promise((resolve) => {
+      const wake = (): void => {
+        clearTimeout(timer);
+        this.waiters.delete(wake);
+        resolve();
+      };
+      const timer = setTimeout(wake, timeoutMs);
+      this.waiters.add(wake);
+    });
+  }
+
+  async countPartitions(): Promise<void> {
+    const flows = [...this.flows.values()].map(({ context }) => context.compiled.flow);
+    const topics = this.options.readsSources ? sourceTopics(flows) : [];
+    for (const [topic, { partitions }] of topics.length === 0 ? [] : await this.cluster.log.describeTopics(topics)) {
+      this.partitionCounts.set(topic, Math.max(partitions, this.partitionCounts.get(topic) ?? 0));
+    }
+  }
+
+  private async join(deployments: readonly Deployment[]): Promise<void> {
+    const { group, stores, name = `${hostname()}-${process.pid}` } = this.options;
+    const tasks = deployments.flatMap(({ manifest }) =>
+      Array.from({ length: manifest.tasks }, (_, partition): TaskId => ({ flow: manifest.flow, partition })),
+    );
+    this.membership = this.cluster.log.joinGroup({
+      group,
+      instance: name,
+      tasks,
+      warmTasks: tasks.filter(({ flow, partition }) => stores.has(flow, partition)),
+      onAssignment: (assignment) => {
+        this.assignment = assignment;
+        this.isAssigned = true;
+        this.cluster.logger.debug(
+          { tasks: assignment },
+          `This instance now has ${assignment.length} of ${tasks.length} tasks.`,
+        );
+        this.applyAssignment();
+      },
+      onFailure: (error) => this.fail(error),
+    });
+    await this.membership;
+    this.applyAssignment();
+  }
+
+  private applyAssignment(): void {
+    for (const runner of this.flows.values()) {
+      const mayRun = !this.signal.aborted && runner.failure === undefined;
+      const wanted = new Set(
+        this.assignment.filter(({ flow }) => mayRun && flow === runner.name).map((task) => task.partition),
+      );
+      this.stopTasks(runner, (partition) => !wanted.has(partition));
+      for (const partition of wanted) {
+        if (!runner.supervisors.has(partition) && this.membership !== undefined) {
+          this.startTask(runner, partition, this.membership);
+        }
+      }
+    }
+  }
+
+  private startTask(runner: FlowRunner, partition: number, membership: Promise<Membership>): void {
+    const name = `${runner.name}/${partition}`;
+    const supervisor = new Supervisor(
+      runner.context,
+      partition,
+      this.options.stores,
+      membership,
+      this.lastSupervised.get(name),
+    );
+    runner.supervisors.set(partition, supervisor);
+    this.lastSupervised.set(
+      name,
+      supervisor.done.catch((error: unknown) => this.failFlow(runner, error)),
+    );
+  }
+
+  private stopTasks(runner: FlowRunner, isMeant: (partition: number) => boolean): void {
+    for (const [partition, supervisor] of runner.supervisors) {
+      if (isMeant(partition)) {
+        supervisor.stop();
+        runner.supervisors.delete(partition);
+      }
+    }
+  }
+
+  private failFlow(runner: FlowRunner, error: unknown): void {
+    const isFirst = runner.failure === undefined;
+    runner.failure ??= error instanceof Error ? error : new CupelError(messageOf(error));
+    // Where the run ends with it, its error is the message.
+    if (isFirst && [...this.flows.values()].some(({ failure }) => failure === undefined)) {
+      this.cluster.logger.error(
+        { flow: runner.name },
+        `${runner.name} has stopped, and the other flows go on. ${messageOf(error)}`,
+      );
+    }
+    this.applyAssignment();
+    this.notify();
+  }
+
+  private fail(error: Error): void {
+    this.failure ??= error;
+    this.notify();
+  }
+
+  private notify(): void {
+    for (const wake of this.waiters) {
+      wake();
+    }
+  }
+
+  private batchLimitBytes(): number {
+    return Math.max(MEBIBYTE / 4, Math.min(8 * MEBIBYTE, BATCH_BUDGET_BYTES / Math.max(1, this.assignment.length)));
+  }
+
+  private async watchPartitions(): Promise<void> {
+    const { logger, topology } = this.cluster;
+    while (!this.signal.aborted) {
+      await sleep(topology.runtime.partition_poll_ms, this.signal);
+      await patiently(() => this.countPartitions(), logger, this.signal);
+    }
+  }
+
+  /** A reconcile, or a replay in place, changes a flow's manifest under the running instances. */
+  private async watchControl(): Promise<void> {
+    const { control, logger, topology } = this.cluster;
+    while (!this.signal.aborted) {
+      await patiently(() => control.poll(CONTROL_WAIT_MS, this.signal), logger, this.signal);
+      for (const flow of this.options.followsManifests ? topology.flows : []) {
+        const runner = this.flows.get(flow.name);
+        const isCurrent = control.manifestOf(flow.name)?.version === runner?.context.manifest.version;
+        if (runner !== undefined && runner.failure === undefined && !isCurrent) {
+          await this.reload(runner, () => requireFitting(this.cluster, flow));
+        }
+      }
+    }
+  }
+
+  private async reload(runner: FlowRunner, deployment: () => Deployment): Promise<void> {
+    try {
+      await runner.load(deployment());
+      this.stopTasks(runner, () => true);
+      this.applyAssignment();
+    } catch (error) {
+      this.failFlow(runner, error);
+    }
+  }
+}

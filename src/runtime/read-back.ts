@@ -1,0 +1,88 @@
+import { tableColumns } from "../columns/layout.js";
+import type { Manifest } from "../control/manifest.js";
+import type { Schemas } from "../control/schemas.js";
+import type { Delivery } from "../flow/delivery.js";
+import { columnsOfKey, keyInMessageKey } from "../flow/keys.js";
+import type { Origin } from "../history/entry.js";
+import type { Message } from "../log/log.js";
+import { decodeOrigin } from "../state/origin-codec.js";
+import { FLAGS_HEADER, ORIGIN_HEADER, RAW_FLAG, SCHEMA_HEADER } from "../tables/headers.js";
+import { NO_FINDINGS } from "../values/finding.js";
+import { parseJson } from "../values/json-reader.js";
+import { reviveRow } from "../values/revive.js";
+import { type Schema, UNKNOWN_SCHEMA } from "../values/schema.js";
+import type { Row } from "../values/value.js";
+import { decodeRaw, type InboxMessage, type Undecoded } from "./inbox.js";
+import type { RawColumns } from "./task/raw-row.js";
+
+/** A published row as JSON text, with its message for the headers. */
+export interface Published {
+  readonly key: string;
+  readonly value: string;
+  readonly message: Message;
+}
+
+export function flagsOf(message: Message): string {
+  return message.header(FLAGS_HEADER)?.toString() ?? "";
+}
+
+export function schemaIdOf(message: Message): string {
+  return message.header(SCHEMA_HEADER)?.toString() ?? "";
+}
+
+export function originOf(message: Message): Origin {
+  return decodeOrigin(String(message.header(ORIGIN_HEADER)));
+}
+
+export function keyColumnsOf(messageKey: string): string[] | undefined {
+  const key = keyInMessageKey(messageKey);
+  return key === undefined ? undefined : columnsOfKey(key);
+}
+
+/** A published row's business columns, typed again. */
+export function businessColumns(row: Row, systemColumns: readonly { name: string }[], schema: Schema): Row {
+  for (const { name } of systemColumns) {
+    delete row[name];
+  }
+  return reviveRow(row, schema.fields);
+}
+
+/** What a row of bronze or quarantine was made from. A marker's copy gives the truncate or the load's end itself. */
+export function readBack(
+  { key, value, message }: Published,
+  layer: "bronze" | "quarantine",
+  manifest: Manifest,
+  schemas: Schemas,
+): Extract<InboxMessage, { type: "delivery" | "undecoded" }> {
+  const origin = originOf(message);
+  if (flagsOf(message).includes(RAW_FLAG)) {
+    return { type: "undecoded", input: undecodedOf(origin, JSON.parse(value)) };
+  }
+  const common = { mode: "new", origin, findings: NO_FINDINGS, before: undefined } as const;
+  if (isMarkerOrigin(origin)) {
+    const row = parseJson(`{${origin.markerRow ?? ""}}`) as Row;
+    return {
+      type: "delivery",
+      isReadBack: true,
+      delivery: { ...common, row, schema: UNKNOWN_SCHEMA, keyColumns: undefined },
+    };
+  }
+  const schema = schemas.schemaOf(schemaIdOf(message));
+  const row = businessColumns(parseJson(value) as Row, tableColumns(manifest.columns, layer), schema);
+  const delivery: Delivery = { ...common, row, schema, keyColumns: keyColumnsOf(key) };
+  return { type: "delivery", isReadBack: true, delivery };
+}
+
+export function isMarkerOrigin({ operation, markerRow }: Origin): boolean {
+  return operation === "truncate" || operation === "absence" || markerRow !== undefined;
+}
+
+function undecodedOf(origin: Origin, columns: RawColumns): Undecoded {
+  const { source, recordId, arrival, receivedAtMs, load, fileName, line, code } = origin;
+  const { raw_key: key, raw_value: value, raw_context: context } = columns;
+  return {
+    at: { source, recordId, arrival, receivedAtMs, load, fileName, line },
+    raw: columns.raw_is_kept ? decodeRaw({ key, value, context }) : undefined,
+    part: code === "" ? undefined : Number(code),
+  };
+}

@@ -1,0 +1,59 @@
+import type { Classified } from "../../flow/classifier.js";
+import type { Entry } from "../../history/entry.js";
+import { rankOf, type Sweeps } from "../../history/markers.js";
+import { MARKER_PREFIX } from "../../state/keys.js";
+import { decodeStep, encodeStep, present } from "../../state/step-codec.js";
+import { NO_FINDINGS } from "../../values/finding.js";
+import { EMPTY_ROW } from "../../values/stored-row.js";
+import type { Work } from "./work.js";
+
+/** The flow's truncates and complete extracts. Every task keeps all of them for good. */
+export class Markers implements Sweeps {
+  readonly absences: Entry[] = [];
+  readonly truncates: Entry[] = [];
+  readonly logTruncates: Entry[] = [];
+  private readonly all: Entry[] = [];
+  private readonly identities = new Set<string>();
+
+  constructor(private readonly work: Work) {
+    for (let index = 0; index < work.checkpoint.markers; index++) {
+      this.file(decodeStep(present(work.state.get(MARKER_PREFIX + index)), [EMPTY_ROW]).entry);
+    }
+  }
+
+  at(index: number): Entry {
+    return present(this.all[index]);
+  }
+
+  /** Keeps the marker and starts its sweep, unless it is a redelivery. */
+  add(classified: Classified): void {
+    const { context, checkpoint, state, revisions } = this.work;
+    const validation = { revision: revisions.current, runId: context.runId, atMs: Date.now() };
+    const entry = context.compiled.entries.marker(classified, validation);
+    if (this.identities.has(identityOf(entry))) {
+      return;
+    }
+    const index = checkpoint.markers++;
+    const summary = { latest: undefined, highestPosition: "", silver: [] };
+    const step = { entry, summary, isValid: false, failures: NO_FINDINGS, isFatalDuplicate: false };
+    state.put(
+      MARKER_PREFIX + index,
+      encodeStep(step, () => 0),
+    );
+    checkpoint.sweeps.push({ kind: "marker", index });
+    this.file(entry);
+  }
+
+  private file(marker: Entry): void {
+    this.all.push(marker);
+    this.identities.add(identityOf(marker));
+    const followsLog = marker.placing === "follows";
+    const list = marker.kind === "absence" ? this.absences : followsLog ? this.logTruncates : this.truncates;
+    const sortKey = (entry: Entry): string => (followsLog ? rankOf(entry) : entry.order);
+    list.splice(list.findLastIndex((other) => sortKey(other) < sortKey(marker)) + 1, 0, marker);
+  }
+}
+
+function identityOf({ origin }: Entry): string {
+  return origin.position === undefined ? origin.recordId : `${origin.source} ${origin.position} ${origin.committedAt}`;
+}

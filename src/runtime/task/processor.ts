@@ -1,0 +1,153 @@
+import type { Classified } from "../../flow/classifier.js";
+import { columnsOfKey, keylessKey, keyOf } from "../../flow/keys.js";
+import type { Entry, Origin } from "../../history/entry.js";
+import { addRecord, addRecordAgain, applySweep, findEarlierSelf, withdrawRecord } from "../../history/history.js";
+import { horizonAt } from "../../history/lateness.js";
+import { isPastAllPositions } from "../../history/redelivery.js";
+import { type Difference, NO_DIFFERENCE, restate } from "../../history/revise.js";
+import type { Rules } from "../../history/rules.js";
+import { changeOrigin } from "../../state/origin-codec.js";
+import { StoredTimeline } from "../../state/stored-timeline.js";
+import { type Finding, fatalFinding, hasFatal } from "../../values/finding.js";
+import { digestOf } from "../../values/stored-row.js";
+import type { Sweep } from "./checkpoint.js";
+import { Markers } from "./markers.js";
+import { Publisher } from "./publisher.js";
+import type { Work } from "./work.js";
+
+const TOO_LATE: Finding = fatalFinding(
+  "too_late",
+  "A record with a later place was received more than late_window before this one. Widen late_window and replay the flow to take it in.",
+);
+
+/** Applies records to the histories of the keys that this task owns. */
+export class Processor {
+  readonly publisher: Publisher;
+  private readonly markers: Markers;
+
+  constructor(private readonly work: Work) {
+    this.publisher = new Publisher(work);
+    this.markers = new Markers(work);
+  }
+
+  /** `quarantinedAs` is the key of the record's row in quarantine, if it is fed back from there. */
+  applyRecord(classified: Classified, quarantinedAs?: string): void {
+    const { key, keyColumns, delivery } = classified;
+    if (this.isForgotten(classified)) {
+      return;
+    }
+    const rules = this.work.revisions.rulesFor(keyColumns);
+    const timeline = this.open(key, rules);
+    const entry = this.entryOf(classified, rules, timeline);
+    const wasOutsideBronze = quarantinedAs !== undefined && findEarlierSelf(timeline, entry) === undefined;
+    const difference = this.change(rules, timeline, entry, classified);
+    if (difference === undefined) {
+      if (quarantinedAs === undefined) {
+        this.publisher.quarantine.keepOut(key, entry, TOO_LATE);
+      }
+      return;
+    }
+    timeline.save();
+    if (wasOutsideBronze) {
+      this.publisher.quarantine.retract(quarantinedAs);
+    }
+    this.publisher.publish(key, difference);
+    this.advanceClock(delivery.origin.receivedAtMs);
+  }
+
+  applyMarker(classified: Classified): void {
+    const { load, source } = classified.delivery.origin;
+    const isFullExtract = this.work.context.compiled.flow.sources[source]?.extract === "full";
+    if (classified.kind === "truncate" || isFullExtract) {
+      this.markers.add(classified);
+    }
+    if (classified.kind === "absence" && load !== undefined) {
+      this.publisher.staging.complete(load);
+    }
+  }
+
+  /** One key's part in a sweep. */
+  sweepKey(sweep: Exclude<Sweep, { kind: "swap" }>, key: string): void {
+    const rules = this.work.revisions.rulesFor(columnsOfKey(key));
+    const timeline = new StoredTimeline(this.work.nodes, key);
+    if (sweep.kind === "marker") {
+      this.publisher.publish(key, applySweep(rules, timeline, this.markers.at(sweep.index)));
+    } else if (sweep.kind === "restate") {
+      this.publisher.publish(key, restate(rules, timeline));
+    } else {
+      const horizon = horizonAt(timeline, sweep.cutOffMs);
+      if (horizon !== undefined) {
+        timeline.pruneBefore(horizon);
+      }
+    }
+    timeline.save();
+  }
+
+  isForgotten({ delivery, shape }: Pick<Classified, "delivery" | "shape">): boolean {
+    const { control, manifest } = this.work.context;
+    const forgotten = control.forgottenOf(manifest.flow);
+    const keyUnder = (columns: readonly string[]): string =>
+      columns.length === 0 ? keylessKey(shape.serialise(delivery.row).hash) : keyOf(delivery.row, columns);
+    return forgotten.all.length > 0 && forgotten.covers(delivery.origin, keyUnder);
+  }
+
+  /** A sweep that has not reached the key goes first, so that its events come in the order of the input. */
+  private open(key: string, rules: Rules): StoredTimeline {
+    const timeline = new StoredTimeline(this.work.nodes, key);
+    for (const sweep of this.work.checkpoint.sweeps) {
+      if (sweep.kind === "marker") {
+        this.publisher.publish(key, applySweep(rules, timeline, this.markers.at(sweep.index)));
+        timeline.save();
+      }
+    }
+    return timeline;
+  }
+
+  private entryOf(classified: Classified, rules: Rules, timeline: StoredTimeline): Entry {
+    const { context, revisions, batch } = this.work;
+    const validation = { revision: revisions.current, runId: context.runId, atMs: batch.validatedAtMs() };
+    const entry = context.compiled.entries.record(classified, originOf(classified, timeline), validation);
+    const failures = rules.onTie === "conflict" ? revisions.failuresOf(entry, classified.keyColumns) : [];
+    return failures.length === 0 ? entry : { ...entry, findings: [...entry.findings, ...failures] };
+  }
+
+  private change(
+    rules: Rules,
+    timeline: StoredTimeline,
+    entry: Entry,
+    { delivery }: Classified,
+  ): Difference | undefined {
+    switch (delivery.mode) {
+      case "new":
+        return addRecord(rules, timeline, entry, this.markers);
+      case "withdraw":
+        return withdrawRecord(rules, timeline, entry.origin.recordId);
+      case "again":
+        return addRecordAgain(rules, timeline, entry, this.markers);
+      case "ensure": {
+        const earlier = findEarlierSelf(timeline, entry);
+        const isAsItWas = earlier !== undefined && hasFatal(earlier.findings) === hasFatal(entry.findings);
+        return isAsItWas ? NO_DIFFERENCE : addRecordAgain(rules, timeline, entry, this.markers);
+      }
+    }
+  }
+
+  private advanceClock(receivedAtMs: number): void {
+    const { checkpoint, context, batch } = this.work;
+    const windowMs = context.compiled.flow.lateWindowMs;
+    // One record from the far future must not prune everything.
+    checkpoint.streamTimeMs = Math.max(checkpoint.streamTimeMs, Math.min(receivedAtMs, batch.validatedAtMs()));
+    const isDue = windowMs !== undefined && checkpoint.streamTimeMs - checkpoint.prunedAtMs > windowMs / 2;
+    if (isDue && !checkpoint.sweeps.some(({ kind }) => kind === "prune")) {
+      checkpoint.prunedAtMs = checkpoint.streamTimeMs;
+      checkpoint.sweeps.push({ kind: "prune", cutOffMs: checkpoint.streamTimeMs - windowMs });
+    }
+  }
+}
+
+/** The row before the change is only worth hashing where the record could be taken for a redelivery. */
+function originOf({ delivery }: Classified, timeline: StoredTimeline): Origin {
+  const { origin, before } = delivery;
+  const needsBefore = before !== undefined && !isPastAllPositions(timeline, origin);
+  return needsBefore ? changeOrigin(origin, { before: digestOf(before()) }) : origin;
+}
