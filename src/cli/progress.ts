@@ -4,6 +4,12 @@ import type { CommonOptions } from "./invocation.js";
 import { statusLine } from "./status-line.js";
 
 const REDRAW_MS = 500;
+const SILVER_COUNTS: readonly (keyof Omit<FlowCounts, "flow" | "rules">)[] = [
+  "opened",
+  "closed",
+  "amended",
+  "retracted",
+];
 
 /** Keeps a line of counts on the terminal, if there is one. Returns what removes it. */
 export function showProgress(run: Run, { logFormat, logLevel }: CommonOptions): () => void {
@@ -27,7 +33,9 @@ export function showProgress(run: Run, { logFormat, logLevel }: CommonOptions): 
 
 export function logSummary(counts: readonly FlowCounts[], logger: Logger): void {
   for (const flow of counts) {
-    const totals = `${counted(flow.records, "record")}, ${grouped(flow.quarantined)} quarantined`;
+    const bronze = [counted(flow.records, "record"), counted(flow.duplicates, "duplicate")];
+    const silver = SILVER_COUNTS.filter((name) => flow[name] > 0).map((name) => `${grouped(flow[name])} ${name}`);
+    const totals = `${bronze.join(", ")}, ${grouped(flow.quarantined)} quarantined; silver: ${silver.join(", ") || "no change"}`;
     const rules = Object.entries(flow.rules).map(([rule, count]) => `${rule}: ${counted(count, "record")}`);
     logger.info({ ...flow }, [`${flow.flow}: ${totals}`, ...rules].join("\n"));
   }

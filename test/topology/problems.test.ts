@@ -57,7 +57,7 @@ const CASES: [name: string, text: string, problem: string][] = [
   [
     "a comment as in JavaScript",
     '{\n  // note\n  "name": "t"\n}',
-    '2:1: Not valid YAML or JSON. A comment starts with "#"',
+    '2:3: Not valid YAML or JSON. A comment starts with "#"',
   ],
   ["a no-break space", VALID.replace("name: ", "name:\u00a0"), "1:1: Not valid YAML or JSON. This line has a no-break"],
   ["an alias of itself", "name: &a [*a]", "No anchor before this alias"],
