@@ -15,6 +15,7 @@ import {
   type Integer,
   type Numeric,
   powerOfTen,
+  toDecimal,
   unscaledAt,
 } from "../values/numbers.js";
 import {
@@ -122,7 +123,7 @@ function onDecimals(operator: Operator, left: Term, right: Term): Term {
   };
   const apply = operator.onDecimals ?? aligned;
   return combine([left, right], type, (a: Numeric, b: Numeric) =>
-    fitDecimal(apply(Decimal.from(a), Decimal.from(b), type.scale), type),
+    fitDecimal(apply(toDecimal(a), toDecimal(b), type.scale), type),
   );
 }
 
@@ -175,7 +176,7 @@ function integerDivision(left: Term, right: Term): Term {
     throw mismatch("div takes integers or decimals. Add a cast.");
   }
   return combine([cast(left, type), cast(right, type)], BIGINT, (a: Numeric, b: Numeric) => {
-    const [dividend, divisor] = [Decimal.from(a), Decimal.from(b)];
+    const [dividend, divisor] = [toDecimal(a), toDecimal(b)];
     const scale = Math.max(dividend.scale, divisor.scale);
     return checkedInteger(unscaledAt(dividend, scale) / nonZero(unscaledAt(divisor, scale)), BIGINT);
   });

@@ -7,6 +7,7 @@ import { compareValues, equalValues } from "../values/compare.js";
 import { ANY_ARRAY, arrayOf, BIGINT, BOOLEAN, INT, type SqlType, STRING, typeName } from "../values/types.js";
 import { join } from "./concatenation.js";
 import { type Family, generic, type SqlFunction, scalar, variadic } from "./define.js";
+import { alsoForBytes } from "./strings.js";
 
 export interface ArrayTerm extends Term {
   readonly element: SqlType;
@@ -139,7 +140,7 @@ function arrayInsert(input: Term, position: Term, item: Term): Term {
   return withItem(build).build([input, item]);
 }
 
-const REVERSE_TEXT = scalar(["string"], STRING, (text) => [...text].reverse().join(""));
+const REVERSE_TEXT = alsoForBytes(scalar(["string"], STRING, (text) => [...text].reverse().join("")));
 const REVERSE_ARRAY = rearranging((items) => items.toReversed());
 
 export const ARRAYS: Family = {

@@ -2,6 +2,7 @@ import { CalendarDate, MILLIS_PER_DAY } from "../../values/calendar-date.js";
 import { Decimal } from "../../values/decimal.js";
 import { Instant } from "../../values/instant.js";
 import { invalidArgument, quote, SqlError } from "../error.js";
+import { constant } from "../term.js";
 import {
   addDays,
   addMicros,
@@ -17,9 +18,9 @@ import {
 import { UNIT_SIZES } from "../values/intervals.js";
 import { checkedInteger, type Integer, rescale } from "../values/numbers.js";
 import { DAY_NAMES } from "../values/time-pattern.js";
-import { BIGINT, DATE, DAY_TIME, DOUBLE, INT, MIXED_INTERVAL, TIMESTAMP, YEAR_MONTH } from "../values/types.js";
+import { BIGINT, DATE, DAY_TIME, DOUBLE, INT, MIXED_INTERVAL, STRING, TIMESTAMP, YEAR_MONTH } from "../values/types.js";
 import { fromWallClock, toWallClock, zoneNamed } from "../values/zones.js";
-import { attempting, checking, type Family, scalar } from "./define.js";
+import { attempting, checking, type Family, generic, scalar } from "./define.js";
 
 const MONTHS_IN = new Map<string, number>([
   ["year", 12],
@@ -167,6 +168,10 @@ const MAKE_INTERVAL = scalar(
   0,
 );
 
+const CONVERT_ZONE = scalar(["string", "string", "timestamp"], TIMESTAMP, (from, to, instant) =>
+  toWallClock(fromWallClock(instant, zoneNamed(from)), zoneNamed(to)),
+);
+
 const daysBetween = (end: CalendarDate, start: CalendarDate): Integer =>
   checkedInteger(end.epochDays - start.epochDays, INT);
 
@@ -198,7 +203,7 @@ export const DATES: Family = {
     zoneNamed,
     scalar(["timestamp", "string"], TIMESTAMP, (instant, zone) => fromWallClock(instant, zoneNamed(zone))),
   ),
-  convert_timezone: scalar(["string", "string", "timestamp"], TIMESTAMP, (from, to, instant) =>
-    toWallClock(fromWallClock(instant, zoneNamed(from)), zoneNamed(to)),
+  convert_timezone: generic(2, 3, (...inputs) =>
+    CONVERT_ZONE.build(inputs.length === 3 ? inputs : [constant("UTC", STRING), ...inputs]),
   ),
 };

@@ -79,7 +79,7 @@ function parseNumber(text: string, format: NumberFormat): Decimal {
 function printNumber(value: Numeric, format: NumberFormat): string {
   const { unscaled, scale } = Decimal.from(value);
   const [whole = "", fraction = ""] = new Decimal(magnitude(unscaled), scale).toCanonical().split(".");
-  const digits = whole === "0" && format.wholeDigits === 0 ? "" : whole;
+  const digits = whole === "0" && format.scale > 0 ? "" : whole;
   const wholeText = digits.length > format.wholeDigits ? format.whole.replace(/\d/g, "#") : overlaid(digits, format);
   const fractionText = fraction.length > format.scale ? "#".repeat(format.scale) : fraction.padEnd(format.scale, "0");
   const [before, after] = signsOf(format, unscaled < 0n);

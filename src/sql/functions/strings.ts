@@ -1,9 +1,11 @@
 import { checkSize, invalidArgument, SqlError } from "../error.js";
-import { bounded, coerce, gather, NULL, type Term } from "../term.js";
+import { bounded, coerce, combine, gather, NULL, type Term } from "../term.js";
 import { characterCount, sliceCharacters } from "../values/characters.js";
 import { BINARY, BOOLEAN, INT, STRING } from "../values/types.js";
 import { join } from "./concatenation.js";
 import { type Family, generic, type SqlFunction, scalar, variadic } from "./define.js";
+
+const SPACE: ReadonlySet<string> = new Set(" ");
 
 /** Where the part that starts at `position` lies. Positions count from 1, or from the end if negative. */
 function rangeOf(total: number, position: number, length: number): [number, number] {
@@ -15,16 +17,27 @@ function substring(text: string, position: number, length: number = Number.POSIT
   return sliceCharacters(text, ...rangeOf(position < 0 ? characterCount(text) : 0, position, length));
 }
 
-/** Has one definition for bytes and one for everything else. */
-function bytesOrText(onBytes: SqlFunction, onText: SqlFunction): SqlFunction {
-  const build = ([first = NULL, ...rest]: readonly Term[]): Term =>
-    (first.type.kind === "binary" ? onBytes : onText).build([first, ...rest]);
+/** Lets a function of text serve bytes too, with one character standing for each byte. */
+export function alsoForBytes(onText: SqlFunction, onBytes: SqlFunction = onText): SqlFunction {
+  const toText = (input: Term): Term =>
+    input.type.kind === "binary"
+      ? combine([input], STRING, (bytes: Uint8Array) => Buffer.from(bytes).toString("latin1"))
+      : input;
+  const build = (inputs: readonly Term[]): Term => {
+    if (inputs[0]?.type.kind !== "binary" || inputs.some(({ type }) => type.kind === "string")) {
+      return onText.build(inputs);
+    }
+    const result = onBytes.build(inputs.map(toText));
+    return result.type.kind === "string"
+      ? combine([result], BINARY, (text: string) => Buffer.from(text, "latin1"))
+      : result;
+  };
   return { ...onText, build };
 }
 
 function trim(text: string, characters: string, fromStart: boolean, fromEnd: boolean): string {
   const units = characters === " " ? text : [...text];
-  const unwanted = new Set(characters);
+  const unwanted = characters === " " ? SPACE : new Set(characters);
   let start = 0;
   let end = units.length;
   while (fromStart && start < end && unwanted.has(units[start] ?? "")) {
@@ -43,8 +56,8 @@ function trimming(fromStart: boolean, fromEnd: boolean): SqlFunction {
   return scalar(["string", "string"], STRING, apply, 1);
 }
 
-function padding(atStart: boolean): SqlFunction {
-  const apply = (text: string, length: number, pad: string = " "): string => {
+function padding(atStart: boolean, defaultPad: string): SqlFunction {
+  const apply = (text: string, length: number, pad: string = defaultPad): string => {
     checkSize(length);
     const missing = length - characterCount(text);
     if (missing <= 0 || pad === "") {
@@ -128,24 +141,16 @@ export const STRINGS: Family = {
   "upper,ucase": scalar(["string"], STRING, (text) => text.toUpperCase()),
   "lower,lcase": scalar(["string"], STRING, (text) => text.toLowerCase()),
   initcap: scalar(["string"], STRING, initcap),
-  "length,len,char_length,character_length": bytesOrText(
-    scalar(["binary"], INT, (bytes) => bytes.length),
-    scalar(["string"], INT, characterCount),
-  ),
-  "substring,substr": bytesOrText(
-    scalar(["binary", "int", "int"], BINARY, (bytes, position, length = bytes.length - Math.min(position, 0)) =>
-      bytes.subarray(...rangeOf(bytes.length, position, length)),
-    ),
-    scalar(["string", "int", "int"], STRING, substring, 2),
-  ),
-  left: scalar(["string", "int"], STRING, (text, length) => substring(text, 1, length)),
+  "length,len,char_length,character_length": alsoForBytes(scalar(["string"], INT, characterCount)),
+  "substring,substr": alsoForBytes(scalar(["string", "int", "int"], STRING, substring, 2)),
+  left: alsoForBytes(scalar(["string", "int"], STRING, (text, length) => substring(text, 1, length))),
   right: scalar(["string", "int"], STRING, (text, length) => (length > 0 ? substring(text, -length) : "")),
   trim: trimming(true, true),
   ltrim: trimming(true, false),
   rtrim: trimming(false, true),
   btrim: scalar(["string", "string"], STRING, (text, characters = " ") => trim(text, characters, true, true), 1),
-  lpad: padding(true),
-  rpad: padding(false),
+  lpad: alsoForBytes(padding(true, " "), padding(true, "\0")),
+  rpad: alsoForBytes(padding(false, " "), padding(false, "\0")),
   repeat: scalar(["string", "int"], STRING, repeat),
   space: scalar(["int"], STRING, (count) => repeat(" ", count)),
   replace: scalar(
@@ -155,7 +160,7 @@ export const STRINGS: Family = {
     2,
   ),
   translate: scalar(["string", "string", "string"], STRING, translate),
-  overlay: scalar(["string", "string", "int", "int"], STRING, overlay, 3),
+  overlay: alsoForBytes(scalar(["string", "string", "int", "int"], STRING, overlay, 3)),
   instr: scalar(["string", "string"], INT, (text, wanted) => locate(wanted, text)),
   "locate,position": scalar(["string", "string", "int"], INT, locate, 2),
   find_in_set: scalar(["string", "string"], INT, (wanted, list) => list.split(",").indexOf(wanted) + 1),

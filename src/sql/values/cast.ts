@@ -15,6 +15,7 @@ import {
   type Integer,
   type Numeric,
   rescale,
+  toDecimal,
   toDouble,
 } from "./numbers.js";
 import { sparkText } from "./text.js";
@@ -146,10 +147,10 @@ function fromNumber(from: SqlType, to: SqlType): Conversion | undefined {
     case "boolean":
       return (value) => (value instanceof Decimal ? value.unscaled !== 0n : Number(value) !== 0);
     case "decimal":
-      return (value) => (isFiniteNumber(value) ? fitDecimal(Decimal.from(value as Numeric), to) : null);
+      return (value) => (isFiniteNumber(value) ? fitDecimal(toDecimal(value as Numeric), to) : null);
     case "interval":
       return (value) => {
-        const { unscaled, scale } = Decimal.from(value as Numeric);
+        const { unscaled, scale } = toDecimal(value as Numeric);
         return checkedInteger(rescale(new Decimal(unscaled * UNIT_SIZES[to.to], scale), 0).unscaled, to);
       };
     case "timestamp":
@@ -157,7 +158,7 @@ function fromNumber(from: SqlType, to: SqlType): Conversion | undefined {
         if (!isFiniteNumber(value)) {
           throw invalidInput(String(value), to);
         }
-        return addMicros(new Instant(0), rescale(Decimal.from(value as Numeric), 6, "down").unscaled);
+        return addMicros(new Instant(0), rescale(toDecimal(value as Numeric), 6, "down").unscaled);
       };
     default:
       return isIntegral(to) ? (value) => toInteger(value as Numeric, from, to) : undefined;

@@ -3,7 +3,7 @@ import { Decimal } from "../../values/decimal.js";
 import { Instant } from "../../values/instant.js";
 import { isRow, type Value } from "../../values/value.js";
 import { mismatch } from "../error.js";
-import { type Numeric, toDouble, unscaledAt } from "./numbers.js";
+import { type Numeric, toDecimal, toDouble, unscaledAt } from "./numbers.js";
 import { typeName, typeOfValue } from "./types.js";
 
 /** Orders two values of one type as Spark does: null first, NaN last, text by code point. */
@@ -63,8 +63,8 @@ function compareNumbers(left: Numeric, right: Numeric): number {
   if (isNotFinite(left) || isNotFinite(right)) {
     return compareNumbers(toDouble(left), toDouble(right));
   }
-  const first = Decimal.from(left);
-  const second = Decimal.from(right);
+  const first = toDecimal(left);
+  const second = toDecimal(right);
   const scale = Math.max(first.scale, second.scale);
   return compareNumbers(unscaledAt(first, scale), unscaledAt(second, scale));
 }

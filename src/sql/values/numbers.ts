@@ -26,6 +26,20 @@ export function magnitude(integer: bigint): bigint {
   return integer < 0n ? -integer : integer;
 }
 
+/** `Decimal.from`, without the detour through text for the short fractions that JSON is full of. */
+export function toDecimal(value: Numeric): Decimal {
+  if (typeof value === "number") {
+    for (let scale = 0, factor = 1; scale <= 8; scale++, factor *= 10) {
+      const unscaled = Math.round(value * factor);
+      // No two decimals of 15 digits share a double.
+      if (Math.abs(unscaled) < 1e15 && unscaled / factor === value) {
+        return new Decimal(BigInt(unscaled), scale);
+      }
+    }
+  }
+  return Decimal.from(value);
+}
+
 /** The digits of a decimal at a scale that is no smaller than its own. */
 export function unscaledAt(decimal: Decimal, scale: number): bigint {
   return scale === decimal.scale ? decimal.unscaled : decimal.unscaled * powerOfTen(scale - decimal.scale);
