@@ -103,7 +103,8 @@ export class Facts implements RowFacts {
   }
 
   get fileName(): string | undefined {
-    return this.entry.origin.fileName;
+    const path = this.entry.origin.fileName;
+    return path?.slice(path.lastIndexOf("/") + 1);
   }
 
   get sequenceInLoad(): number | undefined {
