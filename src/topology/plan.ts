@@ -2,6 +2,7 @@ import type { ColumnCatalog } from "../columns/catalog.js";
 import type { KafkaSettings } from "../log/kafka/settings.js";
 import type { OutputSettings } from "../outputs/settings.js";
 import type { SourceSettings } from "../sources/settings.js";
+import type { StepSettings } from "../steps/settings.js";
 import type { FlowSettings, RuntimeSettings, SilverSettings } from "./settings.js";
 
 /** A validated topology with its defaults filled in. Plain, immutable data. */
@@ -15,6 +16,8 @@ export interface Topology {
   readonly runtime: RuntimeSettings;
   /** A flow comes after the flows that it reads. */
   readonly flows: readonly Flow[];
+  /** In running order. */
+  readonly steps: readonly Step[];
 }
 
 export interface Flow
@@ -37,4 +40,11 @@ export interface FlowSource extends SourceSettings {
 
 export interface SilverTable extends SilverSettings {
   readonly topic: string;
+}
+
+/** `query` holds the text of a `query_file` too. */
+export interface Step extends Omit<StepSettings, "query_file"> {
+  readonly name: string;
+  /** Set when the step runs from the catalog. */
+  readonly specVersion: number | undefined;
 }

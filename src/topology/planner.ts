@@ -11,6 +11,7 @@ import { inReadingOrder } from "./order.js";
 import type { Flow, FlowSource, Topology } from "./plan.js";
 import { attempt, type Problem, type Report, suggestion } from "./problems.js";
 import type { FlowSettings, TopologySettings } from "./settings.js";
+import { planSteps } from "./steps.js";
 
 export interface PlanContext {
   /** Both absolute. */
@@ -61,7 +62,15 @@ export function planTopology(settings: TopologySettings, context: PlanContext): 
     }
   }
   const brokers = splitBrokers(kafka.brokers, report);
-  const topology = { ...rest, baseDir, dataDir, kafka: { ...kafka, brokers }, flows: inReadingOrder(flows, report) };
+  const steps = planSteps(settings.steps, baseDir, report);
+  const topology = {
+    ...rest,
+    steps,
+    baseDir,
+    dataDir,
+    kafka: { ...kafka, brokers },
+    flows: inReadingOrder(flows, report),
+  };
   return { topology, problems };
 }
 

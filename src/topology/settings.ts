@@ -4,8 +4,10 @@ import { kafkaSettings } from "../log/kafka/settings.js";
 import { outputSettings } from "../outputs/settings.js";
 import { changeTypeSettings, projectionSettings, qualityRuleSettings } from "../rules/settings.js";
 import { sourceSettings } from "../sources/settings.js";
+import { stepSettings } from "../steps/settings.js";
 
 const columnNames = z.array(z.string().min(1));
+const predicate = z.string().min(1).optional();
 
 export const silverSettings = projectionSettings.extend({
   name: z.string().default("silver").describe("The table's name within the flow."),
@@ -23,6 +25,7 @@ export const silverSettings = projectionSettings.extend({
     .describe("A null keeps the value before it, in all columns or in those listed."),
   auto_expand: z.boolean().default(true).describe("Lets new source columns in."),
   auto_shrink: z.boolean().default(false).describe("Drops columns that the source's schema or header no longer has."),
+  row_filter: predicate.describe("Replaces the flow's `row_filter.silver` for this table."),
 });
 
 export const flowSettings = z.strictObject({
@@ -62,6 +65,14 @@ export const flowSettings = z.strictObject({
   quality: z.array(qualityRuleSettings).default([]).describe("Rules on each record as it arrived."),
   columns: columnSettings.optional().describe("The flow's system columns."),
   references: referenceSettings.optional(),
+  row_filter: z
+    .strictObject({
+      bronze: predicate.describe("SQL on bronze's columns."),
+      silver: predicate.describe("SQL on the columns of each silver table."),
+      quarantine: predicate.describe("SQL on quarantine's columns. By default that of `bronze`."),
+    })
+    .optional()
+    .describe("Only rows for which the SQL is TRUE are shown, queried or sent to sinks."),
   output: outputSettings.optional().describe("How the flow's messages are written. By default as at the top level."),
   topics: z
     .strictObject({
@@ -98,6 +109,7 @@ export const topologySettings = z.strictObject({
   columns: columnSettings.optional().describe("The system columns of all flows."),
   output: outputSettings.optional().describe("How the messages of all flows are written."),
   flows: z.record(z.string(), flowSettings).describe("The flows, by name."),
+  steps: z.record(z.string(), stepSettings).default({}).describe("Batch steps that build further tables, by name."),
 });
 
 export type SilverSettings = z.output<typeof silverSettings>;

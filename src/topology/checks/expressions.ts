@@ -26,7 +26,12 @@ export function checkExpressions(flow: Flow, schema: Schema, report: Report): vo
     // A marker is no row, so it has columns of its own.
     new Scope(UNKNOWN_SCHEMA, report).sql(["source", index, "load_end", "when"], load_end?.when);
   }
+  for (const [layer, predicate] of Object.entries(flow.row_filter ?? {})) {
+    // A filter sees a table's system columns too.
+    new Scope(UNKNOWN_SCHEMA, report).sql(["row_filter", layer], predicate);
+  }
   for (const [index, table] of flow.silver.entries()) {
+    new Scope(UNKNOWN_SCHEMA, report).sql(["silver", index, "row_filter"], table.row_filter);
     checkTable(table, flow.key ?? [], schema, (path, message) => report(["silver", index, ...path], message));
   }
 }
