@@ -3,6 +3,7 @@ import { columnSettings, referenceSettings } from "../columns/settings.js";
 import { kafkaSettings } from "../log/kafka/settings.js";
 import { outputSettings } from "../outputs/settings.js";
 import { changeTypeSettings, projectionSettings, qualityRuleSettings } from "../rules/settings.js";
+import { sinkSettings } from "../sinks/settings.js";
 import { sourceSettings } from "../sources/settings.js";
 import { stepSettings } from "../steps/settings.js";
 
@@ -85,6 +86,7 @@ export const flowSettings = z.strictObject({
     .union([silverSettings, z.array(silverSettings)])
     .prefault({})
     .describe("One silver table, or a list of named ones. An empty list means none."),
+  sinks: z.array(sinkSettings).default([]).describe("Where copies of the flow's tables are kept."),
 });
 
 export const runtimeSettings = z.strictObject({
