@@ -12,11 +12,13 @@ export interface SettingProblem {
 }
 
 const CSV_SETTINGS = ["delimiter", "header_row", "footer_rows", "trim", "null_values"] as const;
+const DELTA_SETTINGS = ["start_version", "skip_change_commits"] as const;
+const NOT_FOR_DELTA = ["format", "encoding", "dated_names", "load_id", "load_end", ...CSV_SETTINGS] as const;
 const DEBEZIUM_SETTINGS = ["decimals", "unavailable_value"] as const;
 
 /** What is wrong with how a source's settings say to read it. It touches no file and no broker. */
 export function checkSourceSettings(settings: SourceSettings): SettingProblem[] {
-  return [...checkEnvelope(settings), ...checkSchema(settings), ...checkFormat(settings)];
+  return [...checkEnvelope(settings), ...checkSchema(settings), ...checkFormat(settings), ...checkDelta(settings)];
 }
 
 function problem(name: keyof SourceSettings, message: string): SettingProblem {
@@ -81,6 +83,29 @@ function checkFormat(settings: SourceSettings): SettingProblem[] {
   }
   if (delimiter !== undefined && (delimiter > "~" || '"\r\n'.includes(delimiter))) {
     problems.push(problem("delimiter", "The delimiter must be an ASCII character, and no quote or line end."));
+  }
+  return problems;
+}
+
+function checkDelta(settings: SourceSettings): SettingProblem[] {
+  if (settings.delta === undefined) {
+    const given = DELTA_SETTINGS.filter((name) => settings[name] !== undefined);
+    return given.map((name) => problem(name, `\`${name}\` applies only to a Delta table. Remove it.`));
+  }
+  const given = NOT_FOR_DELTA.filter((name) => settings[name] !== undefined && settings[name] !== false);
+  const problems = given.map((name) => problem(name, `\`${name}\` does not apply to a Delta table. Remove it.`));
+  const readsFeed = settings.envelope === "delta-cdf";
+  if (/^[a-z][a-z\d+]+:\/\//i.test(settings.delta)) {
+    problems.push(problem("delta", "A Delta table is read from a folder. Mount or copy it, and give that path."));
+  }
+  if (readsFeed && settings.extract === "full") {
+    problems.push(problem("extract", "Read either snapshots or the change data feed. Remove `extract` or `envelope`."));
+  }
+  if (settings.skip_change_commits === true && (readsFeed || settings.extract === "full")) {
+    problems.push(problem("skip_change_commits", "This applies only where appends are read. Remove it."));
+  }
+  if (settings.start === "latest") {
+    problems.push(problem("start", "`start` is for topics. Give a Delta table `start_version`."));
   }
   return problems;
 }

@@ -6,6 +6,14 @@ export const sourceSettings = z.strictObject({
   topic: z.string().min(1).optional().describe("The Kafka topic to read."),
   files: z.string().min(1).optional().describe("A glob of files to read, relative to the topology file."),
   flow: z.string().min(1).optional().describe("Another flow's table to read, as `FLOW.LAYER`."),
+  delta: z
+    .string()
+    .min(1)
+    .optional()
+    .describe(
+      "The folder of a Delta table, relative to the topology file. Its appends are read, or its snapshots with " +
+        "`extract: full`, or its change data feed with `envelope: delta-cdf`.",
+    ),
   format: z
     .enum(["json", "avro", "csv", "parquet", "kcat"])
     .optional()
@@ -87,6 +95,15 @@ export const sourceSettings = z.strictObject({
     .optional()
     .describe("A full extract with fewer rows than this share of the one before deletes nothing."),
   start: z.enum(["earliest", "latest"]).default("earliest").describe("Topics: where a new flow begins to read."),
+  start_version: z
+    .int()
+    .min(0)
+    .optional()
+    .describe("Delta: skip the versions before this one, and begin with all the rows that the table had then."),
+  skip_change_commits: z
+    .boolean()
+    .optional()
+    .describe("Delta appends: skip a version that updates or deletes rows. By default it stops the run."),
   load_id: z.string().optional().describe("Topics: the column that names each message's load, or `header:NAME`."),
   load_end: z
     .strictObject({

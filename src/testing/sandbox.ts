@@ -1,6 +1,8 @@
 import { join, resolve } from "node:path";
 import type { Flow, FlowSource, SilverTable, Topology } from "../topology/plan.js";
 
+const NO_DELTA_TABLE = { delta: undefined, start_version: undefined, skip_change_commits: undefined };
+
 /** The folder, within the sandbox, that stands in for a source's files. */
 export function landingFolder(flow: Flow, sourceIndex: number): string {
   return `landing/${flow.name}/${sourceIndex}`;
@@ -29,5 +31,5 @@ export function sandboxed(topology: Topology, folder: string): Topology {
 function isolateSource(source: FlowSource, folder: string): FlowSource {
   // Left open, the format follows each file's extension, so a test can send rows as well as a real file.
   const format = source.format === "avro" || source.format === "parquet" ? undefined : source.format;
-  return { ...source, format, files: source.files && `${folder}/*` };
+  return { ...source, format, ...NO_DELTA_TABLE, files: source.files && `${folder}/*` };
 }

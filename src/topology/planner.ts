@@ -77,7 +77,8 @@ export function planTopology(settings: TopologySettings, context: PlanContext): 
 function planFlow(name: string, settings: FlowSettings, prefix: string, columns: ColumnCatalog): Flow {
   const { source, silver, topics, late_window, ...rest } = settings;
   const topicOf = (layer: string): string => `${prefix}.${name}.${layer}`;
-  const sourceName = (one: SourceSettings): string => one.name ?? one.flow ?? one.topic ?? one.files ?? name;
+  const sourceName = (one: SourceSettings): string =>
+    one.name ?? one.flow ?? one.topic ?? one.files ?? one.delta ?? name;
   return {
     ...rest,
     name,
@@ -113,9 +114,13 @@ function flowColumns(
 function linkSources(flow: Flow, flows: readonly Flow[], faultyFlows: readonly string[], report: Report): Flow {
   const link = (source: FlowSource, index: number): FlowSource => {
     const path = ["flows", flow.name, "source", index];
-    const given = [source.topic, source.files, source.flow].filter((origin) => origin !== undefined);
+    const given = [source.topic, source.files, source.flow, source.delta].filter((origin) => origin !== undefined);
     if (given.length !== 1) {
-      report(path, "A source needs exactly one of `topic`, `files` and `flow`.");
+      report(path, "A source needs exactly one of `topic`, `files`, `flow` and `delta`.");
+    }
+    if (source.delta !== undefined) {
+      // To everything but its reader, a table's versions are files.
+      return { ...source, files: source.delta };
     }
     if (source.flow === undefined || faultyFlows.includes(source.flow.split(".")[0] ?? "")) {
       return source;
