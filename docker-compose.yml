@@ -1,6 +1,11 @@
 # PostgreSQL -> Debezium -> Kafka -> two Cupel instances. For trying Cupel out: see docs/containers.md.
 name: cupel
 
+x-patience: &patience
+  interval: 5s
+  timeout: 20s
+  retries: 40
+
 x-cupel: &cupel
   build: .
   command: [run, /etc/cupel/topology.yaml, --log-format, json, --metrics, "0.0.0.0:9464"]
@@ -10,13 +15,11 @@ x-cupel: &cupel
   depends_on:
     register-connector: { condition: service_completed_successfully }
     registry: { condition: service_healthy }
+  healthcheck:
+    <<: *patience
+    test: [CMD, node, --eval, "fetch('http://127.0.0.1:9464/ready').then(({ ok }) => process.exit(ok ? 0 : 1))"]
   restart: on-failure
   stop_grace_period: 30s
-
-x-patience: &patience
-  interval: 5s
-  timeout: 20s
-  retries: 40
 
 services:
   kafka:
