@@ -177,3 +177,15 @@ test.each([
   const problems = checkSourceSettings(sourceSettings.parse({ topic: "t", ...settings }));
   expect(problems).toEqual([{ path: [name], message: expect.stringMatching(message) }]);
 });
+
+test("a library user's envelope that fails costs only that message", async () => {
+  registerEnvelope({
+    name: "brittle",
+    recognizes: () => false,
+    unwrap: ({ text }) => [{ operation: "upsert", code: "a b", row: JSON.parse(String(text)), position: "1 2" }],
+  });
+  const [change] = await decode({ envelope: "brittle" }, { text: "{}" });
+  expect(`${change?.code}${change?.position}`).toMatch(/^a_b\S+$/);
+  await expect(decode({ envelope: "brittle" }, { text: "{" })).rejects.toMatchObject({ code: "envelope_failed" });
+  await expect(decode({ envelope: "brittle" }, { text: "5" })).rejects.toMatchObject({ code: "missing_row" });
+});

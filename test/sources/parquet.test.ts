@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { withinProcessorTime } from "../../src/sources/parquet/watchdog.js";
 import { read, readItems, shown } from "./harness.js";
 
 const fixture = (name: string) => readFileSync(new URL(`fixtures/${name}.parquet`, import.meta.url));
@@ -54,4 +55,11 @@ test("a damaged page ends the rows with an error", async () => {
 test("a file that is cut off, or is not Parquet, is one error", async () => {
   expect(await read("a.parquet", fixture("pages").subarray(0, 2000))).toEqual(["error corrupt_file"]);
   expect(await read("a.parquet", "a,b\n1,2\n")).toEqual(["error wrong_format"]);
+});
+
+test("decoding that never ends is given up", () => {
+  const endless = () => {
+    for (;;) {}
+  };
+  expect(() => withinProcessorTime(20, endless)).toThrow("a page does not end");
 });

@@ -7,6 +7,7 @@ import { deltaCdf } from "./delta-cdf.js";
 import { dms } from "./dms.js";
 import type { Envelope } from "./envelope.js";
 import { goldengate } from "./goldengate.js";
+import { guarded } from "./guarded.js";
 import { maxwell } from "./maxwell.js";
 import { none } from "./none.js";
 import { sqlServerCdc } from "./sqlserver-cdc.js";
@@ -20,8 +21,8 @@ const envelopes: Envelope[] = [none, ...NESTING_ENVELOPES, debeziumFlat, deltaCd
 export function registerEnvelope(envelope: Envelope): void {
   const known = findEnvelope(envelope.name);
   if (known === undefined) {
-    envelopes.push(envelope);
-  } else if (known !== envelope) {
+    envelopes.push(guarded(envelope));
+  } else if (Object.getPrototypeOf(known) !== envelope) {
     throw new UsageError(`There is already an envelope called "${envelope.name}". Choose another name.`);
   }
 }

@@ -5,6 +5,7 @@ import { convert, DEFAULT_PARSERS } from "hyparquet/src/convert.js";
 import { BadInputError } from "../../errors.js";
 import { MAX_PARQUET_PAGE_BYTES } from "../../limits.js";
 import type { Physical } from "./leaf-types.js";
+import { withinProcessorTime } from "./watchdog.js";
 
 type ColumnDecoder = Parameters<typeof readPage>[2];
 type Values = NonNullable<Parameters<typeof readPage>[3]>;
@@ -12,6 +13,10 @@ type Values = NonNullable<Parameters<typeof readPage>[3]>;
 /** A page's header is short unless it carries long statistics, and its length is not stated. */
 const HEADER_GUESSES_BYTES = [16 * 1024, 16 * 1024 * 1024];
 const MAX_PAGE_VALUES: number = MAX_PARQUET_PAGE_BYTES / 8;
+
+/** A sound page takes far less. */
+const PAGE_BUDGET_MS = 4000;
+const BUDGET_MS_PER_VALUE_OR_BYTE = 0.002;
 
 /** What the cursors of one file share. */
 export interface PageSource {
@@ -119,7 +124,10 @@ export class ColumnCursor {
     if (header.crc !== undefined && crc32(bytes) !== header.crc >>> 0) {
       throw new Error("a page's checksum is wrong");
     }
-    const page = readPage(readerOf(bytes), header, this.decoder, this.dictionary, 0);
+    const budgetMs = PAGE_BUDGET_MS + (count + header.uncompressed_page_size) * BUDGET_MS_PER_VALUE_OR_BYTE;
+    const page = withinProcessorTime(budgetMs, () =>
+      readPage(readerOf(bytes), header, this.decoder, this.dictionary, 0),
+    );
     if (header.type === "DICTIONARY_PAGE") {
       this.dictionary = this.decoder.type === "INT96" ? convert(page.data ?? [], this.decoder) : page.data;
       return;
