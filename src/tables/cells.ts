@@ -5,8 +5,10 @@ export type Cell = string;
 
 export const NULL_CELL: Cell = "null";
 
+/** JSON text has no bare control characters, so one can stand between cells. */
+export const SEPARATOR = "\x01";
+
 const BACKSLASH = 0x5c;
-const STRUCTURE = /["{}[\],]/g;
 
 /** The members of a valid JSON object, in their order, without parsing their values. */
 export function splitCells(json: string): Map<string, Cell> {
@@ -22,8 +24,10 @@ export function splitCells(json: string): Map<string, Cell> {
   return cells;
 }
 
-export function joinCells(columns: readonly string[], cells: readonly Cell[]): string {
-  return `{${columns.map((name, index) => `${JSON.stringify(name)}:${cells[index] ?? NULL_CELL}`).join(",")}}`;
+/** Gives the JSON object of a row with these columns. */
+export function cellJoiner(columns: readonly string[]): (cells: readonly Cell[]) => string {
+  const leads = columns.map((name, index) => `${index === 0 ? "" : ","}${JSON.stringify(name)}:`);
+  return (cells) => `${leads.reduce((text, lead, index) => text + lead + (cells[index] ?? NULL_CELL), "{")}}`;
 }
 
 /** Text without its quotes, and anything else as its JSON. */
@@ -50,18 +54,14 @@ function endOfString(json: string, start: number): number {
 
 function endOfValue(json: string, start: number): number {
   let depth = 0;
-  STRUCTURE.lastIndex = start;
-  while (STRUCTURE.test(json)) {
-    const index = STRUCTURE.lastIndex - 1;
+  for (let index = start; index < json.length; index++) {
     const sign = json[index];
     if (sign === '"') {
-      STRUCTURE.lastIndex = endOfString(json, index);
+      index = endOfString(json, index) - 1;
     } else if (sign === "{" || sign === "[") {
       depth++;
-    } else if (depth === 0) {
+    } else if ((sign === "," && depth === 0) || ((sign === "}" || sign === "]") && depth-- === 0)) {
       return index;
-    } else if (sign !== ",") {
-      depth--;
     }
   }
   return json.length;

@@ -1,4 +1,5 @@
 import { sortableInteger } from "../values/sortable.js";
+import { SEPARATOR } from "./cells.js";
 import type { TableEvent } from "./events.js";
 import { FLAGS_HEADER } from "./headers.js";
 import { type Entry, Sorter } from "./sorter.js";
@@ -11,9 +12,6 @@ export interface LiveRow {
   /** Where the row was first published, as sortable text. */
   readonly birth: string;
 }
-
-// JSON text has no bare control characters.
-const SEPARATOR = "\x01";
 
 /** What compaction leaves of the events: the last value of each message key, in no useful order. */
 export async function* foldEvents(

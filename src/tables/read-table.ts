@@ -7,7 +7,8 @@ import { suggestion } from "../topology/problems.js";
 import type { Field } from "../values/schema.js";
 import { sortableText } from "../values/sortable.js";
 import { asOfFilter, sortableCell } from "./as-of.js";
-import { type Cell, NULL_CELL, splitCells } from "./cells.js";
+import { type Cell, splitCells } from "./cells.js";
+import { ColumnSlots } from "./column-slots.js";
 import { readEvents, type TableEvent } from "./events.js";
 import { foldEvents, type LiveRow } from "./fold.js";
 import { DELETED_FLAG, LATEST_FLAG } from "./headers.js";
@@ -48,7 +49,7 @@ export async function openTable(
   const { catalog, fields } = structure;
   const isAtTime = options.asOf === undefined ? undefined : asOfFilter(options.asOf, table, catalog);
   const timeColumns = timeColumnsOf(table, catalog);
-  const seen = new Set<string>();
+  const seen = new ColumnSlots();
   const sorter = new Sorter(memoryBytes);
   try {
     const events = selectEvents(readEvents(log, topology, table), table, options.key, seen);
@@ -56,15 +57,15 @@ export async function openTable(
       const entries: Entry[] = [];
       for (const row of rows) {
         const cells = splitCells(row.value);
-        addAll(seen, cells.keys());
+        const packed = seen.pack(cells);
         if ((!options.current || isCurrent(row)) && (isAtTime === undefined || isAtTime(cells))) {
-          entries.push([sortKey(row, cells, timeColumns), row.value]);
+          entries.push([sortKey(row, cells, timeColumns), packed]);
         }
       }
       await sorter.add(entries);
     }
-    const columns = chooseColumns(structure.columns(seen), options.columns, seen.size > 0);
-    return { columns, fields, chunks: sortedRows(sorter, columns), close: () => sorter.close() };
+    const columns = chooseColumns(structure.columns(seen.names), options.columns, seen.names.length > 0);
+    return { columns, fields, chunks: sortedRows(sorter, seen.unpacker(columns)), close: () => sorter.close() };
   } catch (error) {
     await sorter.close();
     throw error;
@@ -75,14 +76,14 @@ async function* selectEvents(
   events: AsyncIterable<TableEvent[]>,
   table: Table,
   key: string | undefined,
-  seen: Set<string>,
+  seen: ColumnSlots,
 ): AsyncGenerator<TableEvent[]> {
   const isWanted = key === undefined ? undefined : keyFilter(key, table.flow.key);
   // This strategy replaces rows, yet the columns of the rows that are gone stay in the table.
   const keepsOldColumns = table.silver?.strategy === "truncate" && !passesColumnsThrough(table);
   for await (const chunk of events) {
     for (const { value } of keepsOldColumns ? chunk : []) {
-      addAll(seen, splitCells(value ?? "{}").keys());
+      seen.pack(splitCells(value ?? "{}"));
     }
     yield isWanted === undefined ? chunk : chunk.filter((event) => isWanted(businessKeyOf(event.key)));
   }
@@ -113,21 +114,12 @@ function chooseColumns(all: string[], chosen: readonly string[] | undefined, has
   return chosen ?? all;
 }
 
-async function* sortedRows(sorter: Sorter, columns: readonly string[]): AsyncGenerator<Cell[][]> {
+async function* sortedRows(sorter: Sorter, unpack: (packed: string) => Cell[]): AsyncGenerator<Cell[][]> {
   try {
     for await (const entries of sorter.sorted()) {
-      yield entries.map(([, value]) => {
-        const cells = splitCells(value);
-        return columns.map((name) => cells.get(name) ?? NULL_CELL);
-      });
+      yield entries.map(([, packed]) => unpack(packed));
     }
   } finally {
     await sorter.close();
-  }
-}
-
-function addAll(set: Set<string>, names: Iterable<string>): void {
-  for (const name of names) {
-    set.add(name);
   }
 }

@@ -63,12 +63,16 @@ export class Sorter {
       const removeNow = (): void => rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
       process.on("exit", removeNow);
       this.disk = { folder, database: new Level(folder), removeNow };
+      await this.disk.database.open();
     }
     const entries = this.entries;
     this.entries = [];
     for (let start = 0; start < entries.length; start += CHUNK_ENTRIES) {
-      const chunk = entries.slice(start, start + CHUNK_ENTRIES);
-      await this.disk.database.batch(chunk.map(([key, value]) => ({ type: "put", key, value })));
+      const batch = this.disk.database.batch();
+      for (const [key, value] of entries.slice(start, start + CHUNK_ENTRIES)) {
+        batch.put(key, value);
+      }
+      await batch.write();
     }
   }
 }

@@ -4,7 +4,7 @@ import { parseJson } from "../values/json-reader.js";
 import { reviveRow } from "../values/revive.js";
 import type { Field } from "../values/schema.js";
 import type { Row } from "../values/value.js";
-import { joinCells } from "./cells.js";
+import { cellJoiner } from "./cells.js";
 import { type ReadOptions, readEvents } from "./events.js";
 import type { EventName } from "./headers.js";
 import { openTable, type TableOptions } from "./read-table.js";
@@ -29,8 +29,9 @@ export async function* typedRows(
   options: TableOptions,
 ): AsyncGenerator<Row> {
   const { columns, fields, chunks } = await openTable(log, topology, table, options);
+  const join = cellJoiner(columns);
   for await (const chunk of chunks) {
-    yield* chunk.map((cells) => typedRow(joinCells(columns, cells), fields));
+    yield* chunk.map((cells) => typedRow(join(cells), fields));
   }
 }
 

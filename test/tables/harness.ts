@@ -1,6 +1,6 @@
 import { encodeHeaders, Outbox } from "../../src/log/batches/outbox.js";
 import { MemoryLog } from "../../src/log/memory/memory-log.js";
-import { joinCells } from "../../src/tables/cells.js";
+import { cellJoiner } from "../../src/tables/cells.js";
 import { openTable, type TableOptions } from "../../src/tables/read-table.js";
 import { resolveTable } from "../../src/tables/resolve.js";
 import { buildTopology } from "../../src/topology/load.js";
@@ -29,7 +29,7 @@ export async function silverWith(messages: Published[], flow: object = {}) {
     const { columns, chunks } = await openTable(log, topology, table, options, memoryBytes);
     const lines: string[] = [];
     for await (const chunk of chunks) {
-      lines.push(...chunk.map((cells) => joinCells(columns, cells)));
+      lines.push(...chunk.map(cellJoiner(columns)));
     }
     return lines;
   };

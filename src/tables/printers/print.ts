@@ -1,5 +1,5 @@
 import type { Cell } from "../cells.js";
-import { joinCells } from "../cells.js";
+import { cellJoiner } from "../cells.js";
 import { alignedPrinter } from "./aligned.js";
 import { csvPrinter } from "./csv.js";
 import type { Printer } from "./printer.js";
@@ -29,10 +29,9 @@ function printerFor(format: PrintFormat, columns: readonly string[]): Printer {
     case "csv":
     case "csv-safe":
       return csvPrinter(columns, format === "csv-safe");
-    case "jsonl":
-      return {
-        rows: (rows) => rows.map((cells) => `${terminalText(joinCells(columns, cells))}\n`).join(""),
-        end: () => "",
-      };
+    case "jsonl": {
+      const join = cellJoiner(columns);
+      return { rows: (rows) => rows.map((cells) => `${terminalText(join(cells))}\n`).join(""), end: () => "" };
+    }
   }
 }
