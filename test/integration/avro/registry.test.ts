@@ -1,0 +1,137 @@
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { frame } from "../../../src/avro/framing.js";
+import { RetriableError } from "../../../src/errors.js";
+import { runTopology } from "../../../src/library/run.js";
+import { openAvroFormat } from "../../../src/sources/formats/avro.js";
+import { buildTopology } from "../../../src/topology/load.js";
+import { long, record } from "../../avro/bytes.js";
+import { folderWith } from "../../columns/harness.js";
+import { codecFor, row } from "../../outputs/harness.js";
+import { sharedBrokers, uniqueName } from "../../services/kafka.js";
+import { type Registry, startRegistry } from "../../services/registry.js";
+import { openGate } from "./gate.js";
+import { python } from "./python.js";
+
+let registry: Registry;
+beforeAll(async () => {
+  registry = await startRegistry();
+});
+afterAll(() => registry?.stop());
+
+async function call(method: string, path: string, body?: object) {
+  const headers = { "content-type": "application/vnd.schemaregistry.v1+json" };
+  const response = await fetch(registry.url + path, { method, headers, body: JSON.stringify(body) });
+  expect(response.status).toBe(200);
+  return response.json();
+}
+
+async function writeAlone(topic: string, value: string, types = "") {
+  const codec = await codecFor("avro", registry.url);
+  // Under concurrent writes the registry's database can time out. A task tries again, too.
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await codec.encode(topic, [row(value, types || [])], []);
+    } catch (error) {
+      if (!(error instanceof RetriableError) || attempt === 10) {
+        throw error;
+      }
+    }
+  }
+}
+
+test("schemas evolve as the registry's own check of compatibility allows", async () => {
+  const topic = uniqueName("evolving");
+  const values = ['{"a":1,"b":null}', '{"a":1.5,"b":"x"}', '{"a":2,"b":null,"c d":{"e":1.50}}'];
+  const messages = await writeAlone(topic, values[0] ?? "");
+  await call("PUT", `/config/${topic}-value`, { compatibility: "BACKWARD_TRANSITIVE" });
+  messages.push(...(await writeAlone(topic, values[1] ?? "")));
+  messages.push(...(await writeAlone(topic, values[2] ?? "", "`c d` STRUCT<e:DECIMAL(5,2)>")));
+  const decoded = await (await codecFor("avro", registry.url)).decode(messages);
+  expect(decoded.map(({ value }) => value)).toEqual(values);
+  expect(await call("GET", `/config/${topic}-value`)).toEqual({ compatibilityLevel: "BACKWARD_TRANSITIVE" });
+});
+
+test("a widening that the subject's level forbids names the column", async () => {
+  const topic = uniqueName("strict");
+  await writeAlone(topic, '{"amount":1}');
+  await call("PUT", `/config/${topic}-value`, { compatibility: "FULL" });
+  await writeAlone(topic, '{"amount":1,"note":"x"}');
+  await expect(writeAlone(topic, '{"amount":1.5}')).rejects.toThrow(/refuses.*"amount"/);
+});
+
+test("racing instances agree on a key's bytes, and leave a schema with every column", async () => {
+  const topic = uniqueName("racing");
+  const types = ["BIGINT", "DOUBLE", "DECIMAL(9,0)", "BIGINT"];
+  const written = await Promise.all(types.map((type, index) => writeAlone(topic, `{"c${index}":1}`, `id ${type}`)));
+  expect(new Set(written.flat().map(({ key }) => key.toString("hex"))).size).toBe(1);
+  const { fields } = JSON.parse((await call("GET", `/subjects/${topic}-value/versions/latest`)).schema);
+  expect(fields.map(({ name }: { name: string }) => name).sort()).toEqual(["c0", "c1", "c2", "c3"]);
+});
+
+test("a schema's references are followed, and an unknown id is bad input", async () => {
+  const subject = uniqueName("part");
+  await call("POST", `/subjects/${subject}/versions`, { schema: JSON.stringify(record("n.Part", { x: "int" })) });
+  const { id } = await call("POST", `/subjects/${uniqueName("whole")}/versions`, {
+    schema: JSON.stringify(record("Whole", { part: "n.Part" })),
+    references: [{ name: "n.Part", subject, version: 1 }],
+  });
+  const [value, unknown] = [frame(id, long(5)), frame(2_000_000_000, long(5))];
+  const format = openAvroFormat({ url: registry.url });
+  await format.prepare([{ key: unknown, value }]);
+  expect(format.decodeValue(value, undefined).value).toEqual({ part: { x: 5 } });
+  expect(() => format.decodeValue(unknown, undefined)).toThrow(/has no schema/);
+});
+
+const AMOUNT = { type: "bytes", logicalType: "decimal", precision: 20, scale: 4 };
+const COLUMNS = { id: "long", amount: AMOUNT, at: { type: "long", logicalType: "timestamp-micros" } };
+const FIRST_ROWS = [
+  { id: "9223372036854775807", amount: "-0.0001", at: "2024-01-05 10:00:00.123456+00:00" },
+  { id: "-9223372036854775808", amount: "-9999999999999999.9999", at: "1969-12-31 23:59:59.999999+00:00" },
+  { id: "-4503599627370497", amount: "128.0000", at: "9999-12-31 23:59:59.000001+00:00" },
+];
+const LATER_ROW = { id: "9223372036854775807", amount: "-1.5000", at: "2024-01-06 10:00:00.000001+00:00", note: "ø" };
+
+test("Python's Avro goes through a flow and back, across an outage of the registry and an added column", async () => {
+  const name = uniqueName("avro");
+  const brokers = sharedBrokers();
+  const gate = await openGate(registry.url);
+  const topology = await buildTopology(
+    {
+      name,
+      kafka: { brokers, schema_registry: { url: gate.url } },
+      output: { format: "avro" },
+      flows: { accounts: { source: { topic: `${name}.in`, format: "avro" }, key: ["id"] } },
+    },
+    { dataDir: folderWith({}) },
+  );
+  const client = { brokers: brokers.join(), registry: registry.url };
+  const write = (schema: object, rows: object[]) =>
+    python("write", { ...client, topic: `${name}.in`, keySchema: record("Key", { id: "long" }), schema, rows });
+  const schema = record("Account", COLUMNS);
+  await write(schema, FIRST_ROWS);
+
+  const run = await runTopology(topology);
+  try {
+    await run.drain();
+    gate.shut();
+    const note = { name: "note", type: ["null", "string"], default: null };
+    await write({ ...schema, fields: [...schema.fields, note] }, [LATER_ROW]);
+    await expect.poll(() => gate.refusals).toBeGreaterThan(1);
+    gate.isShut = false;
+    await run.drain();
+  } finally {
+    await run.stop();
+  }
+
+  const silver = await python("read", { ...client, topic: `${name}.accounts.silver` });
+  const open = { sys_is_latest_version: "True", sys_valid_until: "9999-12-31 23:59:59.999999+00:00" };
+  const versionsOf = (id: string) => silver.filter(({ key }: { key: { id: string } }) => key.id === id);
+  expect(silver).toHaveLength(5);
+  for (const first of FIRST_ROWS) {
+    expect(versionsOf(first.id)[0].value).toMatchObject({ ...first, ...open });
+  }
+  const [opened, closed, replaced] = versionsOf(LATER_ROW.id);
+  expect(closed).toMatchObject({ key: opened.key, value: { ...FIRST_ROWS[0], sys_is_latest_version: "False" } });
+  expect(replaced.value).toMatchObject({ ...LATER_ROW, ...open });
+  expect(await python("read", { ...client, topic: `${name}.accounts.quarantine` })).toEqual([]);
+});
