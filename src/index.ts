@@ -1,10 +1,19 @@
 export { BadInputError, CupelError, UsageError } from "./errors.js";
+export {
+  forgetKey,
+  type OperationOptions,
+  type ReplayOptions,
+  readStatus,
+  replayFlow,
+  requeueFlow,
+} from "./library/operations.js";
 export { readTable, tailTable } from "./library/read.js";
 export { type RunOptions, runTopology } from "./library/run.js";
 export type { Lineage } from "./lineage/graph.js";
 export { lineageOf, traceColumn } from "./lineage/lineage.js";
 export { printLineage } from "./lineage/print.js";
 export type { Logger } from "./logger.js";
+export type { TaskStatus } from "./runtime/operations/status.js";
 export type { FlowCounts, Run } from "./runtime/run.js";
 export type { Envelope, EnvelopeEvent } from "./sources/envelopes/envelope.js";
 export { registerEnvelope } from "./sources/envelopes/registry.js";

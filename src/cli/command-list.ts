@@ -112,6 +112,40 @@ export const COMMANDS: readonly CommandEntry[] = [
     load: () => import("./commands/tail.js"),
   },
   {
+    usage: "status <topology>",
+    description: "show each task's owner, lag, state size and quarantine count",
+    options: [format("table", "jsonl", "csv")],
+    load: () => import("./commands/status.js"),
+  },
+  {
+    usage: "replay <topology> <flow>",
+    description: "rebuild a flow under today's settings, beside its topics or in place",
+    options: [
+      {
+        flags: "--from <where>",
+        description: "start, bronze, a time, or [TOPIC:]PARTITION=OFFSET,...",
+        byDefault: "start",
+      },
+      { flags: "--as <name>", description: "the name to build under, by default NAME-replay" },
+      { flags: "--in-place", description: "rewrite the live topics" },
+      { flags: "--skip-lost", description: "from bronze: go on past input that the source has lost" },
+      { flags: "--yes", description: "confirm a replay in place, or one that replaces an earlier replay" },
+    ],
+    load: () => import("./commands/replay.js"),
+  },
+  {
+    usage: "requeue <topology> <flow>",
+    description: "feed quarantined records back after a fix",
+    options: [{ flags: "--code <error_code>", description: "only the rows that failed this rule" }],
+    load: () => import("./commands/requeue.js"),
+  },
+  {
+    usage: "forget <topology> <flow> <key>",
+    description: "erase one key from a flow's state and tables, for good",
+    options: [{ flags: "--yes", description: "confirm the erasure" }],
+    load: () => import("./commands/forget.js"),
+  },
+  {
     usage: "check <topology>",
     description: "validate a topology without running it",
     load: () => import("./commands/check.js"),

@@ -93,6 +93,13 @@ export class Control {
     await this.append([...this.schemas.unpublished].map(([id, schema]) => ({ type: "schema", id, schema })));
   }
 
+  /** For a row that another instance may have published since the last read. */
+  async requireSchema(id: string): Promise<void> {
+    if (!this.schemas.has(id)) {
+      await this.refresh();
+    }
+  }
+
   async refresh(): Promise<void> {
     const [bounds] = await this.log.bounds([{ topic: this.topic, partition: 0 }]);
     await this.readUntil(bounds?.end ?? 0);

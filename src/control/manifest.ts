@@ -29,6 +29,8 @@ export interface Manifest {
   readonly columnsVersion: number;
   readonly output: OutputFormat;
   readonly topics: FlowTopics;
+  /** True if a replay built it beside another topology, so that the next replay may replace it. */
+  readonly isReplay?: boolean | undefined;
   /** While `replacing`: the rebuilt flow, on its scratch topics. */
   readonly rebuilt?: Manifest | undefined;
 }

@@ -23,6 +23,10 @@ export class Schemas implements SchemaIds {
     return id;
   }
 
+  entries(): [id: string, schema: Schema][] {
+    return [...this.byId];
+  }
+
   has(id: string): boolean {
     return this.byId.has(id);
   }

@@ -50,9 +50,7 @@ export async function compileFlow(
   const viewContext: ViewContext = { baseDir, columns, collisions, isContent, warnOnce };
   const views = await Promise.all(flow.silver.map((table) => TableView.compile(table, viewContext)));
 
-  const schemaRegistry = topology.kafka.schema_registry;
-  const sourceContext = { baseDir, key: flow.key, expectedColumns: columnsExpected(flow), schemaRegistry, logger };
-  const sources = await Promise.all(flow.sources.map((settings) => openSource(settings, sourceContext)));
+  const sources = await openSources(topology, flow, logger);
   const readsBronze = flow.sources.some((source) => source.flow?.endsWith(".bronze"));
 
   const layoutContext = {
@@ -80,4 +78,10 @@ export async function compileFlow(
     },
     warnOnce,
   };
+}
+
+export function openSources({ baseDir, kafka }: Topology, flow: Flow, logger: Logger): Promise<Source[]> {
+  const expectedColumns = columnsExpected(flow);
+  const context = { baseDir, key: flow.key, expectedColumns, schemaRegistry: kafka.schema_registry, logger };
+  return Promise.all(flow.sources.map((settings) => openSource(settings, context)));
 }

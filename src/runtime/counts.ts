@@ -50,11 +50,12 @@ export function countRule(counts: FlowCounts, code: string, records: number = 1)
   counts.rules[code] = (counts.rules[code] ?? 0) + records;
 }
 
-export function addCounts(total: FlowCounts, more: FlowCounts): void {
+export function addCounts(total: FlowCounts, more: FlowCounts): FlowCounts {
   for (const name of COUNTERS) {
     total[name] += more[name];
   }
   for (const [code, records] of Object.entries(more.rules)) {
     countRule(total, code, records);
   }
+  return total;
 }

@@ -1,4 +1,6 @@
+import type { Manifest } from "../control/manifest.js";
 import { Outbox } from "../log/batches/outbox.js";
+import type { Log } from "../log/log.js";
 import type { FlowSource } from "../topology/plan.js";
 import type { FlowRunner } from "./flow-runner.js";
 import { encodeInbox } from "./inbox.js";
@@ -11,7 +13,7 @@ import { patiently, untilStable } from "./waiting.js";
 const POLL_MS = 200;
 
 /** Something that one task's checkpoint must come to say. */
-interface Goal {
+export interface Goal {
   readonly task: number;
   isMet(checkpoint: Checkpoint): boolean;
 }
@@ -28,6 +30,16 @@ export async function drain(instance: Instance): Promise<void> {
   await Promise.all(draining.values());
 }
 
+/** Every task has read what its partition of the route topic holds now, and has finished its sweeps. */
+export async function routeGoals(log: Log, manifest: Manifest): Promise<Goal[]> {
+  const bounds = await log.bounds(partitionsOf(manifest.topics.route, manifest.tasks));
+  return bounds.map(({ written }, task) => ({
+    task,
+    isMet: ({ inboxOffset, sweeps, columnsVersion }) =>
+      inboxOffset >= written && sweeps.length === 0 && columnsVersion >= manifest.columnsVersion,
+  }));
+}
+
 class FlowDrain {
   constructor(
     private readonly instance: Instance,
@@ -40,8 +52,8 @@ class FlowDrain {
     await upstream;
     await this.reach(() => this.sourceGoals((source) => source.flow !== undefined));
     // What a command feeds in may be routed once more, so the route topic is drained twice.
-    await this.reach(() => this.routeGoals());
-    await this.reach(() => this.routeGoals());
+    await this.reach(() => routeGoals(log, manifest));
+    await this.reach(() => routeGoals(log, manifest));
     const outputs = tableTopics(manifest.topics).flatMap((topic) => partitionsOf(topic, manifest.tasks));
     if (this.isWorthWaiting()) {
       await this.patiently(() => untilStable(log, outputs, this.instance.signal));
@@ -71,16 +83,6 @@ class FlowDrain {
     outbox.to(manifest.topics.route, 0).add(null, encodeInbox({ type: "scan" }, control.schemas));
     const [end] = await log.append(outbox);
     return { task: 0, isMet: ({ inboxOffset, isScanning }) => inboxOffset >= (end?.offset ?? 0) && !isScanning };
-  }
-
-  private async routeGoals(): Promise<Goal[]> {
-    const { log, manifest } = this.runner.context;
-    const bounds = await log.bounds(partitionsOf(manifest.topics.route, manifest.tasks));
-    return bounds.map(({ written }, task) => ({
-      task,
-      isMet: ({ inboxOffset, sweeps, columnsVersion }) =>
-        inboxOffset >= written && sweeps.length === 0 && columnsVersion >= manifest.columnsVersion,
-    }));
   }
 
   private async reach(findGoals: () => Promise<Goal[]>): Promise<void> {

@@ -15,12 +15,19 @@ import type { Row } from "../values/value.js";
 import { decodeRaw, type InboxMessage, type Undecoded } from "./inbox.js";
 import type { RawColumns } from "./task/raw-row.js";
 
-/** A published row as JSON text, with its message for the headers. */
+/** A row as a topic holds it: its JSON text and its headers. */
 export interface Published {
   readonly key: string;
   readonly value: string;
-  readonly message: Message;
+  readonly flags: string;
+  readonly schemaId: string;
+  /** Empty on silver. */
+  readonly origin: string;
+  readonly partition: number;
+  readonly offset: number;
 }
+
+export type ReadBack = Extract<InboxMessage, { type: "delivery" | "undecoded" }>;
 
 export function flagsOf(message: Message): string {
   return message.header(FLAGS_HEADER)?.toString() ?? "";
@@ -49,28 +56,34 @@ export function businessColumns(row: Row, systemColumns: readonly { name: string
 
 /** What a row of bronze or quarantine was made from. A marker's copy gives the truncate or the load's end itself. */
 export function readBack(
-  { key, value, message }: Published,
+  { key, value, flags, schemaId, origin: originText }: Published,
   layer: "bronze" | "quarantine",
   manifest: Manifest,
   schemas: Schemas,
-): Extract<InboxMessage, { type: "delivery" | "undecoded" }> {
-  const origin = originOf(message);
-  if (flagsOf(message).includes(RAW_FLAG)) {
+): ReadBack {
+  const origin = decodeOrigin(originText);
+  if (flags.includes(RAW_FLAG)) {
     return { type: "undecoded", input: undecodedOf(origin, JSON.parse(value)) };
   }
-  const common = { mode: "new", origin, findings: NO_FINDINGS, before: undefined } as const;
   if (isMarkerOrigin(origin)) {
-    const row = parseJson(`{${origin.markerRow ?? ""}}`) as Row;
-    return {
-      type: "delivery",
-      isReadBack: true,
-      delivery: { ...common, row, schema: UNKNOWN_SCHEMA, keyColumns: undefined },
-    };
+    return readBackMarker(origin);
   }
-  const schema = schemas.schemaOf(schemaIdOf(message));
+  const schema = schemas.schemaOf(schemaId);
   const row = businessColumns(parseJson(value) as Row, tableColumns(manifest.columns, layer), schema);
-  const delivery: Delivery = { ...common, row, schema, keyColumns: keyColumnsOf(key) };
-  return { type: "delivery", isReadBack: true, delivery };
+  return asReadBack({ origin, row, schema, keyColumns: keyColumnsOf(key) });
+}
+
+export function readBackMarker(origin: Origin): ReadBack {
+  const row = parseJson(`{${origin.markerRow ?? ""}}`) as Row;
+  return asReadBack({ origin, row, schema: UNKNOWN_SCHEMA, keyColumns: undefined });
+}
+
+function asReadBack(parts: Pick<Delivery, "origin" | "row" | "schema" | "keyColumns">): ReadBack {
+  return {
+    type: "delivery",
+    isReadBack: true,
+    delivery: { ...parts, mode: "new", findings: NO_FINDINGS, before: undefined },
+  };
 }
 
 export function isMarkerOrigin({ operation, markerRow }: Origin): boolean {

@@ -56,9 +56,10 @@ export function partitionsOf(topic: string, count: number): TopicPartition[] {
 }
 
 /** The flow as it was deployed: with the manifest's topics and system columns. */
-export function deployedFlow(flow: Flow, { topics, columns }: Manifest): Flow {
+export function deployedFlow(flow: Flow, { topics, columns, output }: Manifest): Flow {
   return {
     ...flow,
+    output: { format: output },
     topics: { bronze: topics.bronze, quarantine: topics.quarantine },
     silver: flow.silver.map((table) => ({ ...table, topic: topics.silver[table.name] ?? table.topic })),
     // A fixed validity belongs to one run, not to the deployment.

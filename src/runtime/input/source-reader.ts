@@ -81,7 +81,7 @@ export class SourceReader {
     }
     return {
       source,
-      recordId: `${source}-${partition}-${offset}`,
+      recordId: `${source}-${partition}${position.epoch === undefined ? "" : `e${position.epoch}`}-${offset}`,
       arrival: this.lastPrefix.text + sortableInteger(offset),
       // A message from before Kafka had timestamps has -1.
       receivedAtMs: timestampMs < 0 ? highestMs : timestampMs,

@@ -188,7 +188,13 @@ export class TopicLoads {
     }
     load.hasEnded = true;
     checkpoint.openLoads = checkpoint.openLoads.filter((name) => name !== `${this.source} ${id}`);
-    const endAt = { ...at, recordId: `${at.recordId}-end`, receivedAtMs: load.timeMs, load: { id, place } };
+    const endAt = {
+      ...at,
+      recordId: `${at.recordId}-end`,
+      arrival: `${at.arrival}~`,
+      receivedAtMs: load.timeMs,
+      load: { id, place },
+    };
     const flaw = load.hasUnreadableKey ? "the key of one of its messages cannot be read" : undefined;
     endLoad(this.work, this.intake, { at: endAt, name: id, rows, flaw });
   }

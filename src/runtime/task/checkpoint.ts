@@ -8,6 +8,8 @@ export interface SourcePosition {
   /** The next to read. */
   offset: number;
   highestTimestampMs: number;
+  /** Counts the times that the topic was made anew. It keeps the ids of old and new records apart. */
+  epoch?: number | undefined;
 }
 
 /** A pass over many keys. It runs in chunks, and `cursor` is the last state key that it has done. */

@@ -7,7 +7,7 @@ import { NO_FINDINGS } from "../../values/finding.js";
 import { EMPTY_ROW } from "../../values/stored-row.js";
 import type { Work } from "./work.js";
 
-/** The flow's truncates and complete extracts. Every task keeps all of them for good. */
+/** The flow's truncates and complete loads. Every task keeps all of them for good. */
 export class Markers implements Sweeps {
   readonly absences: Entry[] = [];
   readonly truncates: Entry[] = [];
@@ -40,13 +40,23 @@ export class Markers implements Sweeps {
       MARKER_PREFIX + index,
       encodeStep(step, () => 0),
     );
-    checkpoint.sweeps.push({ kind: "marker", index });
+    if (this.deletesKeys(entry)) {
+      checkpoint.sweeps.push({ kind: "marker", index });
+    }
     this.file(entry);
+  }
+
+  /** The end of a load that is no full extract is only kept for a replay from bronze. */
+  private deletesKeys({ kind, origin }: Entry): boolean {
+    return kind === "truncate" || this.work.context.compiled.flow.sources[origin.source]?.extract === "full";
   }
 
   private file(marker: Entry): void {
     this.all.push(marker);
     this.identities.add(identityOf(marker));
+    if (!this.deletesKeys(marker)) {
+      return;
+    }
     const followsLog = marker.placing === "follows";
     const list = marker.kind === "absence" ? this.absences : followsLog ? this.logTruncates : this.truncates;
     const sortKey = (entry: Entry): string => (followsLog ? rankOf(entry) : entry.order);

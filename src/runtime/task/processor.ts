@@ -56,11 +56,8 @@ export class Processor {
   }
 
   applyMarker(classified: Classified): void {
-    const { load, source } = classified.delivery.origin;
-    const isFullExtract = this.work.context.compiled.flow.sources[source]?.extract === "full";
-    if (classified.kind === "truncate" || isFullExtract) {
-      this.markers.add(classified);
-    }
+    const { load } = classified.delivery.origin;
+    this.markers.add(classified);
     if (classified.kind === "absence" && load !== undefined) {
       this.publisher.staging.complete(load);
     }

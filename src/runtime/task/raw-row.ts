@@ -29,7 +29,7 @@ export function rawColumns(at: Coordinates, source: FlowSource | undefined, raw:
   const kept = isKept ? encodeRaw(raw) : undefined;
   return {
     origin_topic: source?.topic ?? null,
-    origin_partition: isFromTopic ? Number(partition) : null,
+    origin_partition: isFromTopic ? Number.parseInt(partition ?? "", 10) : null,
     origin_offset: isFromTopic ? Number(offset) : null,
     origin_file: at.fileName ?? null,
     origin_line: isFromTopic ? null : (at.line ?? null),

@@ -1,0 +1,21 @@
+import { openSources } from "../../flow/compile.js";
+import type { FileSource, SourceFile } from "../../sources/source.js";
+import type { Flow } from "../../topology/plan.js";
+import type { Cluster } from "../deploy.js";
+
+export interface FlowFile {
+  readonly source: number;
+  readonly file: SourceFile;
+  readonly files: FileSource;
+}
+
+/** The files that the flow's sources match now. */
+export async function filesOfFlow({ topology, logger }: Cluster, flow: Flow): Promise<FlowFile[]> {
+  const found: FlowFile[] = [];
+  for (const [source, { files }] of (await openSources(topology, flow, logger)).entries()) {
+    for (const file of (await files?.list()) ?? []) {
+      found.push({ source, file, files: files as FileSource });
+    }
+  }
+  return found;
+}
