@@ -1,3 +1,5 @@
+import { Control } from "../control/control.js";
+import type { Manifest } from "../control/manifest.js";
 import { CupelError } from "../errors.js";
 import type { Log, Message, Position, TopicPartition } from "../log/log.js";
 import { type JsonMessage, type OutputCodec, openCodec } from "../outputs/codec.js";
@@ -33,12 +35,14 @@ const FETCH_WAIT_MS = 500;
 export async function* readEvents(
   log: Log,
   topology: Topology,
-  table: Table,
+  planned: Table,
   options: ReadOptions = {},
 ): AsyncGenerator<TableEvent[]> {
   const { follow = false, signal } = options;
+  const manifest = (await Control.read(log, topology.name)).manifestOf(planned.flow.name);
+  const table = { ...planned, topic: deployedTopic(planned, manifest) };
   const partitions = await partitionsOf(log, table, options.partitions);
-  const format = table.kind === "quarantine" ? "json" : table.flow.output.format;
+  const format = table.kind === "quarantine" ? "json" : (manifest?.output ?? table.flow.output.format);
   const codec = await openCodec(format, topology.kafka.schema_registry);
   const bounds = await log.bounds(partitions);
   const ends = new Map<number, number>();
@@ -63,6 +67,16 @@ export async function* readEvents(
       }
     }
   }
+}
+
+/** What was deployed counts: the file may have changed since, and a replay beside it has topics of its own. */
+function deployedTopic({ kind, layer, topic }: Table, manifest: Manifest | undefined): string {
+  if (manifest === undefined) {
+    return topic;
+  }
+  return kind === "silver"
+    ? (new Map(Object.entries(manifest.topics.silver)).get(layer) ?? topic)
+    : manifest.topics[kind];
 }
 
 async function partitionsOf(log: Log, table: Table, chosen: readonly number[] | undefined): Promise<TopicPartition[]> {
