@@ -65,3 +65,28 @@ export const MAX_PARQUET_PAGE_BYTES: number = 128 * MEBIBYTE;
 
 /** The most columns that a flow's records may have between them. */
 export const MAX_FLOW_COLUMNS = 4096;
+
+/** How many rows a reader of a filtered table remembers, to tell a row that became hidden from one that always was. */
+export const MAX_FILTER_MEMORY_ROWS = 500_000;
+
+/** What DuckDB may use for a query or a step, unless told otherwise. The rest goes to a temporary folder. */
+export const DEFAULT_QUERY_MEMORY_MEBIBYTES = 1024;
+
+/** The most fields that objects may have between them to become a struct in a query. Wider ones stay JSON text. */
+export const MAX_QUERY_STRUCT_FIELDS = 256;
+
+/** How many distinct rows of a Delta version without change files are compared, to leave out the unchanged ones. */
+export const MAX_COMPARED_DELTA_ROWS = 1_000_000;
+
+/** The most rows, and roughly the most bytes, that a Delta sink gathers for its data files. */
+export const MAX_DELTA_FILE_ROWS = 100_000;
+export const MAX_DELTA_FILE_BYTES: number = 32 * MEBIBYTE;
+
+/** How many row ids a Delta sink remembers the file of, at 8 bytes each. Further files are searched on the disk. */
+export const MAX_DELTA_INDEX_ROWS = 8_000_000;
+
+/** The most columns of a sink's table in PostgreSQL, whose own limit of 1,600 also counts dropped ones. */
+export const MAX_POSTGRES_COLUMNS = 1500;
+
+/** The largest message that is sent to an event hub, and the most that one request carries. Azure takes 1 MB. */
+export const MAX_EVENT_HUB_BYTES = 1_000_000;

@@ -48,6 +48,8 @@ export interface Sink {
   /** How much to gather for one write: until there are so many changes, or the first has waited so long. */
   readonly batchRows: number;
   readonly batchWaitMs: number;
+  /** True if it has no columns. Its batches then list none, and without `select` only `json` holds the row. */
+  readonly isSchemaless?: boolean;
   /**
    * Stores the changes and the checkpoint together, and returns what it kept aside, failures included. Throws
    * `FencedError` if another tenure has begun.
