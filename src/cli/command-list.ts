@@ -173,6 +173,12 @@ export const COMMANDS: readonly CommandEntry[] = [
         options: COLUMN_SCOPE_OPTIONS,
         load: () => import("./commands/columns-reset.js"),
       },
+      {
+        usage: "reconcile <topology> [flow]",
+        description: "show how the deployed columns differ from the topology's",
+        options: [{ flags: "--yes", description: "apply the difference, and publish the rows again" }],
+        load: () => import("./commands/columns-reconcile.js"),
+      },
     ],
   },
   {
