@@ -1,0 +1,31 @@
+import type { Job } from "./contenders/contender.js";
+import { type Digest, type Digests, TableFolder } from "./digest.js";
+import { type Message, partitionsOf } from "./library.js";
+
+const FETCH = { waitMs: 500, maxBytes: 8 * 1024 * 1024 };
+
+export function eventOf(message: Message): string {
+  return message.header("cupel.event")?.toString("latin1") ?? "none";
+}
+
+export async function digestsOf(job: Job): Promise<Digests> {
+  return { bronze: await digestOf(job, job.bronzeTopic), silver: await digestOf(job, job.silverTopic) };
+}
+
+async function digestOf({ log, partitions }: Job, topic: string): Promise<Digest> {
+  const folder = new TableFolder();
+  for (const partition of partitionsOf(topic, partitions)) {
+    let offset = 0;
+    let end = 1;
+    while (offset < end) {
+      for (const fetched of await log.fetch([{ ...partition, offset }], FETCH)) {
+        for (const message of fetched.messages) {
+          folder.add(eventOf(message), message.key?.toString("latin1") ?? "", message.value?.toString());
+        }
+        offset = fetched.nextOffset;
+        end = fetched.endOffset;
+      }
+    }
+  }
+  return folder.digest();
+}

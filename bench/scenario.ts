@@ -1,0 +1,53 @@
+import type { ContenderName } from "./contenders/contender.js";
+import type { Digests } from "./digest.js";
+import type { Metric, Sample } from "./results.js";
+import type { Broker } from "./trial.js";
+
+export interface Bench extends Broker {
+  /** Multiplies all sizes and durations. */
+  readonly scale: number;
+  /** How often to run a contender: as `--runs` says, else as the scenario proposes. */
+  runs(contender: ContenderName, byDefault: number): number;
+  /** Prints and saves one run, under the name of a contender or a variant. */
+  record(label: string, sample: Sample, digests?: Digests): void;
+  /** The tables of this scenario's contenders so far, also from earlier commands. */
+  digests(): Readonly<Record<string, Digests>>;
+}
+
+/** NaN where nothing was measured, which then spreads to all that is computed from it. */
+export type Median = (scenario: string, label: string, metric: Metric) => number;
+
+export interface Target {
+  readonly title: string;
+  readonly value: number;
+  readonly unit: string;
+  readonly goal: "at least" | "at most" | "under";
+  readonly limit: number;
+}
+
+export interface Scenario {
+  /** For `--only` and the results file. */
+  readonly name: string;
+  readonly title: string;
+  run(bench: Bench): Promise<void>;
+  targets?(median: Median): Target[];
+}
+
+export function atLeast(title: string, value: number, limit: number, unit: string): Target {
+  return { title, value, limit, unit, goal: "at least" };
+}
+
+export function atMost(title: string, value: number, limit: number, unit: string): Target {
+  return { title, value, limit, unit, goal: "at most" };
+}
+
+export function under(title: string, value: number, limit: number, unit: string): Target {
+  return { title, value, limit, unit, goal: "under" };
+}
+
+/** Runs something that measures Cupel alone, by default once. */
+export async function repeat(bench: Bench, action: () => Promise<void>): Promise<void> {
+  for (let run = 0; run < bench.runs("cupel", 1); run++) {
+    await action();
+  }
+}

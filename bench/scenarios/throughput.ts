@@ -1,0 +1,61 @@
+import type { Contender } from "../contenders/contender.js";
+import { cupel } from "../contenders/cupel.js";
+import { kafkaStreams, quix } from "../contenders/peers.js";
+import { verify } from "../digest.js";
+import { drain } from "../drain.js";
+import { digestsOf } from "../read-output.js";
+import type { Metric } from "../results.js";
+import { atLeast, atMost, type Bench, type Scenario, under } from "../scenario.js";
+import { Trial } from "../trial.js";
+import { standardWorkload } from "../workload/changes.js";
+import { inputFor } from "../workload/input.js";
+
+/** The slower a contender, the fewer runs it gets by default. */
+const FIELD: readonly (readonly [Contender, runs: number])[] = [
+  [cupel(), 3],
+  [kafkaStreams, 2],
+  [quix, 1],
+];
+
+export const onePartition: Scenario = throughput(1, "One partition");
+export const fourPartitions: Scenario = throughput(4, "Four partitions");
+
+function throughput(partitions: number, title: string): Scenario {
+  const name = `throughput-${partitions}`;
+  return {
+    name,
+    title,
+    run: (bench) => race(bench, partitions),
+    targets(median) {
+      const against = (peer: string, metric: Metric): number =>
+        median(name, "cupel", metric) / median(name, peer, metric);
+      return [
+        atLeast(`${title}: rate against Kafka Streams`, against("kafka-streams", "eventsPerSecond"), 2, "×"),
+        atLeast(`${title}: rate against Quix Streams`, against("quix", "eventsPerSecond"), 4, "×"),
+        atMost(`${title}: memory against Kafka Streams`, against("kafka-streams", "peakMemoryMb"), 0.5, "×"),
+        under(`${title}: memory`, median(name, "cupel", "peakMemoryMb"), 512, " MB"),
+      ];
+    },
+  };
+}
+
+/** The contenders take turns, so that a slow spell of the machine does not fall on one of them alone. */
+async function race(bench: Bench, partitions: number): Promise<void> {
+  const input = await inputFor(bench.log, standardWorkload(bench.scale), partitions);
+  for (let round = 0; ; round++) {
+    const due = FIELD.filter(([{ name }, runs]) => round < bench.runs(name, runs));
+    if (due.length === 0) {
+      return;
+    }
+    for (const [contender] of due) {
+      await Trial.run(bench, contender, input, async (trial) => {
+        const { sample } = await drain(trial, input);
+        const digests = round === 0 ? await digestsOf(trial.job) : undefined;
+        if (digests !== undefined) {
+          verify(contender.name, digests, input.events, bench.digests());
+        }
+        bench.record(contender.name, sample, digests);
+      });
+    }
+  }
+}
