@@ -37,7 +37,10 @@ export async function openSource(settings: SourceSettings, context: SourceContex
   const decoder = new ChangeDecoder(format, envelope, { fields: declared, settings, connect }, key, logger);
 
   let files: FileSource | undefined;
-  if (settings.files !== undefined) {
+  if (settings.delta !== undefined) {
+    const { DeltaSource } = await import("./delta/delta-source.js");
+    files = new DeltaSource(baseDir, settings.delta, { settings, decoder, logger });
+  } else if (settings.files !== undefined) {
     const { openFiles } = await import("./files/file-source.js");
     const knownColumns = [...new Set([...(key ?? []), ...declared.map((field) => field.name), ...expectedColumns])];
     files = await openFiles(baseDir, settings.files, { settings, declared, knownColumns, decoder, logger });

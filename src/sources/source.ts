@@ -28,6 +28,14 @@ export interface SourceFile {
   readonly time: Instant;
   /** False while the file may still be written to. */
   readonly settled: boolean;
+  /** True if it only holds a place in a series, as a version of a table that changes no row does. */
+  readonly isNoLoad?: boolean;
+}
+
+export interface LoadedFile {
+  readonly path: string;
+  /** Undefined where only bronze remembered the file. */
+  readonly digest: string | undefined;
 }
 
 /** One line or row of a file. */
@@ -44,6 +52,10 @@ export interface FileItem {
 export interface FileSource {
   /** The files that match now, in natural name order. */
   list(): Promise<SourceFile[]>;
+  /** For a series, such as a table's versions: what is to be loaded next. Throws `CupelError` at a gap. */
+  listAfter?(last: LoadedFile | undefined): Promise<SourceFile[]>;
+  /** For a series, whose `list` has only a sample: a file that `listAfter` once gave, if it is still there. */
+  find?(path: string): Promise<SourceFile | undefined>;
   /**
    * Streams a file in chunks of bounded size. The same file always gives the same items. Where the rest of a file
    * cannot be read (it is cut off, or corrupt), the last item is an error that says so. Throws `CupelError`, before

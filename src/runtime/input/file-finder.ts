@@ -1,6 +1,6 @@
-import type { FileSource, SourceFile } from "../../sources/source.js";
+import type { FileSource, LoadedFile, SourceFile } from "../../sources/source.js";
 import type { Work } from "../task/work.js";
-import { isAsSeen, type LedgerEntry, ledgerKey } from "./file-ledger.js";
+import { isAsSeen, type LedgerEntry, lastLoadedFile, ledgerKey } from "./file-ledger.js";
 
 export interface FoundFile {
   readonly source: number;
@@ -24,6 +24,8 @@ export class FileFinder {
   private readonly unsettledSinceMs = new Map<string, number>();
   /** Loaded files that have been checked in this form, which spares a read of the state at every listing. */
   private readonly checked = new Map<string, SourceFile>();
+  /** By source, for those that are a series. */
+  private readonly lastLoaded = new Map<number, LoadedFile | undefined>();
 
   constructor(
     private readonly work: Work,
@@ -35,8 +37,8 @@ export class FileFinder {
     const ready: FoundFile[] = [];
     let isHeldUp = false;
     for (const [source, { files }] of compiled.sources.entries()) {
-      const listed = (await files?.list()) ?? [];
-      if (files !== undefined && listed.length === 0) {
+      const listed = files === undefined ? [] : await this.candidates(source, files);
+      if (files !== undefined && listed.length === 0 && this.lastLoaded.get(source) === undefined) {
         compiled.warnOnce(`No file matches ${compiled.flow.sources[source]?.files} yet.`);
       }
       for (const file of listed) {
@@ -50,6 +52,22 @@ export class FileFinder {
     }
     const rank = ({ known }: FoundFile): number => known?.number ?? Number.MAX_SAFE_INTEGER;
     return { ready: ready.sort((left, right) => rank(left) - rank(right)), isHeldUp };
+  }
+
+  noteLoaded(source: number, file: LoadedFile): void {
+    if (this.work.context.compiled.sources[source]?.files?.listAfter !== undefined) {
+      this.lastLoaded.set(source, file);
+    }
+  }
+
+  private async candidates(source: number, files: FileSource): Promise<SourceFile[]> {
+    if (files.listAfter === undefined) {
+      return files.list();
+    }
+    if (!this.lastLoaded.has(source)) {
+      this.lastLoaded.set(source, await lastLoadedFile(this.work.state, source));
+    }
+    return files.listAfter(this.lastLoaded.get(source));
   }
 
   private async unlessLoaded(source: number, file: SourceFile, files: FileSource): Promise<FoundFile | undefined> {

@@ -1,5 +1,8 @@
-import type { SourceFile } from "../../sources/source.js";
+import type { LoadedFile, SourceFile } from "../../sources/source.js";
 import { FILE_PREFIX } from "../../state/keys.js";
+import type { Overlay } from "../../state/overlay.js";
+
+const KEYS_PER_READ = 1000;
 
 /** What the state knows of a file. */
 export interface LedgerEntry {
@@ -17,4 +20,21 @@ export function ledgerKey(source: number, path: string): string {
 
 export function isAsSeen(file: SourceFile, seen: Pick<SourceFile, "sizeBytes" | "modifiedAtMs">): boolean {
   return file.sizeBytes === seen.sizeBytes && file.modifiedAtMs === seen.modifiedAtMs;
+}
+
+/** As of the last commit. */
+export async function lastLoadedFile(state: Overlay, source: number): Promise<LoadedFile | undefined> {
+  const prefix = ledgerKey(source, "");
+  let last: (LoadedFile & { readonly number: number }) | undefined;
+  let keys: string[] = [];
+  do {
+    keys = await state.store.keys(prefix, keys.at(-1), KEYS_PER_READ);
+    for (const key of keys) {
+      const entry = state.getJson<LedgerEntry>(key);
+      if (entry?.isLoaded === true && entry.number > (last?.number ?? 0)) {
+        last = { path: key.slice(prefix.length), digest: entry.seenAs?.digest, number: entry.number };
+      }
+    }
+  } while (keys.length === KEYS_PER_READ);
+  return last;
 }

@@ -1,6 +1,6 @@
 import { BadInputError, CupelError, RetriableError } from "../../errors.js";
 import { arrivalPrefix, type Coordinates } from "../../flow/delivery.js";
-import type { FileItem, FileSource } from "../../sources/source.js";
+import type { FileItem, FileSource, SourceFile } from "../../sources/source.js";
 import { sortableInteger } from "../../values/sortable.js";
 import { type FileCursor, positionName } from "../task/checkpoint.js";
 import type { Intake } from "../task/intake.js";
@@ -77,7 +77,7 @@ export class FileReader {
   private async beginNextFile(): Promise<boolean> {
     const { checkpoint, context } = this.work;
     if (this.queue.length === 0 && this.untilScanMs() === 0) {
-      const { ready, isHeldUp } = await this.finder.list();
+      const { ready, isHeldUp } = await this.finder.list().catch(halt);
       this.queue = ready;
       this.queueAnswersScan = !isHeldUp;
       this.nextScanAtMs = Date.now() + (isHeldUp ? HELD_UP_SCAN_INTERVAL_MS : context.topology.runtime.file_poll_ms);
@@ -103,9 +103,7 @@ export class FileReader {
     }
     const digest = await files.digest(file);
     this.chunks = files.read(file)[Symbol.asyncIterator]();
-    const first = await this.chunks.next().catch((error: unknown) => {
-      throw error instanceof CupelError && !(error instanceof RetriableError) ? new HaltError(error.message) : error;
-    });
+    const first = await this.chunks.next().catch(halt);
     this.items = first.done ? [] : first.value;
 
     const number = known?.number ?? checkpoint.lastFileNumber + 1;
@@ -113,7 +111,8 @@ export class FileReader {
     const arrivedAtMs = this.highestTimeMs(String(source), timeMs);
     const arrival = arrivalPrefix(arrivedAtMs, source, 0) + sortableInteger(number);
     const place = loadPlace(context.compiled.flow.sources[source]?.dated_names ? timeMs : arrivedAtMs, arrival);
-    const load = context.compiled.sources[source]?.filesAreLoads ? { id: String(number), place } : undefined;
+    const isLoad = context.compiled.sources[source]?.filesAreLoads && file.isNoLoad !== true;
+    const load = isLoad ? { id: String(number), place } : undefined;
     const { path, sizeBytes, modifiedAtMs } = file;
     const seen = { source, path, number, sizeBytes, modifiedAtMs, digest, timeMs, arrival, load };
     checkpoint.lastFileNumber = Math.max(checkpoint.lastFileNumber, number);
@@ -124,7 +123,7 @@ export class FileReader {
   /** After a take-over. False if the file is no longer the one that was begun. */
   private async reopen(cursor: FileCursor): Promise<boolean> {
     const files = this.filesOf(cursor.source);
-    const file = (await files.list()).find(({ path }) => path === cursor.path);
+    const file = await findFile(files, cursor.path);
     if (file === undefined) {
       throw new HaltError(
         `${cursor.path} was loaded up to line ${cursor.line} and is now gone. Put it back where every instance can read it, and run again.`,
@@ -194,6 +193,7 @@ export class FileReader {
     const hasChanged = await this.hasChanged(cursor);
     const entry: LedgerEntry = { number, timeMs, isLoaded: true, seenAs: { sizeBytes, modifiedAtMs, digest } };
     state.putJson(ledgerKey(source, path), entry);
+    this.finder.noteLoaded(source, { path, digest });
     checkpoint.file = undefined;
     context.logger.debug({ flow: context.manifest.flow, file: path, rows }, `Loaded ${path}.`);
     if (load !== undefined) {
@@ -209,7 +209,7 @@ export class FileReader {
     if (await files.isUnchanged(cursor)) {
       return false;
     }
-    const file = (await files.list()).find(({ path }) => path === cursor.path);
+    const file = await findFile(files, cursor.path);
     return file === undefined || (await files.digest(file)) !== cursor.digest;
   }
 
@@ -233,4 +233,13 @@ export class FileReader {
   private filesOf(source: number): FileSource {
     return this.work.context.compiled.sources[source]?.files as FileSource;
   }
+}
+
+async function findFile(files: FileSource, path: string): Promise<SourceFile | undefined> {
+  return files.find === undefined ? (await files.list()).find((file) => file.path === path) : files.find(path);
+}
+
+/** Between two files, so what was loaded before can be committed. */
+function halt(error: unknown): never {
+  throw error instanceof CupelError && !(error instanceof RetriableError) ? new HaltError(error.message) : error;
 }

@@ -16,15 +16,16 @@ const ROWS_PER_BATCH = 1000;
 /**
  * A Parquet file's rows, exact in decimals, 64-bit integers and timestamps. It holds one page of each column, however
  * large the row groups are. Throws `BadInputError`, after the rows that could be read, if the file is damaged.
+ * `columns` limits what is read.
  */
-export async function* readParquet(path: string): TypedRows {
+export async function* readParquet(path: string, columns?: readonly string[]): TypedRows {
   const handle = await open(path).catch((error: unknown) => {
     throw unreadable(path, error);
   });
   try {
     const { size } = await handle.stat();
     if (size > 0) {
-      yield* readRows(path, handle, size);
+      yield* readRows(path, handle, size, columns);
     }
   } catch (error) {
     throw error instanceof CupelError ? error : corrupt(error);
@@ -33,7 +34,7 @@ export async function* readParquet(path: string): TypedRows {
   }
 }
 
-async function* readRows(path: string, handle: FileHandle, sizeBytes: number): TypedRows {
+async function* readRows(path: string, handle: FileHandle, sizeBytes: number, columns?: readonly string[]): TypedRows {
   // Pages are wanted in the middle of a row, so they are read synchronously.
   const read = (startByte: number, lengthBytes: number): Buffer => {
     if (!(startByte >= 0 && startByte <= sizeBytes)) {
@@ -64,10 +65,15 @@ async function* readRows(path: string, handle: FileHandle, sizeBytes: number): T
       }
     },
   };
-  const { leaves, rows } = new RowAssembly(parquetSchema(metadata));
+  const root = parquetSchema(metadata);
+  const wanted = new Set(columns ?? root.children.map(({ element }) => element.name));
+  const children = root.children.filter(({ element }) => wanted.has(element.name));
+  const { leaves, rows } = new RowAssembly({ ...root, children });
   const schema: Schema = { fields: rows.type.kind === "struct" ? rows.type.fields : [], complete: true };
-  for (const group of leaves.length === 0 ? [] : metadata.row_groups) {
-    const chunks = chunksOf(group);
+  for (const group of root.children.length === 0 ? [] : metadata.row_groups) {
+    const chunks = chunksOf(group).filter(
+      (chunk) => columns === undefined || wanted.has(chunk.path_in_schema[0] ?? ""),
+    );
     for (const [index, leaf] of leaves.entries()) {
       const chunk = chunks[index];
       leaf.cursor = chunk && new ColumnCursor(source, chunk, leaf.schemaPath, leaf.maxDefinition);

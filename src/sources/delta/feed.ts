@@ -1,0 +1,80 @@
+import type { DataFile } from "../../delta/actions.js";
+import { type RowShape, readRows } from "../../delta/read-rows.js";
+import { MAX_COMPARED_DELTA_ROWS } from "../../limits.js";
+import { xxh64Bytes } from "../../values/hash.js";
+import { toJson } from "../../values/json-writer.js";
+import type { Field } from "../../values/schema.js";
+import type { Row } from "../../values/value.js";
+import type { Commit } from "./versions.js";
+
+const CHANGE_TYPE: Field = { name: "_change_type", type: { kind: "string" } };
+
+/** What the change data feed has besides the table's columns. */
+export const FEED_FIELDS: readonly Field[] = [
+  CHANGE_TYPE,
+  { name: "_commit_version", type: { kind: "bigint" } },
+  { name: "_commit_timestamp", type: { kind: "timestamp" } },
+];
+
+type Files = Pick<Commit, "added" | "removed" | "changeFiles">;
+
+export async function* rowsOfFiles(folder: string, files: readonly DataFile[], shape: RowShape): AsyncGenerator<Row[]> {
+  for (const file of files) {
+    yield* readRows(folder, file, shape);
+  }
+}
+
+/** A version's rows, each with its `_change_type`. */
+export async function* changedRows(folder: string, files: Files, shape: RowShape): AsyncGenerator<Row[]> {
+  const { added, removed, changeFiles } = files;
+  if (changeFiles.length > 0) {
+    yield* rowsOfFiles(folder, changeFiles, { ...shape, fields: [...shape.fields, CHANGE_TYPE] });
+    return;
+  }
+  // A writer copies the neighbours of a changed row into the new file. They must not look deleted and inserted.
+  const unmatched = new RowCounts();
+  const copied = new RowCounts();
+  for await (const rows of rowsOfFiles(folder, removed.length > 0 ? added : [], shape)) {
+    for (const row of rows) {
+      unmatched.add(row);
+    }
+  }
+  for await (const rows of rowsOfFiles(folder, removed, shape)) {
+    const deleted = rows.filter((row) => !(unmatched.take(row) && copied.add(row)));
+    yield deleted.map((row) => ({ ...row, _change_type: "delete" }));
+  }
+  for await (const rows of rowsOfFiles(folder, added, shape)) {
+    yield rows.filter((row) => !copied.take(row)).map((row) => ({ ...row, _change_type: "insert" }));
+  }
+}
+
+/** Counts equal rows, and ignores new ones once it is full. */
+class RowCounts {
+  private readonly counts = new Map<bigint, number>();
+
+  add(row: Row): boolean {
+    const hash = hashOf(row);
+    const count = this.counts.get(hash);
+    const fits = count !== undefined || this.counts.size < MAX_COMPARED_DELTA_ROWS;
+    if (fits) {
+      this.counts.set(hash, (count ?? 0) + 1);
+    }
+    return fits;
+  }
+
+  take(row: Row): boolean {
+    if (this.counts.size === 0) {
+      return false;
+    }
+    const hash = hashOf(row);
+    const count = this.counts.get(hash) ?? 0;
+    if (count > 0) {
+      this.counts.set(hash, count - 1);
+    }
+    return count > 0;
+  }
+}
+
+function hashOf(row: Row): bigint {
+  return xxh64Bytes(Buffer.from(toJson(row)), 0n);
+}
