@@ -90,3 +90,6 @@ export const MAX_POSTGRES_COLUMNS = 1500;
 
 /** The largest message that is sent to an event hub, and the most that one request carries. Azure takes 1 MB. */
 export const MAX_EVENT_HUB_BYTES = 1_000_000;
+
+/** How much of a table's JSON a sink gathers for one write. */
+export const MAX_SINK_BATCH_BYTES: number = 32 * MEBIBYTE;

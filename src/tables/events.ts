@@ -4,19 +4,12 @@ import { CupelError } from "../errors.js";
 import type { Log, Message, Position, TopicPartition } from "../log/log.js";
 import { type JsonMessage, type OutputCodec, openCodec } from "../outputs/codec.js";
 import type { Topology } from "../topology/plan.js";
+import type { TableEvent } from "./event.js";
 import { EVENT_HEADER, type EventName } from "./headers.js";
 import type { Table } from "./resolve.js";
+import { openRowFilter } from "./row-filter.js";
 
-export interface TableEvent {
-  readonly event: EventName;
-  /** JSON text, whatever the topic's format. */
-  readonly key: string;
-  /** The whole row as JSON text, or null if it no longer exists. */
-  readonly value: string | null;
-  readonly partition: number;
-  readonly offset: number;
-  readonly message: Message;
-}
+export type { TableEvent } from "./event.js";
 
 export interface ReadOptions {
   /** Waits for new events until the signal aborts. Otherwise it stops at the ends noted at the start. */
@@ -31,8 +24,21 @@ export interface ReadOptions {
 const FETCH_BYTES = 2 * 1024 * 1024;
 const FETCH_WAIT_MS = 500;
 
-/** A table's committed events, in order within each partition, and so within each key. */
+/** A table's committed events under its row filter, in order within each partition, and so within each key. */
 export async function* readEvents(
+  log: Log,
+  topology: Topology,
+  table: Table,
+  options: ReadOptions = {},
+): AsyncGenerator<TableEvent[]> {
+  const filter = await openRowFilter(log, topology, table, (partition) => (options.from?.get(partition) ?? 0) > 0);
+  for await (const events of readUnfilteredEvents(log, topology, table, options)) {
+    yield filter === undefined ? events : await filter.apply(events);
+  }
+}
+
+/** For the engine alone. Whatever reaches a user or a sink comes from `readEvents`. */
+export async function* readUnfilteredEvents(
   log: Log,
   topology: Topology,
   planned: Table,

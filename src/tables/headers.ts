@@ -11,6 +11,9 @@ export const LATEST_FLAG = "l";
 
 export const DELETED_FLAG = "d";
 
+/** On bronze: a later record repeats this one. */
+export const DUPLICATE_FLAG = "u";
+
 /** What message keys hold besides the business key, under these names in every preset. */
 export const RECORD_ID_KEY = "sys_record_id";
 export const VERSION_ID_KEY = "sys_version_id";

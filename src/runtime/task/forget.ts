@@ -2,7 +2,7 @@ import { keyInMessageKey, taskOfKey } from "../../flow/keys.js";
 import { showsOneLoad } from "../../flow/revisions.js";
 import { backwardsFrom } from "../../history/timeline.js";
 import { StoredTimeline } from "../../state/stored-timeline.js";
-import { readEvents } from "../../tables/events.js";
+import { readUnfilteredEvents } from "../../tables/events.js";
 import { GONE_FLAG } from "../../tables/headers.js";
 import { type Table, tablesOf } from "../../tables/resolve.js";
 import { UNKNOWN_SCHEMA } from "../../values/schema.js";
@@ -54,7 +54,7 @@ async function rowsOfKey({ context, partition }: Work, table: Table, key: string
   await untilStable(log, [{ topic: table.topic, partition }]);
   const rows = new Set<string>();
   const lead = key.slice(0, -1);
-  for await (const events of readEvents(log, topology, table, { partitions: [partition] })) {
+  for await (const events of readUnfilteredEvents(log, topology, table, { partitions: [partition] })) {
     for (const event of events) {
       if (event.key.startsWith(lead) && keyInMessageKey(event.key) === key) {
         if (event.value === null) {

@@ -7,6 +7,7 @@ import type { Difference } from "../../history/revise.js";
 import { encodeOrigin } from "../../state/origin-codec.js";
 import {
   DELETED_FLAG,
+  DUPLICATE_FLAG,
   FATAL_FLAG,
   GONE_FLAG,
   LATEST_FLAG,
@@ -62,9 +63,10 @@ export class Publisher {
     const { before, after } = transition;
     const row = (after ?? before) as BronzeRow;
     const facts = Facts.ofBronze(row, key, revisions.specVersionOf(row.entry.revision));
+    const flags = row.isDuplicate ? flagsOf(facts) + DUPLICATE_FLAG : flagsOf(facts);
     batch.write(this.bronze, {
       event: after === undefined ? "retract" : before === undefined ? "record" : "mark",
-      flags: row.findings.length > 0 && hasFatal(row.findings) ? FATAL_FLAG + flagsOf(facts) : flagsOf(facts),
+      flags: row.findings.length > 0 && hasFatal(row.findings) ? FATAL_FLAG + flags : flags,
       key: messageKey(key, RECORD_ID_KEY, facts.recordId),
       value: after === undefined ? null : context.compiled.layouts.bronze.render(facts),
       schema: facts.schema,
