@@ -93,3 +93,9 @@ export const MAX_EVENT_HUB_BYTES = 1_000_000;
 
 /** How much of a table's JSON a sink gathers for one write. */
 export const MAX_SINK_BATCH_BYTES: number = 32 * MEBIBYTE;
+
+/** The most that one proposal to the catalog may hold, with the files that its versions name. */
+export const MAX_CATALOG_ENTRY_BYTES: number = 16 * MEBIBYTE;
+
+/** The most input of one flow that `cupel catalog diff` holds in memory. */
+export const MAX_DIFF_INPUT_BYTES: number = 32 * MEBIBYTE;

@@ -77,7 +77,7 @@ export async function topologyOfTree(root: Tree, options: TopologyOptions): Prom
   if (problems.length > 0) {
     throw new TopologyError(problems);
   }
-  return deepFreeze(selectFlows(plan.topology, options));
+  return deepFreeze(selectFlows({ ...plan.topology, env: options.env }, options));
 }
 
 function withOverrides(tree: Tree, { name, brokers, offline }: TopologyOptions): Tree {

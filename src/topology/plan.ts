@@ -8,6 +8,8 @@ import type { FlowSettings, RuntimeSettings, SilverSettings } from "./settings.j
 /** A validated topology with its defaults filled in. Plain, immutable data. */
 export interface Topology {
   readonly name: string;
+  /** The environment that it was loaded for. */
+  readonly env?: string | undefined;
   /** Absolute. Paths in the settings are relative to it. */
   readonly baseDir: string;
   /** Absolute. */
