@@ -87,6 +87,14 @@ export class ProcessTree {
     }
   }
 
+  /** Fails unless all programs succeed. */
+  async untilExit(): Promise<void> {
+    const exitCodes = await Promise.all(this.services.map((service) => service.exitCode));
+    if (exitCodes.some((code) => code !== 0)) {
+      throw new Error(`The measured program failed:\n${this.output()}`);
+    }
+  }
+
   /** The share of one core, in percent, that is used while nothing is asked. */
   async idleCpuPercent(durationMs: number): Promise<number> {
     const before = this.usage().cpuSeconds;

@@ -1,4 +1,4 @@
-import type { ContenderName } from "./contenders/contender.js";
+import type { Contender, ContenderName } from "./contenders/contender.js";
 import type { Digests } from "./digest.js";
 import type { Metric, Sample } from "./results.js";
 import type { Broker } from "./trial.js";
@@ -49,5 +49,22 @@ export function under(title: string, value: number, limit: number, unit: string)
 export async function repeat(bench: Bench, action: () => Promise<void>): Promise<void> {
   for (let run = 0; run < bench.runs("cupel", 1); run++) {
     await action();
+  }
+}
+
+/** Contenders, each with its default number of runs. */
+export type Field = readonly (readonly [Contender, runs: number])[];
+
+/** The contenders take turns, so that a slow spell of the machine does not fall on one of them alone. */
+export async function inTurns(
+  bench: Bench,
+  field: Field,
+  action: (contender: Contender, round: number) => Promise<void>,
+): Promise<void> {
+  const rounds = Math.max(...field.map(([{ name }, runs]) => bench.runs(name, runs)));
+  for (let round = 0; round < rounds; round++) {
+    for (const [contender] of field.filter(([{ name }, runs]) => round < bench.runs(name, runs))) {
+      await action(contender, round);
+    }
   }
 }

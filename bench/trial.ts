@@ -1,5 +1,4 @@
 import { rmSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
 import { uniqueName } from "../test/services/kafka.js";
 import { temporaryFolder } from "../test/services/process.js";
 import type { Contender, Job, Launch } from "./contenders/contender.js";
@@ -51,9 +50,7 @@ export class Trial {
   /** For programs that end by themselves. */
   async runToEnd(): Promise<ProcessTree> {
     const tree = this.start();
-    while (tree.isRunning) {
-      await sleep(50);
-    }
+    await tree.untilExit();
     return tree;
   }
 

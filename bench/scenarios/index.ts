@@ -1,4 +1,10 @@
 import type { Scenario } from "../scenario.js";
+import { help, idle } from "./footprint.js";
+import { hotKey } from "./hot-key.js";
+import { largeFile } from "./large-file.js";
+import { latency } from "./latency.js";
+import { manyFlows } from "./many-flows.js";
+import { recovery } from "./recovery.js";
 import { fourPartitions, onePartition } from "./throughput.js";
 import { lateEvents, rules, tenfold, withSchema, workers } from "./variants.js";
 
@@ -11,4 +17,11 @@ export const SCENARIOS: readonly Scenario[] = [
   withSchema,
   lateEvents,
   tenfold,
+  largeFile,
+  hotKey,
+  latency,
+  help,
+  idle,
+  recovery,
+  manyFlows,
 ];

@@ -1,17 +1,16 @@
-import type { Contender } from "../contenders/contender.js";
 import { cupel } from "../contenders/cupel.js";
 import { kafkaStreams, quix } from "../contenders/peers.js";
 import { verify } from "../digest.js";
 import { drain } from "../drain.js";
 import { digestsOf } from "../read-output.js";
 import type { Metric } from "../results.js";
-import { atLeast, atMost, type Bench, type Scenario, under } from "../scenario.js";
+import { atLeast, atMost, type Bench, type Field, inTurns, type Scenario, under } from "../scenario.js";
 import { Trial } from "../trial.js";
 import { standardWorkload } from "../workload/changes.js";
 import { inputFor } from "../workload/input.js";
 
 /** The slower a contender, the fewer runs it gets by default. */
-const FIELD: readonly (readonly [Contender, runs: number])[] = [
+const FIELD: Field = [
   [cupel(), 3],
   [kafkaStreams, 2],
   [quix, 1],
@@ -39,23 +38,16 @@ function throughput(partitions: number, title: string): Scenario {
   };
 }
 
-/** The contenders take turns, so that a slow spell of the machine does not fall on one of them alone. */
 async function race(bench: Bench, partitions: number): Promise<void> {
   const input = await inputFor(bench.log, standardWorkload(bench.scale), partitions);
-  for (let round = 0; ; round++) {
-    const due = FIELD.filter(([{ name }, runs]) => round < bench.runs(name, runs));
-    if (due.length === 0) {
-      return;
-    }
-    for (const [contender] of due) {
-      await Trial.run(bench, contender, input, async (trial) => {
-        const { sample } = await drain(trial, input);
-        const digests = round === 0 ? await digestsOf(trial.job) : undefined;
-        if (digests !== undefined) {
-          verify(contender.name, digests, input.events, bench.digests());
-        }
-        bench.record(contender.name, sample, digests);
-      });
-    }
-  }
+  await inTurns(bench, FIELD, (contender, round) =>
+    Trial.run(bench, contender, input, async (trial) => {
+      const { sample } = await drain(trial, input);
+      const digests = round === 0 ? await digestsOf(trial.job) : undefined;
+      if (digests !== undefined) {
+        verify(contender.name, digests, input.events, bench.digests());
+      }
+      bench.record(contender.name, sample, digests);
+    }),
+  );
 }

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { uniqueName } from "../../test/services/kafka.js";
 import { type Log, Outbox, partitionsOf, taskOfKey } from "../library.js";
 import { type Change, changesOf, type Workload } from "./changes.js";
 import { KEY_SCHEMA, VALUE_SCHEMA } from "./connect-schema.js";
@@ -90,6 +91,16 @@ export async function inputFor(log: Log, workload: Workload, partitions: number)
     console.error(`Generated ${topic} in ${((performance.now() - startedAtMs) / 1000).toFixed(1)} s`);
   }
   return { topic, partitions, events: workload.events, messages: await offsetsWritten(log, topic, partitions) };
+}
+
+/** For input that is fed while a contender runs. Its topic has one partition, and is deleted afterwards. */
+export async function withFeeder(
+  log: Log,
+  workload: Workload,
+  action: (feeder: Feeder) => Promise<void>,
+): Promise<void> {
+  const feeder = await Feeder.create(log, uniqueName("bench-feed"), 1, workload);
+  await action(feeder).finally(() => log.deleteTopics([feeder.topic]));
 }
 
 export async function offsetsWritten(log: Log, topic: string, partitions: number): Promise<number> {

@@ -14,6 +14,10 @@ export interface ProgramOptions {
 
 export interface Service {
   readonly pid: number;
+  /** Resolves when the program has exited, with null if a signal ended it or it never started. */
+  readonly exitCode: Promise<number | null>;
+  /** The exit code, or null after a signal. */
+  readonly ended: Promise<number | null>;
   /** Polls the check. Fails with the end of the log if the program exits or the time runs out. */
   waitUntil(ready: () => Promise<boolean> | boolean, timeoutMs?: number): Promise<void>;
   output(): string;
@@ -80,6 +84,8 @@ export function startService(
   const output = (): string => readFileSync(logFile, "utf8");
   return {
     pid: child.pid ?? -1,
+    exitCode: exited.then(() => child.exitCode),
+    ended: exited.then(() => child.exitCode),
     output,
     async waitUntil(ready, timeoutMs = 180_000) {
       const deadline = Date.now() + timeoutMs;

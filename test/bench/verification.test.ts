@@ -1,0 +1,58 @@
+import { describe, expect, it } from "vitest";
+import { TableFolder, verify } from "../../bench/digest.js";
+
+const first = { id: 1, plan: "free", logins: 3, sys_is_latest_version: true, sys_record_id: "a", sys_job_id: "x" };
+const second = { ...first, plan: "team", logins: 4, sys_record_id: "b" };
+const marked = { ...first, sys_is_latest_version: false };
+const log = [
+  ["record", "a", first],
+  ["mark", "a", marked],
+  ["record", "b", second],
+];
+
+function digestOf(messages) {
+  const folder = new TableFolder();
+  for (const [event, key, row] of messages) {
+    folder.add(event, key, JSON.stringify(row));
+  }
+  return folder.digest();
+}
+
+function check({ bronze = log, silver = log }) {
+  const reference = { bronze: digestOf(log), silver: digestOf(log) };
+  verify("peer", { bronze: digestOf(bronze), silver: digestOf(silver) }, 2, { cupel: reference });
+}
+
+const endingWith = (row) => [log[0], log[1], ["record", "b", row]];
+
+describe("the benchmark's check of a contender's tables", () => {
+  it.each([
+    ["another order of rows", [log[2], log[0], log[1]]],
+    ["another order of columns", endingWith(Object.fromEntries(Object.entries(second).reverse()))],
+    ["other ids", [log[0], log[1], ["record", "c", { ...second, sys_record_id: "c", sys_job_id: "y" }]]],
+  ])("accepts %s", (_, messages) => {
+    expect(() => check({ bronze: messages, silver: messages })).not.toThrow();
+  });
+
+  it.each([
+    ["a wrong value", endingWith({ ...second, plan: "teal" })],
+    ["a number written as text", endingWith({ ...second, logins: "4" })],
+    ["a missing column", endingWith({ ...second, logins: undefined })],
+    ["a missing run id", endingWith({ ...second, sys_job_id: undefined })],
+    ["a missing mark", [log[0], log[2]]],
+    ["a mark before its record", [log[1], log[0], log[2]]],
+    ["a doubled event", [...log, log[2]]],
+    [
+      "values swapped between rows",
+      [log[0], ["mark", "a", { ...marked, logins: 4 }], endingWith({ ...second, logins: 3 })[2]],
+    ],
+  ])("refuses %s", (_, messages) => {
+    expect(() => check({ bronze: messages })).toThrow("The bronze of peer differs from that of cupel");
+    expect(() => check({ silver: messages })).toThrow("The silver of peer differs from that of cupel");
+  });
+
+  it("refuses lost input even with nobody to compare with", () => {
+    const digest = digestOf([log[0]]);
+    expect(() => verify("peer", { bronze: digest, silver: digest }, 2, {})).toThrow("1 rows for 2 events");
+  });
+});
