@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { kafkaSettings } from "../log/kafka/settings.js";
+import { parseDuration } from "../topology/duration.js";
 
 const postgresSinkSettings = z.strictObject({
   url: z.string().min(1).meta({
@@ -11,9 +12,16 @@ const postgresSinkSettings = z.strictObject({
   table: z.string().min(1).optional().describe("By default `<flow>_<table>`."),
 });
 
+const duration = z
+  .string()
+  .refine((text) => parseDuration(text) !== undefined, "Expected a duration, such as `30s`, `12h` or `7d`.");
+
 const deltaSinkSettings = z.strictObject({
   path: z.string().min(1).describe("The table's folder, relative to the topology."),
   partition_by: z.array(z.string().min(1)).default([]).describe("The partition columns."),
+  sort_by: z.array(z.string().min(1)).default([]).describe("The columns by which the rows of each file are sorted."),
+  commit_interval: duration.default("10s").describe("How long changes are gathered for one version of the table."),
+  retention: duration.default("1d").describe("How long replaced files and old versions of the table are kept."),
 });
 
 const topic = z.string().regex(/^[\w.-]{1,249}$/, "Expected up to 249 letters, digits, dots, dashes and underscores.");
@@ -50,6 +58,12 @@ export const sinkSettings = z.strictObject({
   kafka: kafkaSinkSettings.optional().describe("A Kafka topic."),
   eventhub: eventHubSinkSettings.optional().describe("An event hub, through its Kafka endpoint."),
 });
+
+/** Undefined if the text is no connection string. */
+export function parseConnectionString(text: string): { host: string; entity: string | undefined } | undefined {
+  const host = /(?:^|;)\s*Endpoint=sb:\/\/([\w.-]+)\/?\s*(?:;|$)/i.exec(text)?.[1];
+  return host === undefined ? undefined : { host, entity: /(?:^|;)\s*EntityPath=([^;\s]+)/i.exec(text)?.[1] };
+}
 
 export const SINK_KINDS = ["postgres", "delta", "kafka", "eventhub"] as const;
 

@@ -1,0 +1,92 @@
+import { readdir, rm, stat } from "node:fs/promises";
+import { join } from "node:path";
+import type { Add } from "../../delta/actions.js";
+import { DRAFT_NAME } from "../../delta/durable-files.js";
+import { hasCode, type LogListing, logPath } from "../../delta/log-folder.js";
+import type { Snapshot } from "../../delta/snapshot.js";
+import { MAX_DELTA_FILE_BYTES } from "../../limits.js";
+import { DATA_FILE_NAME, FULLNESS_TAG } from "./data-files.js";
+
+const FILES_PER_MERGE = 8;
+/** A file that is at least so full is left alone. */
+const FULL_ENOUGH = 0.25;
+/** A younger file that no version names may belong to a commit that is under way. */
+const ORPHAN_AGE_MS = 3_600_000;
+
+/** The groups of small files that are due to be merged. Only files of like size merge, so a row moves a few times. */
+export function smallFiles({ files }: Snapshot): Add[][] {
+  const groups = new Map<string, Add[]>();
+  for (const file of files.values()) {
+    const fullness = Number(file.tags?.[FULLNESS_TAG] ?? (file.size ?? 0) / MAX_DELTA_FILE_BYTES);
+    if (fullness < FULL_ENOUGH) {
+      const tier = Math.floor(Math.log(fullness / FULL_ENOUGH) / Math.log(FILES_PER_MERGE));
+      const key = JSON.stringify([file.partitionValues, tier]);
+      const group = groups.get(key) ?? [];
+      group.push(file);
+      groups.set(key, group);
+    }
+  }
+  return [...groups.values()].filter((group) => group.length >= FILES_PER_MERGE);
+}
+
+/** Deletes the data files that were replaced before the cut-off, and what a crash left behind. */
+export async function vacuum(snapshot: Snapshot, newestAtMs: number, cutOffMs: number): Promise<void> {
+  const orphanCutOffMs = Math.min(cutOffMs, newestAtMs - ORPHAN_AGE_MS);
+  for await (const { name, path } of filesBelow(snapshot.folder, "")) {
+    const absolutePath = join(snapshot.folder, path);
+    const tombstone = snapshot.tombstones.get(path);
+    const isOwn = DATA_FILE_NAME.test(name) || DRAFT_NAME.test(name);
+    const isExpired =
+      tombstone === undefined
+        ? isOwn && !snapshot.files.has(path) && (await modifiedAtMs(absolutePath)) < orphanCutOffMs
+        : (tombstone.deletionTimestamp ?? 0) < cutOffMs;
+    if (isExpired) {
+      await rm(absolutePath, { force: true });
+    }
+  }
+  for (const [path, { deletionTimestamp }] of snapshot.tombstones) {
+    if ((deletionTimestamp ?? 0) < cutOffMs) {
+      snapshot.tombstones.delete(path);
+    }
+  }
+}
+
+/** Deletes the log before the newest checkpoint that is older than the cut-off. */
+export async function trimLog(folder: string, { checkpoints }: LogListing, cutOffMs: number): Promise<void> {
+  let oldestKept = 0;
+  for (const [version, [name]] of checkpoints) {
+    if ((await modifiedAtMs(logPath(folder, name))) >= cutOffMs) {
+      break;
+    }
+    oldestKept = version;
+  }
+  for (const name of (await readdir(logPath(folder))).sort()) {
+    if (Number(/^(\d{20})\./.exec(name)?.[1]) < oldestKept) {
+      await rm(logPath(folder, name), { force: true });
+    }
+  }
+}
+
+/** It follows no link, and leaves out the table of rejected rows, which has its own upkeep. */
+async function* filesBelow(root: string, prefix: string): AsyncGenerator<{ name: string; path: string }> {
+  for (const entry of await readdir(join(root, prefix), { withFileTypes: true })) {
+    const { name } = entry;
+    if (entry.isFile()) {
+      yield { name, path: prefix + name };
+    } else if (entry.isDirectory() && (name.includes("=") || name === "_delta_log")) {
+      yield* filesBelow(root, `${prefix}${name}/`);
+    }
+  }
+}
+
+/** A file that has gone counts as new. */
+async function modifiedAtMs(path: string): Promise<number> {
+  try {
+    return (await stat(path)).mtimeMs;
+  } catch (error) {
+    if (hasCode(error, "ENOENT")) {
+      return Number.POSITIVE_INFINITY;
+    }
+    throw error;
+  }
+}
