@@ -46,7 +46,7 @@ module.exports = {
       name: "parts-know-nothing-of-the-engine",
       severity: "error",
       from: { path: folders("sources", "rules", "columns", "outputs", "state", "topology"), pathNot: SETTINGS },
-      to: { path: folders("runtime", "control", "tables", "sinks") },
+      to: { path: folders("runtime", "control", "tables", "sinks"), pathNot: SETTINGS },
     },
     {
       name: "the-engine-knows-nothing-of-its-users",

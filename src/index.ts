@@ -7,6 +7,7 @@ export {
   replayFlow,
   requeueFlow,
 } from "./library/operations.js";
+export { type QueryOptions, queryTables, runSteps } from "./library/query.js";
 export { readTable, tailTable } from "./library/read.js";
 export { type RunOptions, runTopology } from "./library/run.js";
 export type { Lineage } from "./lineage/graph.js";
@@ -15,8 +16,11 @@ export { printLineage } from "./lineage/print.js";
 export type { Logger } from "./logger.js";
 export type { TaskStatus } from "./runtime/operations/status.js";
 export type { FlowCounts, Run } from "./runtime/run.js";
+export type { RunWithSinks, SinkStatus } from "./sinks/run.js";
 export type { Envelope, EnvelopeEvent } from "./sources/envelopes/envelope.js";
 export { registerEnvelope } from "./sources/envelopes/registry.js";
+export type { StepContext, StepFunction } from "./steps/module-api.js";
+export type { StepOptions, StepOutcome } from "./steps/options.js";
 export type { ReadOptions } from "./tables/events.js";
 export type { TableOptions } from "./tables/read-table.js";
 export type { RowEvent } from "./tables/typed.js";

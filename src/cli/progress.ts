@@ -1,5 +1,6 @@
 import type { Logger } from "../logger.js";
 import type { FlowCounts, Run } from "../runtime/run.js";
+import type { SinkStatus } from "../sinks/run.js";
 import type { CommonOptions } from "./invocation.js";
 import { statusLine } from "./status-line.js";
 
@@ -38,6 +39,15 @@ export function logSummary(counts: readonly FlowCounts[], logger: Logger): void 
     const totals = `${bronze.join(", ")}, ${grouped(flow.quarantined)} quarantined; silver: ${silver.join(", ") || "no change"}`;
     const rules = Object.entries(flow.rules).map(([rule, count]) => `${rule}: ${counted(count, "record")}`);
     logger.info({ ...flow }, [`${flow.flow}: ${totals}`, ...rules].join("\n"));
+  }
+}
+
+export function logSinks(sinks: readonly SinkStatus[], logger: Logger): void {
+  for (const status of sinks) {
+    const { sink, state, written, removed, rejected } = status;
+    const totals = `${counted(written, "row")} written, ${grouped(removed)} removed, ${grouped(rejected)} kept aside`;
+    const note = state === "running" ? "" : `; ${state === "elsewhere" ? "on another instance" : state}`;
+    logger[state === "failing" || rejected > 0 ? "warn" : "info"]({ ...status }, `Sink ${sink}: ${totals}${note}`);
   }
 }
 

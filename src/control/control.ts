@@ -24,7 +24,7 @@ export type ControlEntry =
 export class Control {
   readonly schemas: Schemas = new Schemas();
   readonly topic: string;
-  private readonly manifests = new Map<string, Manifest>();
+  private readonly manifests = new Map<string, Manifest[]>();
   private readonly columnLists = new Map<string, ColumnList>();
   private readonly forgotten = new Map<string, ForgottenKeys>();
   private offset = 0;
@@ -61,7 +61,12 @@ export class Control {
   }
 
   manifestOf(flow: string): Manifest | undefined {
-    return this.manifests.get(flow);
+    return this.manifestsOf(flow).at(-1);
+  }
+
+  /** All that the flow has had, oldest first. */
+  manifestsOf(flow: string): readonly Manifest[] {
+    return this.manifests.get(flow) ?? [];
   }
 
   columnsOf(incarnation: string): ColumnList {
@@ -135,7 +140,7 @@ export class Control {
     switch (entry.type) {
       case "manifest":
         if (entry.manifest.version === (this.manifestOf(entry.manifest.flow)?.version ?? 0) + 1) {
-          this.manifests.set(entry.manifest.flow, entry.manifest);
+          this.manifests.set(entry.manifest.flow, [...this.manifestsOf(entry.manifest.flow), entry.manifest]);
         }
         break;
       case "schema":

@@ -1,6 +1,6 @@
 import { openLog } from "../log/open.js";
 import { type Logger, silentLogger } from "../logger.js";
-import { type Run, startRun } from "../runtime/run.js";
+import { type RunWithSinks, startWithSinks } from "../sinks/run.js";
 import type { Topology } from "../topology/plan.js";
 
 export interface RunOptions {
@@ -13,12 +13,12 @@ export interface RunOptions {
 }
 
 /** Starts the topology on its brokers, or on the local log. Await `done`, which rejects if the run fails. */
-export async function runTopology(topology: Topology, options: RunOptions = {}): Promise<Run> {
+export async function runTopology(topology: Topology, options: RunOptions = {}): Promise<RunWithSinks> {
   const { once = false, logger = silentLogger, metrics } = options;
   const log = await openLog(topology, { logger, access: "write" });
-  let run: Run;
+  let run: RunWithSinks;
   try {
-    run = await startRun(topology, { log, logger, once, metrics });
+    run = await startWithSinks(topology, { log, logger, once, metrics });
   } catch (error) {
     await log.close();
     throw error;
@@ -27,5 +27,5 @@ export async function runTopology(topology: Topology, options: RunOptions = {}):
   const stop = async (): Promise<void> => {
     await Promise.all([run.stop(), done]);
   };
-  return { done, stop, drain: () => run.drain(), counts: () => run.counts() };
+  return { ...run, done, stop };
 }

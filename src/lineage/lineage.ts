@@ -3,6 +3,8 @@ import type { Topology } from "../topology/plan.js";
 import { nearestName } from "../topology/problems.js";
 import { addFlow, addQuarantine } from "./flows.js";
 import { type Lineage, LineageBuilder, narrowLineage } from "./graph.js";
+import { addSinks } from "./sinks.js";
+import { addSteps } from "./steps.js";
 
 /** Column lineage, from the settings. `observed` adds, by flow, business columns that only the data names. */
 export function lineageOf(topology: Topology, observed: ReadonlyMap<string, readonly string[]> = new Map()): Lineage {
@@ -10,10 +12,12 @@ export function lineageOf(topology: Topology, observed: ReadonlyMap<string, read
   const tablesRead = new Set(topology.flows.flatMap(({ sources }) => sources.map((source) => source.flow)));
   for (const flow of topology.flows) {
     addFlow(builder, flow, observed.get(flow.name) ?? []);
-    if (tablesRead.has(`${flow.name}.quarantine`)) {
+    if (tablesRead.has(`${flow.name}.quarantine`) || flow.sinks.some(({ table }) => table === "quarantine")) {
       addQuarantine(builder, flow);
     }
+    addSinks(builder, flow);
   }
+  addSteps(builder, topology);
   return builder.build();
 }
 

@@ -10,6 +10,7 @@ import type { FlowCounts } from "./counts.js";
 import { type Cluster, type Deployment, deploy, requireSourceTopics } from "./deploy.js";
 import { drain } from "./drain.js";
 import { Instance, type InstanceOptions } from "./instance.js";
+import type { MetricsOptions } from "./metrics/server.js";
 
 export type { FlowCounts };
 
@@ -30,7 +31,7 @@ export interface StartOptions {
   readonly once?: boolean | undefined;
   /** By default on disk, in the data directory. */
   readonly state?: "disk" | "memory" | Stores | undefined;
-  readonly metrics?: { readonly host: string; readonly port: number } | undefined;
+  readonly metrics?: MetricsOptions | undefined;
   /** The name that `cupel status` shows. By default the host's name and the process id. */
   readonly instance?: string | undefined;
 }

@@ -76,7 +76,7 @@ export async function* readUnfilteredEvents(
 }
 
 /** What was deployed counts: the file may have changed since, and a replay beside it has topics of its own. */
-function deployedTopic({ kind, layer, topic }: Table, manifest: Manifest | undefined): string {
+export function deployedTopic({ kind, layer, topic }: Table, manifest: Manifest | undefined): string {
   if (manifest === undefined) {
     return topic;
   }
@@ -97,7 +97,7 @@ async function partitionsOf(log: Log, table: Table, chosen: readonly number[] | 
   return (chosen ?? all).map((partition) => ({ topic, partition }));
 }
 
-async function toEvents(
+export async function toEvents(
   table: Table,
   partition: number,
   messages: readonly Message[],

@@ -24,6 +24,7 @@ export function sandboxed(topology: Topology, folder: string): Topology {
       sources: flow.sources.map((source, index) => isolateSource(source, landingFolder(flow, index))),
       output: flow.output.format === "avro" ? { ...flow.output, format: "json" } : flow.output,
       silver: flow.silver.map(isolateTable),
+      sinks: [],
     })),
   };
 }

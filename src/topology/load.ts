@@ -31,7 +31,7 @@ export interface TopologyOptions {
   readonly variables?: Variables | undefined;
   /** What paths are relative to. By default the file's folder, or else the working folder. */
   readonly baseDir?: string | undefined;
-  /** Leaves out `kafka`, so that tests need none of its variables. */
+  /** Leaves out `kafka` and the sinks, so that tests need none of their variables. */
   readonly offline?: boolean | undefined;
   /** Also looks at what the topology names: the columns of its files and schemas, and its modules. */
   readonly inspect?: boolean | undefined;
@@ -82,9 +82,16 @@ export async function topologyOfTree(root: Tree, options: TopologyOptions): Prom
 
 function withOverrides(tree: Tree, { name, brokers, offline }: TopologyOptions): Tree {
   if (offline) {
-    return overlay(tree, treeOf({ name, kafka: null }));
+    const flows = tree.kind === "map" ? tree.members.get("flows") : undefined;
+    const withSinks = flows?.kind === "map" ? [...flows.members].filter(([, flow]) => hasSinks(flow)) : [];
+    const sinkless = Object.fromEntries(withSinks.map(([flow]) => [flow, { sinks: [] }]));
+    return overlay(tree, treeOf({ name, kafka: null, flows: withSinks.length === 0 ? undefined : sinkless }));
   }
   return overlay(tree, treeOf({ name, kafka: brokers === undefined ? undefined : { brokers } }));
+}
+
+function hasSinks(flow: Tree): boolean {
+  return flow.kind === "map" && flow.members.has("sinks");
 }
 
 function selectFlows(topology: Topology, { group, partitions }: TopologyOptions): Topology {

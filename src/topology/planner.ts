@@ -6,6 +6,7 @@ import { UNKNOWN_SCHEMA } from "../values/schema.js";
 import { checkExpressions } from "./checks/expressions.js";
 import { checkFlow, checkReferences, checkWithoutRegistry } from "./checks/flow.js";
 import { checkNames } from "./checks/names.js";
+import { checkSinks } from "./checks/sinks.js";
 import { parseDuration } from "./duration.js";
 import { inReadingOrder } from "./order.js";
 import type { Flow, FlowSource, Topology } from "./plan.js";
@@ -49,6 +50,7 @@ export function planTopology(settings: TopologySettings, context: PlanContext): 
     report(["flows"], "There are no flows. Add one, with a source and a key.");
   }
   checkNames(settings.name, flows, report);
+  checkSinks(flows, baseDir, report);
   for (const flow of flows) {
     const reportOnFlow: Report = (path, message) => report(["flows", flow.name, ...path], message);
     if (flowSettings[flow.name]?.late_window !== undefined && flow.lateWindowMs === undefined) {

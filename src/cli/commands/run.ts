@@ -2,7 +2,7 @@ import { CupelError } from "../../errors.js";
 import { type RunOptions, runTopology } from "../../library/run.js";
 import { interruptSignal } from "../interrupts.js";
 import type { Invocation } from "../invocation.js";
-import { logSummary, showProgress } from "../progress.js";
+import { logSinks, logSummary, showProgress } from "../progress.js";
 import { topologyOf } from "../session.js";
 
 export default async function run(invocation: Invocation<Pick<RunOptions, "once" | "metrics">>): Promise<void> {
@@ -19,6 +19,7 @@ export default async function run(invocation: Invocation<Pick<RunOptions, "once"
   } finally {
     hideProgress();
     logSummary(running.counts(), logger);
+    logSinks(running.sinks(), logger);
   }
   if (options.once && interrupt.aborted) {
     throw new CupelError("Stopped before all input was done. The next run goes on from here.");

@@ -7,6 +7,13 @@ import type { Logger } from "../../logger.js";
 import type { Instance } from "../instance.js";
 import { metricsOf } from "./registry.js";
 
+export interface MetricsOptions {
+  readonly host: string;
+  readonly port: number;
+  /** Adds the metrics of what runs beside the flows. */
+  extend?(registry: Registry): void;
+}
+
 export interface MetricsServer {
   /** Until then it is alive but not ready. */
   serve(instance: Instance): void;
@@ -14,7 +21,7 @@ export interface MetricsServer {
 }
 
 /** Serves `/metrics`, `/health` and `/ready`. It listens before the instance joins, so that a taken port fails early. */
-export async function listen({ host, port }: { host: string; port: number }, logger: Logger): Promise<MetricsServer> {
+export async function listen({ host, port, extend }: MetricsOptions, logger: Logger): Promise<MetricsServer> {
   let served: { instance: Instance; registry: Registry } | undefined;
   const answer = async (path: string | undefined, response: ServerResponse): Promise<void> => {
     if (path === "/health") {
@@ -43,6 +50,7 @@ export async function listen({ host, port }: { host: string; port: number }, log
   return {
     serve: (instance) => {
       served = { instance, registry: metricsOf(instance) };
+      extend?.(served.registry);
     },
     close: async () => {
       server.closeAllConnections();

@@ -1,7 +1,9 @@
+import { tableColumns } from "../../columns/layout.js";
 import { SelectList } from "../../rules/select-list.js";
+import type { SinkSettings } from "../../sinks/settings.js";
 import { type Expression, parseExpression, parseSelectItem } from "../../sql/expression.js";
-import { matchName } from "../../sql/values/member.js";
-import { type Schema, UNKNOWN_SCHEMA } from "../../values/schema.js";
+import { matchField, matchName } from "../../sql/values/member.js";
+import { type Field, type Schema, UNKNOWN_SCHEMA } from "../../values/schema.js";
 import type { Flow, SilverTable } from "../plan.js";
 import { attempt, type Path, type Report, suggestion } from "../problems.js";
 
@@ -34,9 +36,41 @@ export function checkExpressions(flow: Flow, schema: Schema, report: Report): vo
     new Scope(UNKNOWN_SCHEMA, report).sql(["silver", index, "row_filter"], table.row_filter);
     checkTable(table, flow.key ?? [], schema, (path, message) => report(["silver", index, ...path], message));
   }
+  for (const [index, sink] of flow.sinks.entries()) {
+    const reportOnSink: Report = (path, message) => report(["sinks", index, ...path], message);
+    checkTable(
+      { select: sink.select, where: sink.where, quality: [] },
+      [],
+      sinkInput(flow, sink, schema),
+      reportOnSink,
+    );
+  }
 }
 
-function checkTable(table: SilverTable, key: readonly string[], sourceSchema: Schema, report: Report): void {
+/** The columns of a sink's table. Those that a silver table computes count as untyped. */
+function sinkInput(flow: Flow, { table }: SinkSettings, source: Schema): Schema {
+  const silver = flow.silver.find(({ name }) => name === table);
+  const list =
+    silver &&
+    attempt(
+      [],
+      () => {},
+      () => new SelectList(silver),
+    );
+  if (table !== "bronze" && (list === undefined || silver?.transform !== undefined)) {
+    return UNKNOWN_SCHEMA;
+  }
+  const names = source.fields.map(({ name }) => name);
+  const business = list?.outputs(names, flow.key ?? []).map(({ name, item }): Field => {
+    return (item === undefined ? matchField(source.fields, name) : undefined) ?? { name, type: { kind: "any" } };
+  });
+  const system = tableColumns(flow.columns, silver === undefined ? "bronze" : "silver", silver?.strategy);
+  return { fields: [...(business ?? source.fields), ...system], complete: source.complete };
+}
+
+type TableRules = Partial<SilverTable> & Pick<SilverTable, "quality">;
+
+function checkTable(table: TableRules, key: readonly string[], sourceSchema: Schema, report: Report): void {
   const source = new Scope(sourceSchema, report);
   const nulls = table.ignore_null_updates;
   source.sql(["skip_when"], table.skip_when);

@@ -1,0 +1,53 @@
+import type { Control } from "../control/control.js";
+import type { Manifest } from "../control/manifest.js";
+import { CupelError } from "../errors.js";
+import { deployedTopic } from "../tables/events.js";
+import type { Table } from "../tables/resolve.js";
+import { rowFilterOf } from "../tables/row-filter.js";
+import type { Basis } from "./checkpoint.js";
+import type { SinkSettings } from "./settings.js";
+
+export function liveManifest(control: Control, { flow }: Table): Manifest {
+  const manifest = control.manifestOf(flow.name);
+  if (manifest?.status !== "live") {
+    throw new CupelError(`${flow.name} is being created or replayed. The sink goes on when that is finished.`);
+  }
+  return manifest;
+}
+
+export function basisOf(manifest: Manifest, table: Table, { select, where, revision = 1 }: SinkSettings): Basis {
+  return {
+    topic: deployedTopic(table, manifest),
+    incarnation: manifest.incarnation,
+    generation: manifest.generation,
+    revision,
+    definition: JSON.stringify([table.name, select, where, rowFilterOf(table)]),
+  };
+}
+
+/**
+ * Why a destination must be filled anew, if it must. Where the topic is not the one that it was filled from, the
+ * destination may be the last copy of the rows, so that takes the user's word.
+ */
+export function reasonToRefill(stored: Basis, current: Basis): string | undefined {
+  if (current.revision > stored.revision) {
+    return "its revision was raised";
+  }
+  if (current.revision < stored.revision) {
+    throw new CupelError(`The destination is at revision ${stored.revision}. Set the sink's \`revision\` to that.`);
+  }
+  if (current.generation > stored.generation) {
+    return "its flow was replayed";
+  }
+  if (current.incarnation !== stored.incarnation) {
+    throw notTheSameTopic(current, "was made anew");
+  }
+  return current.definition === stored.definition ? undefined : "its table, select, where or row filter has changed";
+}
+
+export function notTheSameTopic({ topic, revision }: Basis, fate: string): CupelError {
+  return new CupelError(
+    `The topic ${topic} ${fate} since the sink last read it, so the destination is left as it is. ` +
+      `To empty it and fill it from what the topic holds now, set \`revision: ${revision + 1}\` on the sink.`,
+  );
+}

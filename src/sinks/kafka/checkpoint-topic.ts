@@ -1,0 +1,71 @@
+import { newerFormat } from "../../errors.js";
+import { Outbox } from "../../log/batches/outbox.js";
+import type { Log, Message, Producer, TopicPartition } from "../../log/log.js";
+import { untilStable } from "../../runtime/waiting.js";
+import { scan } from "./scan.js";
+
+const FORMAT = 1;
+const FIRST_LOOK_BACK = 16;
+const CONFIG = { "cleanup.policy": "compact", "segment.bytes": String(64 * 1024 * 1024) };
+
+/** A compacted topic whose last message is a sink's checkpoint, and the transactional id that fences its writers. */
+export class CheckpointTopic {
+  private readonly partition: TopicPartition;
+
+  constructor(
+    private readonly log: Log,
+    owner: string,
+    /** Names the destination. A checkpoint that was made for another does not count. */
+    private readonly destination: string,
+  ) {
+    this.partition = { topic: `${owner}.checkpoint`, partition: 0 };
+  }
+
+  async takeOver(): Promise<Producer> {
+    const { log, partition } = this;
+    await log.createTopics([{ name: partition.topic, partitions: 1, config: CONFIG }]);
+    const producer = await log.openProducer(partition.topic);
+    await untilStable(log, [partition]);
+    return producer;
+  }
+
+  /** Commits the outbox too. */
+  async commit(
+    producer: Producer,
+    checkpoint: string | undefined,
+    outbox: Outbox = new Outbox(Date.now()),
+  ): Promise<void> {
+    const { topic } = this.partition;
+    outbox
+      .to(topic, 0)
+      .add("checkpoint", JSON.stringify({ format: FORMAT, destination: this.destination, checkpoint }));
+    await producer.commit(outbox, topic, []);
+  }
+
+  async read(): Promise<string | undefined> {
+    const { topic } = this.partition;
+    const last = (await this.log.describeTopics([topic])).has(topic) ? await this.lastMessage() : undefined;
+    if (last === undefined) {
+      return undefined;
+    }
+    const stored: { format: number; destination: string; checkpoint?: string } = JSON.parse(String(last.value));
+    if (stored.format !== FORMAT) {
+      throw newerFormat(`The topic ${topic}`, stored.format);
+    }
+    return stored.destination === this.destination ? stored.checkpoint : undefined;
+  }
+
+  /** Markers and aborted transactions may follow it, so this looks ever further back. */
+  private async lastMessage(): Promise<Message | undefined> {
+    const [{ start, end } = { start: 0, end: 0 }] = await this.log.bounds([this.partition]);
+    let last: Message | undefined;
+    for (let until = end, length = FIRST_LOOK_BACK; last === undefined && until > start; length *= 4) {
+      const from = Math.max(start, until - length);
+      for await (const messages of scan(this.log, this.partition, from, until)) {
+        last = messages.at(-1) ?? last;
+      }
+      until = from;
+    }
+    return last;
+  }
+}

@@ -1,0 +1,71 @@
+import { keyInMessageKey, taskOfKey } from "../../flow/keys.js";
+import { type EncodedHeaders, encodeHeaders, Outbox } from "../../log/batches/outbox.js";
+import { EVENT_HEADER } from "../../tables/headers.js";
+import { toJson } from "../../values/json-writer.js";
+import type { Reject, SinkChange } from "../sink.js";
+
+/** Names the sink that wrote the message. */
+export const SINK_HEADER = "cupel.sink";
+
+/** `PARTITION:OFFSET` of the event in the table's own topic, by which a reader can tell a repeat. */
+const POSITION_HEADER = "cupel.position";
+
+/** More than the headers, the record's framing and a batch's header take. */
+const OVERHEAD_BYTES = 512;
+const MAX_UTF8_BYTES_PER_UNIT = 3;
+
+export interface Target {
+  readonly topic: string;
+  readonly partitions: number;
+  /** Of a message. */
+  readonly maxBytes: number;
+  readonly maxOutboxBytes: number;
+  readonly owner: string;
+  /** Without `select`, a row goes out as the text that it came as. */
+  readonly hasSelect: boolean;
+}
+
+export interface Encoded {
+  /** To be written in order. */
+  readonly outboxes: Outbox[];
+  readonly rejects: Reject[];
+}
+
+/** A row that cannot be sent goes as a tombstone, so that no older state of it stays behind. */
+export function encodeChanges(changes: readonly SinkChange[], target: Target): Encoded {
+  const { topic, partitions, owner, maxBytes, maxOutboxBytes } = target;
+  const headersByEvent = new Map<string, EncodedHeaders>();
+  const rejects: Reject[] = [];
+  let outbox = new Outbox(Date.now());
+  const outboxes = [outbox];
+  for (const change of changes) {
+    const { id, row, json, message } = change;
+    const text = row === null ? null : target.hasSelect ? toJson(row) : json;
+    const reason = change.failure ?? sizeFault(id, text, maxBytes);
+    if (reason !== undefined) {
+      rejects.push({ change, reason });
+    }
+    if (sizeFault(id, null, maxBytes) !== undefined) {
+      continue;
+    }
+    const value = reason === undefined ? text : null;
+    if (outbox.messageCount > 0 && sizeFault(id, value, maxOutboxBytes - outbox.byteLength) !== undefined) {
+      outbox = new Outbox(Date.now());
+      outboxes.push(outbox);
+    }
+    const event = value === null ? "retract" : String(message.header(EVENT_HEADER));
+    const headers = headersByEvent.get(event) ?? encodeHeaders({ [EVENT_HEADER]: event, [SINK_HEADER]: owner });
+    headersByEvent.set(event, headers);
+    const position = { name: POSITION_HEADER, value: `${change.partition}:${message.offset}` };
+    outbox.to(topic, taskOfKey(keyInMessageKey(id) ?? id, partitions)).add(id, value, headers, position);
+  }
+  return { outboxes, rejects };
+}
+
+function sizeFault(key: string, value: string | null, maxBytes: number): string | undefined {
+  if ((key.length + (value?.length ?? 0)) * MAX_UTF8_BYTES_PER_UNIT + OVERHEAD_BYTES <= maxBytes) {
+    return undefined;
+  }
+  const bytes = Buffer.byteLength(key) + Buffer.byteLength(value ?? "") + OVERHEAD_BYTES;
+  return bytes <= maxBytes ? undefined : `The message has about ${bytes} bytes, and the topic takes ${maxBytes}.`;
+}

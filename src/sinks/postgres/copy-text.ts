@@ -1,0 +1,87 @@
+import { createHash } from "node:crypto";
+import { BadInputError } from "../../errors.js";
+import { Instant } from "../../values/instant.js";
+import { toJson } from "../../values/json-writer.js";
+import type { Field } from "../../values/schema.js";
+import { column, type Row, type Value } from "../../values/value.js";
+import { textOf } from "../fit.js";
+
+/** An index entry holds about 2,700 bytes, and a character takes up to three. */
+const MAX_KEY_LENGTH = 800;
+const NEEDS_CARE = /[\0\t\n\r\\\ud800-\udfff]/;
+const TO_ESCAPE = /[\t\n\r\\]/g;
+const ESCAPES: Readonly<Record<string, string>> = { "\t": "\\t", "\n": "\\n", "\r": "\\r", "\\": "\\\\" };
+const LONE_SURROGATE = /\p{Surrogate}/u;
+const SIGNED_YEAR = /^([+-]\d+|0000)(-.*)$/;
+
+/** The primary key of the row with this id. */
+export function keyOf(id: string): string {
+  return id.length <= MAX_KEY_LENGTH ? id : `sha256:${createHash("sha256").update(id).digest("hex")}`;
+}
+
+/** Writes a row as a line of COPY's text format. It throws `BadInputError` for a value that PostgreSQL cannot hold. */
+export function lineWriter(
+  columns: readonly Field[],
+  onCutTime: (column: string) => void,
+): (id: string, row: Row) => string {
+  const cells = columns.map((field) => ({ name: field.name, write: cellWriter(field, onCutTime) }));
+  return (id, row) => {
+    let line = escaped(keyOf(id), "The key");
+    for (const { name, write } of cells) {
+      const value = column(row, name);
+      line += value === null ? "\t\\N" : `\t${write(value)}`;
+    }
+    return `${line}\n`;
+  };
+}
+
+function cellWriter({ name, type }: Field, onCutTime: (column: string) => void): (value: Value) => string {
+  const subject = `The column ${JSON.stringify(name)}`;
+  switch (type.kind) {
+    case "string":
+      return (value) => escaped(textOf(value), subject);
+    case "binary":
+      return (value) => `\\\\x${Buffer.from(value as Uint8Array).toString("hex")}`;
+    case "date":
+      return (value) => withEra(String(value));
+    case "timestamp":
+      return (value) => {
+        const { epochMillis, nanosOfMilli } = value as Instant;
+        const excessNanos = nanosOfMilli % 1000;
+        if (excessNanos === 0) {
+          return withEra((value as Instant).toString());
+        }
+        onCutTime(name);
+        // PostgreSQL would round, which can carry a time into the next day.
+        return withEra(new Instant(epochMillis, nanosOfMilli - excessNanos).toString());
+      };
+    case "any":
+    case "array":
+    case "map":
+    case "struct":
+      return (value) => escaped(toJson(value), subject);
+    default:
+      return String;
+  }
+}
+
+function escaped(text: string, subject: string): string {
+  if (!NEEDS_CARE.test(text)) {
+    return text;
+  }
+  if (text.includes("\0") || LONE_SURROGATE.test(text)) {
+    const fault = text.includes("\0") ? "a NUL character" : "half of a surrogate pair";
+    throw new BadInputError("unfit_text", `${subject} has ${fault}, which PostgreSQL's text cannot hold.`);
+  }
+  return text.replace(TO_ESCAPE, (character) => ESCAPES[character] ?? character);
+}
+
+/** ISO's year 0 is PostgreSQL's 1 BC. */
+function withEra(text: string): string {
+  const match = text[0] === "1" || text[0] === "2" ? null : SIGNED_YEAR.exec(text);
+  if (match === null) {
+    return text;
+  }
+  const year = Number(match[1]);
+  return year > 0 ? `${year}${match[2]}` : `${String(1 - year).padStart(4, "0")}${match[2]} BC`;
+}

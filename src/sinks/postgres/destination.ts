@@ -1,0 +1,193 @@
+import pg from "pg";
+import { BadInputError, CupelError } from "../../errors.js";
+import { MAX_POSTGRES_COLUMNS } from "../../limits.js";
+import type { Field } from "../../values/schema.js";
+import { column, type Row } from "../../values/value.js";
+import type { PostgresSinkSettings } from "../settings.js";
+import {
+  type Destination,
+  ID_COLUMN,
+  lastChanges,
+  type Reject,
+  type Sink,
+  type SinkBatch,
+  type SinkChange,
+  type SinkContext,
+} from "../sink.js";
+import { alterations, type PostgresColumn, postgresColumn } from "./columns.js";
+import { connect, inTransaction, isRowFault } from "./connection.js";
+import { keyOf, lineWriter } from "./copy-text.js";
+import { Ledger, type Tenure } from "./ledger.js";
+import { type Line, Staging } from "./staging.js";
+
+/** A batch's last changes, sorted by what becomes of them. */
+interface Work {
+  readonly changes: readonly SinkChange[];
+  readonly columns: readonly PostgresColumn[];
+  readonly lines: readonly Line[];
+  readonly rejects: readonly Reject[];
+}
+
+export function postgresDestination(settings: PostgresSinkSettings, context: SinkContext): Destination {
+  const table = settings.table ?? `${context.table.flow.name}_${context.table.layer}`;
+  return {
+    async open(): Promise<Sink> {
+      const client = await connect(settings);
+      try {
+        const ledger = new Ledger(client, settings.schema, table);
+        return new PostgresSink(client, ledger, await ledger.takeOver(context.owner), context);
+      } catch (error) {
+        await client.end();
+        throw explained(error);
+      }
+    },
+    async peek(): Promise<string | undefined> {
+      const client = await connect(settings);
+      return new Ledger(client, settings.schema, table).peek().finally(() => client.end());
+    },
+  };
+}
+
+class PostgresSink implements Sink {
+  readonly batchRows = 10_000;
+  readonly batchWaitMs = 200;
+  readonly checkpoint: string | undefined;
+  private columns: readonly PostgresColumn[];
+  private readonly cutColumns = new Set<string>();
+
+  constructor(
+    private readonly client: pg.Client,
+    private readonly ledger: Ledger,
+    tenure: Tenure,
+    private readonly context: SinkContext,
+  ) {
+    this.checkpoint = tenure.checkpoint;
+    this.columns = tenure.columns;
+  }
+
+  async write(batch: SinkBatch): Promise<Reject[]> {
+    const work = this.prepare(batch);
+    try {
+      const rejects = await this.commit(batch, work, false).catch((error: unknown) =>
+        isRowFault(error) ? this.commit(batch, work, true) : Promise.reject(error),
+      );
+      this.columns = work.columns;
+      return rejects;
+    } catch (error) {
+      throw explained(error);
+    }
+  }
+
+  close(): Promise<void> {
+    return this.client.end();
+  }
+
+  private prepare(batch: SinkBatch): Work {
+    const fields = this.withinLimit(batch.columns);
+    const excess = batch.columns.filter((field) => fields !== batch.columns && !fields.includes(field));
+    const lineOf = lineWriter(fields, (name) => this.warnOfCut(name));
+    const changes = lastChanges(batch.changes);
+    const lines: Line[] = [];
+    const rejects: Reject[] = [];
+    for (const change of changes) {
+      const { id, row, failure } = change;
+      try {
+        if (failure !== undefined) {
+          rejects.push({ change, reason: failure });
+        } else if (row !== null) {
+          requireNulls(row, excess);
+          lines.push({ change, text: lineOf(id, row) });
+        }
+      } catch (error) {
+        if (!(error instanceof BadInputError)) {
+          throw error;
+        }
+        rejects.push({ change, reason: error.message });
+      }
+    }
+    return { changes, columns: fields.map(postgresColumn), lines, rejects };
+  }
+
+  /** The table's present columns stay. Of a first batch's, the last stay, as the system columns are among them. */
+  private withinLimit(fields: readonly Field[]): readonly Field[] {
+    if (fields.length <= MAX_POSTGRES_COLUMNS) {
+      return fields;
+    }
+    const present = new Set(this.columns.map(({ name }) => name));
+    const rank = ({ name }: Field): number => Number(present.has(name));
+    const kept = new Set(fields.toSorted((left, right) => rank(left) - rank(right)).slice(-MAX_POSTGRES_COLUMNS));
+    return fields.filter((field) => kept.has(field));
+  }
+
+  private commit(batch: SinkBatch, work: Work, isSifting: boolean): Promise<Reject[]> {
+    const { client, ledger } = this;
+    const staging = new Staging(client, ledger.table, work.columns);
+    return inTransaction(client, async () => {
+      await staging.create();
+      // The server has no timeout for a COPY whose sender has frozen, so it comes before any lock is taken.
+      await staging.fill(isSifting ? [] : work.lines);
+      await ledger.advance(batch.checkpoint, work.columns);
+      await this.reshape(batch.replacesAll, work.columns);
+      await staging.merge();
+      const rejects = [...work.rejects, ...(isSifting ? await staging.sift(work.lines) : [])];
+      const gone = [...work.changes.filter(({ row }) => row === null), ...rejects.map(({ change }) => change)];
+      if (gone.length > 0) {
+        await client.query(`DELETE FROM ${ledger.table} WHERE ${ID_COLUMN} = ANY($1)`, [
+          gone.map(({ id }) => keyOf(id)),
+        ]);
+      }
+      const changedIds = work.changes.map(({ id }) => id);
+      await ledger.replaceRejects(changedIds, rejects);
+      return rejects;
+    });
+  }
+
+  /** The table itself is never dropped, so that its grants, indexes and views stay. */
+  private async reshape(replacesAll: boolean, columns: readonly PostgresColumn[]): Promise<void> {
+    if (replacesAll) {
+      await this.client.query(`TRUNCATE ${this.ledger.table}`);
+      await this.ledger.clearRejects();
+    }
+    const clauses = alterations(this.columns, columns);
+    if (clauses.length > 0) {
+      await this.client.query(`ALTER TABLE ${this.ledger.table} ${clauses.join(", ")}`);
+    }
+  }
+
+  private warnOfCut(columnName: string): void {
+    const { logger, name } = this.context;
+    if (!this.cutColumns.has(columnName)) {
+      this.cutColumns.add(columnName);
+      logger.warn(
+        { sink: name, column: columnName },
+        `Sink ${name}: PostgreSQL cuts the times in ${JSON.stringify(columnName)} to microseconds. The topic keeps them whole.`,
+      );
+    }
+  }
+}
+
+function requireNulls(row: Row, excess: readonly Field[]): void {
+  const filled = excess.find(({ name }) => column(row, name) !== null);
+  if (filled !== undefined) {
+    throw new BadInputError(
+      "too_many_columns",
+      `The table has ${MAX_POSTGRES_COLUMNS} columns, and no room for ${JSON.stringify(filled.name)}. Choose fewer with \`select\`.`,
+    );
+  }
+}
+
+const REMEDIES: Readonly<Record<string, string>> = {
+  "0A000": "Drop what depends on the column, let the sink change it, and create that again.",
+  "2BP01": "Drop what depends on the column, let the sink drop it, and create that again.",
+  "42501": "Grant the user CREATE on the schema and TEMPORARY on the database, and let it own the table.",
+  "42703": "Add the column again, or drop the table to have it filled anew.",
+  "55P03": "End the transaction that holds the table.",
+};
+
+function explained(error: unknown): unknown {
+  if (!(error instanceof pg.DatabaseError)) {
+    return error;
+  }
+  const parts = [`PostgreSQL: ${error.message} (${error.code}).`, error.detail, REMEDIES[error.code ?? ""]];
+  return new CupelError(parts.filter((part) => part !== undefined).join(" "));
+}

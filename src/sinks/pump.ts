@@ -1,0 +1,131 @@
+import type { Control } from "../control/control.js";
+import { MAX_SINK_BATCH_BYTES } from "../limits.js";
+import type { TableEvent } from "../tables/events.js";
+import { basisOf, liveManifest, reasonToRefill } from "./basis.js";
+import { type Checkpoint, decodeCheckpoint, encodeCheckpoint } from "./checkpoint.js";
+import { TableReader } from "./reader.js";
+import type { SinkSettings } from "./settings.js";
+import { Shaper } from "./shaper.js";
+import type { Reject, Sink, SinkBatch, SinkContext } from "./sink.js";
+
+const IDLE_WAIT_MS = 10_000;
+
+export interface PumpOwner {
+  readonly context: SinkContext;
+  readonly settings: SinkSettings;
+  readonly control: Control;
+  /** True while someone waits for the sink, so that it gathers no longer than there is something to read. */
+  readonly isAwaited: boolean;
+  /** Ends the present wait, or else the next. */
+  wake(): void;
+  /** The signal for one wait. */
+  alarm(): AbortSignal;
+  /** Watches a write. */
+  track(write: Promise<Reject[]>, batch: SinkBatch, checkpoint: Checkpoint): Promise<void>;
+  /** The destination holds all that was read, as of this checkpoint. */
+  settle(checkpoint: Checkpoint): void;
+}
+
+interface Refill {
+  readonly reason: string;
+  /** Where the rows are the same as before, their columns need not be found out again. */
+  readonly keepsColumns: boolean;
+}
+
+/** Moves events into one tenure of a destination. It reads the next batch while the last is being written. */
+export class Pump {
+  /** Of the last batch that was handed to the sink. */
+  private checkpoint: Checkpoint | undefined;
+  private writing: Promise<void> = Promise.resolve();
+  private hasFailed = false;
+
+  constructor(
+    private readonly owner: PumpOwner,
+    private readonly sink: Sink,
+    private readonly stopping: AbortSignal,
+  ) {
+    this.checkpoint = decodeCheckpoint(sink.checkpoint);
+  }
+
+  /** Resolves when it is stopped, with all that it has read written. */
+  async run(): Promise<void> {
+    const { logger, name } = this.owner.context;
+    try {
+      for (let refill = await this.follow(undefined); refill !== undefined; refill = await this.follow(refill)) {
+        logger.warn({ sink: name }, `Sink ${name} is being filled anew, because ${refill.reason}.`);
+      }
+    } finally {
+      await this.writing;
+    }
+  }
+
+  private async follow(refill: Refill | undefined): Promise<Refill | undefined> {
+    const { context, control, settings } = this.owner;
+    await control.refresh();
+    const manifest = liveManifest(control, context.table);
+    const basis = basisOf(manifest, context.table, settings);
+    const resumed = refill === undefined ? this.checkpoint : undefined;
+    const reason = resumed && reasonToRefill(resumed.basis, basis);
+    if (reason !== undefined) {
+      return { reason, keepsColumns: false };
+    }
+    const reader = await TableReader.open(context, manifest, basis, resumed?.places);
+    const columns = (refill === undefined || refill.keepsColumns ? this.checkpoint?.columns : undefined) ?? [];
+    const shaper = await Shaper.open(control, context.table, settings, this.sink.isSchemaless ? undefined : columns);
+
+    for (let replacesAll = refill !== undefined, isFirst = true; !this.stopping.aborted; isFirst = false) {
+      const events = await this.gather(reader, isFirst ? 0 : IDLE_WAIT_MS);
+      await control.refresh();
+      const change = reasonToRefill(basis, basisOf(liveManifest(control, context.table), context.table, settings));
+      if (change !== undefined) {
+        return { reason: change, keepsColumns: false };
+      }
+      if (reader.mayHaveMissedRemovals) {
+        return { reason: `it lagged for longer than ${basis.topic} remembers removed rows`, keepsColumns: true };
+      }
+      const { changes, ...structure } = shaper.shape(events);
+      const returned = this.checkpoint?.leftOut.find((name) => !structure.leftOut.includes(name));
+      if (returned !== undefined && !replacesAll) {
+        return { reason: `the column ${JSON.stringify(returned)} has come back`, keepsColumns: true };
+      }
+      await this.write({ changes, replacesAll }, { basis, places: reader.places, ...structure });
+      replacesAll = false;
+    }
+    return undefined;
+  }
+
+  private async gather(reader: TableReader, idleWaitMs: number): Promise<TableEvent[]> {
+    const { owner, sink } = this;
+    const chunks: TableEvent[][] = [];
+    let [rows, bytes] = [0, 0];
+    for (let waitMs = idleWaitMs, deadlineMs: number | undefined; ; ) {
+      const { events, hasMoved, isAtEnd } = await reader.read(waitMs, owner.alarm());
+      chunks.push(events);
+      rows += events.length;
+      bytes += events.reduce((sum, { key, value }) => sum + key.length + (value?.length ?? 0), 0);
+      deadlineMs ??= performance.now() + (hasMoved ? sink.batchWaitMs : 0);
+      waitMs = Math.ceil(deadlineMs - performance.now());
+      const isFull = rows >= sink.batchRows || bytes >= MAX_SINK_BATCH_BYTES;
+      if (isFull || waitMs <= 0 || (owner.isAwaited && isAtEnd) || this.stopping.aborted || this.hasFailed) {
+        return chunks.flat();
+      }
+    }
+  }
+
+  private async write(content: Pick<SinkBatch, "changes" | "replacesAll">, checkpoint: Checkpoint): Promise<void> {
+    await this.writing;
+    const text = encodeCheckpoint(checkpoint);
+    if (!content.replacesAll && this.checkpoint !== undefined && text === encodeCheckpoint(this.checkpoint)) {
+      this.owner.settle(checkpoint);
+      return;
+    }
+    this.checkpoint = checkpoint;
+    const columns = checkpoint.columns.map(({ name, type }) => ({ name, type }));
+    const batch = { ...content, columns, checkpoint: text };
+    this.writing = this.owner.track(this.sink.write(batch), batch, checkpoint);
+    this.writing.catch(() => {
+      this.hasFailed = true;
+      this.owner.wake();
+    });
+  }
+}

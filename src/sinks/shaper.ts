@@ -1,0 +1,141 @@
+import { tableColumns } from "../columns/layout.js";
+import type { Control } from "../control/control.js";
+import { describeTableIn, type TableDescription } from "../control/describe.js";
+import { compileProjection, type Projection } from "../rules/projection.js";
+import type { TableEvent } from "../tables/events.js";
+import { SCHEMA_HEADER } from "../tables/headers.js";
+import type { Table } from "../tables/resolve.js";
+import { passesColumnsThrough } from "../tables/structure.js";
+import { Instant } from "../values/instant.js";
+import { parseJson } from "../values/json-reader.js";
+import { reviveRow } from "../values/revive.js";
+import type { Field, Schema } from "../values/schema.js";
+import { column, type Row } from "../values/value.js";
+import { Columns, type StoredColumn } from "./columns.js";
+import type { SinkSettings } from "./settings.js";
+import { ID_COLUMN, type SinkChange } from "./sink.js";
+
+export interface Shaped {
+  readonly changes: SinkChange[];
+  readonly columns: StoredColumn[];
+  readonly leftOut: string[];
+}
+
+const NO_COLUMNS: readonly string[] = [];
+const UNPARSED_ROW: Row = {};
+const RENAMED_ID_COLUMN: string = `${ID_COLUMN}_in_source`;
+
+/** Turns a table's events into a sink's changes: typed, filtered and selected. */
+export class Shaper {
+  private readonly schemas = new Map<string, Schema>();
+  private manifestVersion = 0;
+  private systemFields: readonly Field[] = [];
+  private leftOut: string[] = [];
+  private lastTime = { timestampMs: Number.NaN, text: "" };
+
+  private constructor(
+    private readonly control: Control,
+    private readonly table: Table,
+    private readonly settings: SinkSettings,
+    private readonly projection: Projection,
+    /** Undefined for a destination without columns. */
+    private readonly columns: Columns | undefined,
+  ) {}
+
+  static async open(
+    control: Control,
+    table: Table,
+    settings: SinkSettings,
+    columns: readonly StoredColumn[] | undefined,
+  ): Promise<Shaper> {
+    const projection = await compileProjection({ select: settings.select, where: settings.where, quality: [] }, "");
+    return new Shaper(control, table, settings, projection, columns && new Columns(columns));
+  }
+
+  /** The control topic must have been read after the events were. */
+  shape(events: readonly TableEvent[]): Shaped {
+    const { table, columns, settings } = this;
+    const description = describeTableIn(this.control, table.flow, table.layer) as TableDescription;
+    this.follow(description);
+    if (settings.select === undefined && passesColumnsThrough(table)) {
+      const excepted = table.silver?.except?.map((name) => name.toLowerCase()) ?? [];
+      columns?.expect(description.fields.filter(({ name }) => !excepted.includes(name.toLowerCase())));
+    }
+    const changes = events.flatMap((event) => this.changeOf(event) ?? []);
+    columns?.expect(settings.select === undefined ? this.systemFields : []);
+    columns?.drop([...this.leftOut, ID_COLUMN]);
+    const last = new Set(settings.select === undefined ? this.systemFields.map(({ name }) => name) : []);
+    return { changes, columns: columns?.list(last) ?? [], leftOut: this.leftOut };
+  }
+
+  /** Older events still carry the system columns that a reconcile has renamed or dropped. */
+  private follow({ manifest, catalog, hiddenColumns, fields }: TableDescription): void {
+    const { table, control } = this;
+    const strategy = table.silver?.strategy;
+    if (manifest.version !== this.manifestVersion) {
+      this.manifestVersion = manifest.version;
+      this.systemFields = tableColumns(catalog, table.kind, strategy).map(({ name, type }) => ({ name, type }));
+      this.schemas.clear();
+    }
+    const present = new Set([...this.systemFields, ...fields].map(({ name }) => name));
+    const former = control
+      .manifestsOf(table.flow.name)
+      .flatMap((older) => tableColumns(older.columns, table.kind, strategy).map(({ name }) => name))
+      .filter((name) => !present.has(name));
+    const leftOut = [...new Set([...hiddenColumns, ...former])];
+    this.leftOut = leftOut.filter((name) => this.columns && !this.projection.computedColumns.includes(name));
+  }
+
+  private changeOf(event: TableEvent): SinkChange | undefined {
+    const { key: id, value: json, partition, message } = event;
+    if (json === null || (this.columns === undefined && this.projection.isIdentity)) {
+      return { id, row: json === null ? null : UNPARSED_ROW, failure: undefined, json, partition, message };
+    }
+    const schema = this.schemaOf(message.header(SCHEMA_HEADER)?.toString() ?? "");
+    const row = reviveRow(parseJson(json) as Row, schema.fields);
+    const receivedAt = this.timeText(message.timestampMs);
+    const result = this.projection.apply({ row, schema, receivedAt, keyColumns: NO_COLUMNS });
+    if (result.kind === "shown") {
+      const shown = this.columns === undefined ? result.row : withoutIdColumn(result.row);
+      this.columns?.observe(shown, result.schema);
+      return { id, row: shown, failure: undefined, json, partition, message };
+    }
+    const failure = result.kind === "failed" ? result.finding.error_message : undefined;
+    const isNewRow = event.event === "record" && this.table.kind === "bronze";
+    return isNewRow && failure === undefined ? undefined : { id, row: null, failure, json, partition, message };
+  }
+
+  private schemaOf(id: string): Schema {
+    let schema = this.schemas.get(id);
+    if (schema === undefined) {
+      const { systemFields } = this;
+      const isOwn = ({ name }: Field): boolean => !systemFields.some((field) => field.name === name);
+      schema = {
+        fields: [...this.control.schemas.schemaOf(id).fields.filter(isOwn), ...systemFields],
+        complete: false,
+      };
+      this.schemas.set(id, schema);
+    }
+    return schema;
+  }
+
+  private timeText(timestampMs: number): string {
+    if (timestampMs !== this.lastTime.timestampMs) {
+      this.lastTime = { timestampMs, text: new Instant(timestampMs).toString() };
+    }
+    return this.lastTime.text;
+  }
+}
+
+/** A source may itself be a sink's table. */
+function withoutIdColumn(row: Row): Row {
+  if (!Object.hasOwn(row, ID_COLUMN)) {
+    return row;
+  }
+  let name = RENAMED_ID_COLUMN;
+  while (Object.hasOwn(row, name)) {
+    name += "_";
+  }
+  const { [ID_COLUMN]: _, ...others } = row;
+  return { ...others, [name]: column(row, ID_COLUMN) };
+}
