@@ -1,7 +1,7 @@
 import { type Erasure, hashOfKey } from "../../control/forgotten.js";
 import { CupelError, UsageError } from "../../errors.js";
 import { columnsOfKey, keyInMessageKey, keyOf } from "../../flow/keys.js";
-import { readEvents } from "../../tables/events.js";
+import { readUnfilteredEvents } from "../../tables/events.js";
 import { businessKeyOf, keyFilter } from "../../tables/key-filter.js";
 import { tablesOf } from "../../tables/resolve.js";
 import type { Topology } from "../../topology/plan.js";
@@ -48,7 +48,7 @@ async function findKey({ log, topology }: Cluster, { flow }: Deployment, text: s
   const fits = keyFilter(text, flow.key);
   const found = new Set<string>();
   for (const table of tablesOf(flow).filter(({ kind }) => kind !== "silver")) {
-    for await (const events of readEvents(log, topology, table)) {
+    for await (const events of readUnfilteredEvents(log, topology, table)) {
       for (const { key } of events.filter((event) => fits(businessKeyOf(event.key)))) {
         found.add(keyInMessageKey(key) ?? "");
       }

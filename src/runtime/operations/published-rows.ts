@@ -1,5 +1,5 @@
 import { MAX_SORT_MEMORY_BYTES } from "../../limits.js";
-import { readEvents, type TableEvent } from "../../tables/events.js";
+import { readUnfilteredEvents, type TableEvent } from "../../tables/events.js";
 import { ORIGIN_HEADER } from "../../tables/headers.js";
 import type { Table } from "../../tables/resolve.js";
 import { type Entry, Sorter } from "../../tables/sorter.js";
@@ -22,7 +22,7 @@ export async function* publishedRows(
   const sorter = new Sorter(MAX_SORT_MEMORY_BYTES);
   try {
     for (const [side, table] of tables.entries()) {
-      for await (const events of readEvents(log, topology, table, { partitions })) {
+      for await (const events of readUnfilteredEvents(log, topology, table, { partitions })) {
         await sorter.add(events.map((event) => toEntry(event, side)));
       }
     }

@@ -2,7 +2,7 @@ import type { Manifest } from "../../control/manifest.js";
 import { CupelError } from "../../errors.js";
 import { MAX_SORT_MEMORY_BYTES } from "../../limits.js";
 import type { Log, TopicPartition } from "../../log/log.js";
-import { readEvents } from "../../tables/events.js";
+import { readUnfilteredEvents } from "../../tables/events.js";
 import { tablesOf } from "../../tables/resolve.js";
 import { type Entry, Sorter } from "../../tables/sorter.js";
 import type { Flow } from "../../topology/plan.js";
@@ -57,7 +57,7 @@ async function gatherOffsets(
     return;
   }
   let count = 0;
-  for await (const events of readEvents(log, topology, bronze)) {
+  for await (const events of readUnfilteredEvents(log, topology, bronze)) {
     const entries: Entry[] = [];
     for (const { message } of events.filter(({ value }) => value !== null)) {
       const origin = originOf(message);
