@@ -70,6 +70,17 @@ const COLUMN_SCOPE_OPTIONS: readonly OptionEntry[] = [
   { flags: "--layer <layer>", description: "only this list", choices: ["bronze", "silver", "shared"] },
 ];
 
+const MEMORY_OPTION: OptionEntry = {
+  flags: "--memory <MiB>",
+  description: "what DuckDB may use before it turns to disk; by default 1024",
+  parse: countUpTo(16_777_216),
+};
+
+const STEP_CHOICE_OPTIONS: readonly OptionEntry[] = [
+  { flags: "--program <name>", description: "only this program's steps" },
+  { flags: "--product <name>", description: "only this product's steps" },
+];
+
 export const COMMANDS: readonly CommandEntry[] = [
   {
     usage: "init [source]",
@@ -144,6 +155,38 @@ export const COMMANDS: readonly CommandEntry[] = [
     description: "erase one key from a flow's state and tables, for good",
     options: [{ flags: "--yes", description: "confirm the erasure" }],
     load: () => import("./commands/forget.js"),
+  },
+  {
+    usage: "query <topology> [sql]",
+    description: "run a SQL query over the tables; without one, list them",
+    options: [
+      { ...format("table", "jsonl", "csv", "csv-safe", "parquet"), byDefault: undefined },
+      { flags: "--output <file>", description: "write to this file, by default in its extension's format" },
+      MEMORY_OPTION,
+    ],
+    load: () => import("./commands/query.js"),
+  },
+  {
+    usage: "steps",
+    description: "build further tables in batch",
+    subcommands: [
+      {
+        usage: "run <topology>",
+        description: "run a program's steps in order",
+        options: [
+          ...STEP_CHOICE_OPTIONS,
+          { flags: "--period <month_year>", description: "the month to run for, such as 202412" },
+          MEMORY_OPTION,
+        ],
+        load: () => import("./commands/steps-run.js"),
+      },
+      {
+        usage: "list <topology>",
+        description: "show the steps in running order, and their tables",
+        options: [...STEP_CHOICE_OPTIONS, format("table", "jsonl", "csv")],
+        load: () => import("./commands/steps-list.js"),
+      },
+    ],
   },
   {
     usage: "check <topology>",

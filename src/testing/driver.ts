@@ -4,7 +4,9 @@ import { join } from "node:path";
 import { UsageError } from "../errors.js";
 import { MemoryLog } from "../log/memory/memory-log.js";
 import { type Logger, silentLogger } from "../logger.js";
+import { quoteName } from "../query/sql-text.js";
 import { type FlowCounts, startRun } from "../runtime/run.js";
+import type { StepOptions, StepOutcome } from "../steps/options.js";
 import type { TableOptions } from "../tables/read-table.js";
 import { resolveTable, tablesOf } from "../tables/resolve.js";
 import { type RowEvent, typedEvents, typedRows } from "../tables/typed.js";
@@ -64,8 +66,14 @@ export class TestDriver {
     return this.process();
   }
 
-  /** The rows of `FLOW.LAYER`, in key and time order. */
+  /** The rows of `FLOW.LAYER`, in key and time order, or those of a step's table. */
   async table(name: string, options: TableOptions = {}): Promise<Row[]> {
+    if (!name.includes(".") && this.topology.steps.length > 0) {
+      if (Object.values(options).some((option) => option !== undefined && option !== false)) {
+        throw new UsageError("A step's table has no keys or versions. Use a `query` to choose among its rows.");
+      }
+      return this.query(`FROM ${quoteName(name)}`);
+    }
     await this.requireTopics();
     return collect(typedRows(this.log, this.topology, resolveTable(this.topology, name), options));
   }
@@ -74,6 +82,25 @@ export class TestDriver {
   async events(name: string): Promise<RowEvent[]> {
     await this.requireTopics();
     return collect(typedEvents(this.log, this.topology, resolveTable(this.topology, name), {}));
+  }
+
+  /** Runs the topology's steps. Their tables last as long as the driver. */
+  async runSteps(options: StepOptions = {}): Promise<StepOutcome[]> {
+    await this.requireTopics();
+    const { runStepsOn } = await import("../steps/run.js");
+    return runStepsOn(this.log, { ...this.topology, baseDir: this.original.baseDir }, options);
+  }
+
+  /** The rows of a query, as under `cupel query`. */
+  async query(sql: string, parameters: Readonly<Record<string, unknown>> = {}): Promise<Row[]> {
+    await this.requireTopics();
+    const { Workspace } = await import("../query/workspace.js");
+    const workspace = await Workspace.open(this.log, this.topology, { baseDir: this.original.baseDir });
+    try {
+      return await collect((await workspace.query(sql, parameters)).rows());
+    } finally {
+      await workspace.close();
+    }
   }
 
   async close(): Promise<void> {

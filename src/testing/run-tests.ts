@@ -10,7 +10,7 @@ import { locate } from "../topology/tree.js";
 import { validate } from "../topology/validate.js";
 import { diffRows } from "./diff.js";
 import { TestDriver } from "./driver.js";
-import { type ExpectStep, type SendStep, type TestCase, testFileSettings } from "./settings.js";
+import { type ExpectStep, type RunStepsStep, type SendStep, type TestCase, testFileSettings } from "./settings.js";
 
 export interface TestResult {
   readonly name: string;
@@ -50,7 +50,7 @@ async function runTest(
   const driver = await TestDriver.open(topology, { logger: { debug() {}, info() {}, warn: note, error: note } });
   try {
     for (const [index, step] of steps.entries()) {
-      const fault = await ("send" in step ? send(driver, step) : expect(driver, step)).catch((error: unknown) => {
+      const fault = await perform(driver, step).catch((error: unknown) => {
         throw error instanceof UsageError ? new TopologyError([problemAt(index, error.message)]) : error;
       });
       if (fault !== undefined) {
@@ -61,6 +61,30 @@ async function runTest(
   } finally {
     await driver.close();
   }
+}
+
+/** Resolves to what went wrong, if anything. */
+async function perform(driver: TestDriver, step: TestCase["steps"][number]): Promise<string | undefined> {
+  if ("query" in step) {
+    return diffRows(step.rows, await driver.query(step.query));
+  }
+  if ("run_steps" in step) {
+    return runSteps(driver, step);
+  }
+  return "send" in step ? send(driver, step) : expect(driver, step);
+}
+
+async function runSteps(driver: TestDriver, step: RunStepsStep): Promise<string | undefined> {
+  const { stops_with: expected } = step;
+  try {
+    await driver.runSteps(step.run_steps);
+  } catch (error) {
+    if (!(error instanceof CupelError)) {
+      throw error;
+    }
+    return expected !== undefined && error.message.includes(expected) ? undefined : error.message;
+  }
+  return expected === undefined ? undefined : `A step was to fail with "${expected}", but all of them ran.`;
 }
 
 async function send(driver: TestDriver, step: SendStep): Promise<string | undefined> {

@@ -23,11 +23,27 @@ const sendStep = z.strictObject({
 });
 
 const expectStep = z.strictObject({
-  expect: z.string().describe("The table, as `FLOW.LAYER`."),
+  expect: z.string().describe("The table, as `FLOW.LAYER`, or the name of a step's table."),
   current: z.boolean().default(false).describe("Only rows that are latest and not deleted."),
   as_of: z.string().optional().describe("Only the versions valid at this time or sequence value."),
   key: z.string().optional().describe("Only this key."),
   rows: rows.describe("All those rows, in any order. Only the columns that they name are compared."),
+});
+
+const runStepsStep = z.strictObject({
+  run_steps: z
+    .strictObject({
+      program: z.string().optional().describe("Needed if the topology has several."),
+      product: z.string().optional().describe("Only this product's steps."),
+      period: z.union([z.int(), z.string()]).optional().describe("A year and a month, such as 202412."),
+    })
+    .describe("Runs the topology's `steps`."),
+  stops_with: z.string().min(1).optional().describe("A step must fail, with this text in its message."),
+});
+
+const queryStep = z.strictObject({
+  query: z.string().min(1).describe("SQL, as for `cupel query`."),
+  rows: rows.describe("All its rows, in any order. Only the columns that they name are compared."),
 });
 
 export const testFileSettings = z.strictObject({
@@ -36,9 +52,9 @@ export const testFileSettings = z.strictObject({
       z.strictObject({
         name: z.string().min(1).describe("The behaviour that the test shows."),
         steps: z
-          .array(z.union([sendStep, expectStep]))
+          .array(z.union([sendStep, expectStep, runStepsStep, queryStep]))
           .refine(
-            (steps) => steps.some((step) => "expect" in step || step.stops_with !== undefined),
+            (steps) => steps.some((step) => "expect" in step || "query" in step || step.stops_with !== undefined),
             "This test checks nothing. Add an `expect` step",
           )
           .describe("Input and expectations, in order."),
@@ -50,4 +66,5 @@ export const testFileSettings = z.strictObject({
 
 export type SendStep = z.output<typeof sendStep>;
 export type ExpectStep = z.output<typeof expectStep>;
+export type RunStepsStep = z.output<typeof runStepsStep>;
 export type TestCase = z.output<typeof testFileSettings>["tests"][number];

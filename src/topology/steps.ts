@@ -1,8 +1,9 @@
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
+import { checkStepQuery } from "../steps/check-query.js";
 import type { StepSettings } from "../steps/settings.js";
 import type { Step } from "./plan.js";
-import type { Report } from "./problems.js";
+import { attempt, type Report } from "./problems.js";
 
 const STEP_NAME = /^[\w-]+$/;
 const RELATION_NAME = /^[A-Za-z]\w{0,119}$/;
@@ -15,6 +16,9 @@ export function planSteps(settings: Readonly<Record<string, StepSettings>>, base
     checkStep(name, step, reportOnStep);
     const { query_file, ...rest } = step;
     const query = query_file === undefined ? step.query : readQuery(resolve(baseDir, query_file), reportOnStep);
+    if (query !== undefined) {
+      attempt([query_file === undefined ? "query" : "query_file"], reportOnStep, () => checkStepQuery(query));
+    }
     return { ...rest, name, query, specVersion: undefined };
   });
   checkRelations(steps, report);
@@ -56,7 +60,7 @@ function checkStep(name: string, step: StepSettings, report: Report): void {
 
 /** SQL matches names in any letter case. */
 function checkRelations(steps: readonly Step[], report: Report): void {
-  for (const { name, table, temp_view, write_mode } of steps) {
+  for (const { name, table, temp_view } of steps) {
     const isArchive = (relation: string | undefined): boolean =>
       steps.some((other) => other.write_mode === "archive" && same(archiveNameOf(other.table ?? ""), relation));
     if (isArchive(table)) {
@@ -65,9 +69,9 @@ function checkRelations(steps: readonly Step[], report: Report): void {
     if (isArchive(temp_view) || steps.some((other) => same(other.table, temp_view))) {
       report(["steps", name, "temp_view"], "A table has this name. Choose another.");
     }
-    const isSnapshot = (other: Step): boolean => other.write_mode === "snapshot" && same(other.table, table);
-    if (write_mode !== "snapshot" && steps.some(isSnapshot)) {
-      report(["steps", name, "write_mode"], "Another step keeps snapshots in this table. Use `snapshot` here too.");
+    const keeper = steps.find((other) => other.write_mode === "snapshot" && same(other.table, table));
+    if (keeper !== undefined && keeper.name !== name) {
+      report(["steps", name, "table"], `The step ${keeper.name} keeps snapshots in this table. Choose another.`);
     }
   }
 }

@@ -1,0 +1,18 @@
+import type { StepOptions, StepOutcome } from "../../steps/options.js";
+import { runStepsOn } from "../../steps/run.js";
+import { exitOnInterrupt } from "../interrupts.js";
+import type { Invocation } from "../invocation.js";
+import { topologyOf, withLog } from "../session.js";
+
+export default async function stepsRun(invocation: Invocation<StepOptions & { memory?: number }>): Promise<void> {
+  const { program, product, period, memory } = invocation.options;
+  const topology = await topologyOf(invocation);
+  const onStep = ({ step, table, rowCount }: StepOutcome): void => {
+    const written = table === undefined ? "" : ` to ${table}`;
+    process.stdout.write(`${step}: ${rowCount} ${rowCount === 1 ? "row" : "rows"}${written}\n`);
+  };
+  exitOnInterrupt();
+  await withLog(topology, invocation, "read", (log) =>
+    runStepsOn(log, topology, { program, product, period, memoryMebibytes: memory, onStep }),
+  );
+}

@@ -1,0 +1,44 @@
+import { type DuckDBType, DuckDBTypeId } from "@duckdb/node-api";
+import type { Database } from "./database.js";
+import { quoteName, quoteText } from "./sql-text.js";
+
+/** DuckDB would write the wide integers as doubles, and cut intervals to milliseconds. */
+const STAND_INS: ReadonlyMap<DuckDBTypeId, string> = new Map([
+  [DuckDBTypeId.HUGEINT, "DECIMAL(38,0)"],
+  [DuckDBTypeId.UHUGEINT, "DECIMAL(38,0)"],
+  [DuckDBTypeId.BIGNUM, "VARCHAR"],
+  [DuckDBTypeId.INTERVAL, "VARCHAR"],
+  [DuckDBTypeId.TIME_TZ, "VARCHAR"],
+  [DuckDBTypeId.ENUM, "VARCHAR"],
+]);
+
+/** A row group is built in memory. */
+const ROW_GROUP_ROWS = 32_768;
+
+export async function writeParquet(database: Database, relation: string, file: string): Promise<void> {
+  const items = (await database.columnsOf(relation)).map(({ name, type }) => {
+    const stored = typeSql(type, STAND_INS);
+    return stored === typeSql(type) ? quoteName(name) : `CAST(${quoteName(name)} AS ${stored}) AS ${quoteName(name)}`;
+  });
+  const options = `FORMAT parquet, ROW_GROUP_SIZE ${ROW_GROUP_ROWS}`;
+  await database.run(`COPY (SELECT ${items.join(", ")} FROM ${relation}) TO ${quoteText(file)} (${options})`);
+}
+
+export function typeSql(type: DuckDBType, standIns: ReadonlyMap<DuckDBTypeId, string> = new Map()): string {
+  const inner = (part: DuckDBType): string => typeSql(part, standIns);
+  switch (type.typeId) {
+    case DuckDBTypeId.LIST:
+    case DuckDBTypeId.ARRAY:
+      return `${inner(type.valueType)}[]`;
+    case DuckDBTypeId.MAP:
+      return `MAP(${inner(type.keyType)}, ${inner(type.valueType)})`;
+    case DuckDBTypeId.STRUCT: {
+      const fields = type.entryTypes.map(
+        (entry, index) => `${quoteName(type.entryNames[index] ?? "")} ${inner(entry)}`,
+      );
+      return `STRUCT(${fields.join(", ")})`;
+    }
+    default:
+      return standIns.get(type.typeId) ?? (type.alias === "JSON" ? "JSON" : type.toString());
+  }
+}

@@ -1,0 +1,75 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, it, vi } from "vitest";
+import { loadTopology, queryTables, runSteps } from "../../src/index.js";
+import { cupel, startCupel } from "../cli/harness.js";
+import { workspaceOf } from "../query/harness.js";
+import { silverWith } from "../tables/harness.js";
+import { folderWith } from "../topology/harness.js";
+
+const TOPOLOGY = `name: t
+flows: { f: { source: { files: "in/*.csv", schema: "id INT, price DECIMAL(5,2)" }, key: id } }
+steps:
+  a:
+    query: SELECT md5(i::VARCHAR) AS hash FROM range(CASE WHEN $month_year = 202402 THEN 3000000 ELSE 3 END) _(i)
+    table: out
+    write_mode: archive
+  b: { query: SELECT $month_year AS ran, table: later }
+`;
+
+it("leaves a table as it was when the step is killed while it writes", async () => {
+  const folder = folderWith({ "t.yaml": TOPOLOGY });
+  // A killed process cannot remove its temporary folder.
+  vi.stubEnv("TMPDIR", folder);
+  const topology = await loadTopology(join(folder, "t.yaml"), { dataDir: join(folder, ".cupel") });
+  const files = () => readdirSync(join(folder, ".cupel/steps/t/tables/out"));
+  const state = async () => {
+    const sql = "SELECT ran, (SELECT count(*) FROM out) AS kept, (SELECT count(*) FROM out_archive) AS old FROM later";
+    for await (const row of queryTables(topology, sql)) {
+      return row;
+    }
+  };
+  await runSteps(topology, { period: 202401 });
+
+  const { child, ended } = startCupel(folder, "steps", "run", "t.yaml", "--period", "202402");
+  await vi.waitUntil(() => files().length > 2, { timeout: 60_000, interval: 2 });
+  child.kill("SIGKILL");
+  expect((await ended).code).toBeNull();
+  expect(await state()).toEqual({ ran: 202401, kept: 3, old: 0 });
+
+  await runSteps(topology, { period: 202403 });
+  expect(await state()).toEqual({ ran: 202403, kept: 3, old: 3 });
+  expect(files()).toHaveLength(3);
+  vi.unstubAllEnvs();
+}, 120_000);
+
+it("queries and lists from the command line", async () => {
+  const folder = folderWith({ "t.yaml": TOPOLOGY, "in/a.csv": "id,price\n1,1.5\n" });
+  await cupel(folder, "run", "t.yaml", "--once");
+  expect((await cupel(folder, "steps", "run", "t.yaml", "--period", "202401")).stdout).toBe(
+    "a: 3 rows to out\nb: 1 row to later\n",
+  );
+  expect((await cupel(folder, "steps", "list", "t.yaml", "--format", "csv")).stdout).toContain(",out,archive,3,");
+  expect((await cupel(folder, "query", "t.yaml")).stdout).toMatch(/f\.interface.*out_archive/s);
+  await cupel(folder, "query", "t.yaml", "SELECT id, price, ran FROM f.current, later", "--output", "o.csv");
+  expect(readFileSync(join(folder, "o.csv"), "utf8")).toBe("id,price,ran\n1,1.50,202401\n");
+  expect(await cupel(folder, "query", "t.yaml", "SELECT nope", "--output", "bad.csv")).toMatchObject({ code: 2 });
+  expect(existsSync(join(folder, "bad.csv"))).toBe(false);
+}, 120_000);
+
+it("sorts a table of three times the memory that DuckDB may use", async () => {
+  const [rowCount, memoryMebibytes] = [200_000, 64];
+  const silver = await silverWith([]);
+  const textOf = (id: number) => String((id * 7919) % rowCount).padStart(6, "0") + `${id}-`.repeat(500).slice(0, 1000);
+  for (let start = 0; start < rowCount; start += 5000) {
+    const ids = Array.from({ length: 5000 }, (_, index) => start + index);
+    await silver.publish(ids.map((id) => [`{"id":${id}}`, `{"id":${id},"text":"${textOf(id)}"}`, "l"]));
+  }
+  const { workspace } = await workspaceOf(silver, { memoryMebibytes });
+  let [position, misplacedCount] = [0, 0];
+  for await (const { id, text } of (await workspace.query("SELECT id, text FROM f.current ORDER BY text")).rows()) {
+    misplacedCount += text === textOf(id as number) && Number(text.slice(0, 6)) === position ? 0 : 1;
+    position++;
+  }
+  expect([position, misplacedCount]).toEqual([rowCount, 0]);
+}, 180_000);
