@@ -99,3 +99,15 @@ export const MAX_CATALOG_ENTRY_BYTES: number = 16 * MEBIBYTE;
 
 /** The most input of one flow that `cupel catalog diff` holds in memory. */
 export const MAX_DIFF_INPUT_BYTES: number = 32 * MEBIBYTE;
+
+/** The longest name or reason in the catalog's log. */
+export const MAX_CATALOG_REASON_LENGTH = 4096;
+
+/** The most rows of a step's result that `cupel catalog diff` compares. */
+export const MAX_DIFF_STEP_ROWS = 100_000;
+
+/** How many of one key's rows the console puts in order, for each table. Of more, it keeps the newest. */
+export const MAX_CONSOLE_KEY_ROWS = 50_000;
+
+/** The most characters of one value that the console shows. It says how many it left out. */
+export const MAX_CONSOLE_CELL_CHARACTERS = 4000;
