@@ -225,6 +225,15 @@ export const COMMANDS: readonly CommandEntry[] = [
     ],
   },
   {
+    usage: "console <topology>",
+    description: "serve a read-only web page of flows, history, quarantine and lineage",
+    options: [
+      { flags: "--listen <address>", description: "a port, or host:port; by default 127.0.0.1:4780", parse: address },
+      { flags: "--allow-host <names>", description: "further host names to answer to, with commas", parse: names },
+    ],
+    load: () => import("./commands/console.js"),
+  },
+  {
     usage: "lineage <topology> [table-or-column]",
     description: "show where each column comes from",
     options: [

@@ -1,0 +1,27 @@
+import { once } from "node:events";
+import { checkAccess, TOKEN_VARIABLE } from "../../console/guards.js";
+import { startConsole } from "../../console/server.js";
+import { interruptSignal } from "../interrupts.js";
+import type { Invocation } from "../invocation.js";
+import { topologyOf, withLog } from "../session.js";
+
+interface Options {
+  readonly listen?: { readonly host: string; readonly port: number };
+  readonly allowHost?: readonly string[];
+}
+
+export default async function serveConsole(invocation: Invocation<Options>): Promise<void> {
+  const { options, logger } = invocation;
+  const { host, port } = options.listen ?? { host: "127.0.0.1", port: 4780 };
+  const access = { host, allowedHosts: options.allowHost, token: process.env[TOKEN_VARIABLE] || undefined };
+  checkAccess(access);
+  const topology = await topologyOf(invocation);
+  await withLog(topology, invocation, "read", async (log) => {
+    const interrupted = once(interruptSignal(), "abort");
+    const running = await startConsole(log, topology, { ...access, port, logger });
+    process.stdout.write(`${running.url}\n`);
+    logger.info({}, `The console of ${topology.name} is open. Ctrl-C ends it.`);
+    await interrupted;
+    await running.close();
+  });
+}

@@ -1,0 +1,49 @@
+import type { ColumnLineage, Outline } from "../api.js";
+import { ask } from "./client.js";
+import { choiceList, tablePicker } from "./controls.js";
+import { type Child, element, userText } from "./dom.js";
+import { graph } from "./graph.js";
+import { empty, heading, table } from "./parts.js";
+import { type Drawn, goTo, linkTo, type Query } from "./place.js";
+
+export async function lineageView(_: Outline, query: Query): Promise<Drawn> {
+  const { tables, chosen, nodes, edges } = await ask<ColumnLineage>("lineage", query);
+  if (chosen === undefined) {
+    return { content: empty("No column of this table is known yet.") };
+  }
+  const ids = tables.map(({ id }) => id);
+  const picker = tablePicker(ids, chosen.table, (id) => goTo("lineage", { table: id }));
+  const choices = (tables.find(({ id }) => id === chosen.table)?.columns ?? []).map(({ name, role }) => ({
+    href: linkTo("lineage", { table: chosen.table, column: name }),
+    isChosen: name === chosen.column,
+    content: element("span", role === undefined ? "" : "muted", columnText(name)),
+  }));
+  const boxes = nodes.map((node) => ({
+    ...node,
+    href: linkTo("lineage", { table: node.table, column: node.column }),
+    isChosen: node.table === chosen.table && node.column === chosen.column,
+  }));
+  const byId = new Map(nodes.map((node) => [node.id, node]));
+  const nameOf = (id: string): Child => {
+    const { table: owner = "", column = "" } = byId.get(id) ?? {};
+    return [element("span", "muted", userText(owner), " "), columnText(column)];
+  };
+  const rows = edges.map(({ from, to, through }) => [nameOf(from), nameOf(to), userText(through ?? "copied")]);
+  const main = [
+    heading(columnText(chosen.column), [
+      "Where this column of ",
+      userText(chosen.table),
+      " comes from, and where it goes",
+    ]),
+    graph("Lineage", boxes, edges),
+    rows.length > 0
+      ? table("Links", ["From", "To", "Through"], rows)
+      : empty("It is made in this table, and goes no further."),
+  ];
+  const side = element("div", "stack", picker, choiceList("Columns", choices));
+  return { content: element("div", "split", side, element("div", "stack", main)) };
+}
+
+function columnText(name: string): Child {
+  return name === "*" ? "* (any other column)" : userText(name);
+}
