@@ -29,6 +29,8 @@ export interface Stretch {
   readonly reachesEnd: boolean;
 }
 
+const ONLY_ROW = "";
+
 export function bronzeTransitions(before: readonly BronzeRow[], after: readonly BronzeRow[]): Transition<BronzeRow>[] {
   return transitions(before, after, (row) => row.entry.origin.recordId, sameBronzeRow);
 }
@@ -52,7 +54,7 @@ export function silverRows(table: SilverRules, index: number, start: SilverSumma
     }
   });
   if (table.keeps !== "records" && open !== undefined && stretch.reachesEnd) {
-    rows.push({ id: table.keeps === "open" ? "" : open.place, version: open, until: undefined });
+    rows.push({ id: table.keeps === "open" ? ONLY_ROW : open.place, version: open, until: undefined });
   }
   return rows;
 }
@@ -71,7 +73,9 @@ function eventOf({ before, after }: Transition<SilverRow>): SilverEvent {
   if (until !== undefined) {
     return { event: wasOpen ? "close" : "amend", id, version, until };
   }
-  return { event: wasOpen && before.version.place === version.place ? "amend" : "open", id, version, until };
+  // Where only the open version is kept, successive versions share one row.
+  const isReplaced = id === ONLY_ROW && before?.version.place !== version.place;
+  return { event: wasOpen && !isReplaced ? "amend" : "open", id, version, until };
 }
 
 function sameSilverRow(left: SilverRow, right: SilverRow): boolean {

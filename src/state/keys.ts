@@ -20,6 +20,8 @@ export const REVISION_PREFIX = "r";
 export const MARKER_PREFIX = "m";
 /** A file that was loaded. */
 export const FILE_PREFIX = "f";
+/** The files that a source under `once` found. */
+export const ONCE_PREFIX = "o";
 /** A load on a topic. */
 export const LOAD_PREFIX = "l";
 /** The sizes of a source's loads. */

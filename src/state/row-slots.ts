@@ -24,6 +24,9 @@ export interface Slot {
 }
 
 const SEPARATOR = "\x1f";
+const SURROGATE_MASK = 0xfc00;
+const HIGH_SURROGATE = 0xd800;
+const LOW_SURROGATE = 0xdc00;
 
 /** Refers a row to the home of a similar row in the step before, so that a duplicate is not stored again. */
 export function referTo(row: StoredRow, similar: Slot, stepId: number, slot: number): Reference {
@@ -35,21 +38,21 @@ export function referTo(row: StoredRow, similar: Slot, stepId: number, slot: num
   return {
     stepId: home.stepId,
     slot: home.slot,
-    prefixLength: Math.min(home.prefixLength, sharedLength(row.members, members, 0, 1)),
-    suffixLength: Math.min(home.suffixLength, sharedLength(row.members, members, -1, -1)),
+    prefixLength: Math.min(home.prefixLength, sharedLength(row.members, members, "forwards")),
+    suffixLength: Math.min(home.suffixLength, sharedLength(row.members, members, "backwards")),
   };
 }
 
-/** Stops at a surrogate, since half of a pair would not survive being stored. */
-function sharedLength(left: string, right: string, start: number, direction: number): number {
+/** Never ends between the halves of a surrogate pair, since one half would not survive being stored. */
+function sharedLength(left: string, right: string, direction: "forwards" | "backwards"): number {
+  const unitAt = (text: string, distance: number): number =>
+    text.charCodeAt(direction === "forwards" ? distance : text.length - 1 - distance);
   let length = 0;
-  for (let index = start; ; index += direction) {
-    const unit = left.at(index);
-    if (unit === undefined || unit !== right.at(index) || (unit >= "\ud800" && unit <= "\udfff")) {
-      return length;
-    }
+  while (unitAt(left, length) === unitAt(right, length)) {
     length++;
   }
+  const firstHalf = direction === "forwards" ? HIGH_SURROGATE : LOW_SURROGATE;
+  return (unitAt(left, length - 1) & SURROGATE_MASK) === firstHalf ? length - 1 : length;
 }
 
 /** A key's last step is written `whole`, so that a record in order needs no second read. */

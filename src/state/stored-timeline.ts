@@ -1,3 +1,4 @@
+import { CorruptedError } from "../errors.js";
 import { isRecord } from "../history/entry.js";
 import { NO_ARRIVALS } from "../history/placement.js";
 import { identityOf } from "../history/redelivery.js";
@@ -47,7 +48,8 @@ export class StoredTimeline implements Timeline {
   }
 
   previous(step: Step): Step | undefined {
-    return this.load(this.nodeAt(step.entry.order)?.links[0])?.step;
+    const node = this.nodeAt(step.entry.order);
+    return node && this.follow(node, 0)?.step;
   }
 
   split(isBefore: (step: Step) => boolean): Split {
@@ -162,18 +164,18 @@ export class StoredTimeline implements Timeline {
   private search(tail: Node, isBefore: (step: Step) => boolean): Search {
     const isPast = (node: Node | undefined): node is Node => node !== undefined && !isBefore(node.step);
     let topLevel = 0;
-    while (isPast(this.load(tail.links[topLevel]))) {
+    while (isPast(this.follow(tail, topLevel))) {
       topLevel++;
     }
     const path: Node[] = new Array(topLevel + 1);
     let node = tail;
     for (let level = topLevel; level >= 0; level--) {
-      for (let earlier = this.load(node.links[level]); isPast(earlier); earlier = this.load(node.links[level])) {
+      for (let earlier = this.follow(node, level); isPast(earlier); earlier = this.follow(node, level)) {
         node = earlier;
       }
       path[level] = node;
     }
-    return { before: this.load(node.links[0]), path };
+    return { before: this.follow(node, 0), path };
   }
 
   private nodeAt(order: string): Node | undefined {
@@ -182,6 +184,15 @@ export class StoredTimeline implements Timeline {
       return tail;
     }
     return this.nodesByOrder?.get(order) ?? this.search(tail, (step) => step.entry.order < order).path[0];
+  }
+
+  /** A damaged link could otherwise lead in a circle for ever. */
+  private follow(node: Node, level: number): Node | undefined {
+    const earlier = this.load(node.links[level]);
+    if (earlier !== undefined && earlier.step.entry.order >= node.step.entry.order) {
+      throw new CorruptedError("A key's stored steps are out of order.");
+    }
+    return earlier;
   }
 
   private load(id: number | undefined): Node | undefined {
@@ -210,7 +221,7 @@ export class StoredTimeline implements Timeline {
 
   private allNodes(): Node[] {
     const all: Node[] = [];
-    for (let node = this.tail; node !== undefined; node = this.load(node.links[0])) {
+    for (let node = this.tail; node !== undefined; node = this.follow(node, 0)) {
       all.push(node);
     }
     return all.reverse();

@@ -32,23 +32,24 @@ export async function* readEvents(
   options: ReadOptions = {},
 ): AsyncGenerator<TableEvent[]> {
   const filter = await openRowFilter(log, topology, table, (partition) => (options.from?.get(partition) ?? 0) > 0);
-  for await (const events of readUnfilteredEvents(log, topology, table, options)) {
+  const manifest = (await Control.read(log, topology.name)).manifestOf(table.flow.name);
+  const flow = { ...table.flow, output: { format: manifest?.output ?? table.flow.output.format } };
+  const deployed = { ...table, flow, topic: deployedTopic(table, manifest) };
+  for await (const events of readUnfilteredEvents(log, topology, deployed, options)) {
     yield filter === undefined ? events : await filter.apply(events);
   }
 }
 
-/** For the engine alone. Whatever reaches a user or a sink comes from `readEvents`. */
+/** For the engine alone, which knows the deployed topic and format. Whatever reaches a user or a sink comes from `readEvents`. */
 export async function* readUnfilteredEvents(
   log: Log,
   topology: Topology,
-  planned: Table,
+  table: Table,
   options: ReadOptions = {},
 ): AsyncGenerator<TableEvent[]> {
   const { follow = false, signal } = options;
-  const manifest = (await Control.read(log, topology.name)).manifestOf(planned.flow.name);
-  const table = { ...planned, topic: deployedTopic(planned, manifest) };
   const partitions = await partitionsOf(log, table, options.partitions);
-  const format = table.kind === "quarantine" ? "json" : (manifest?.output ?? table.flow.output.format);
+  const format = table.kind === "quarantine" ? "json" : table.flow.output.format;
   const codec = await openCodec(format, topology.kafka.schema_registry);
   const bounds = await log.bounds(partitions);
   const ends = new Map<number, number>();

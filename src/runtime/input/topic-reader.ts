@@ -1,13 +1,13 @@
-import { CupelError } from "../../errors.js";
 import { type Fetched, type Message, OffsetOutOfRangeError, type Position } from "../../log/log.js";
 import type { FlowSource } from "../../topology/plan.js";
 import { lostTopic } from "../deploy.js";
 import { positionName, type SourcePosition } from "../task/checkpoint.js";
 import type { Intake } from "../task/intake.js";
 import type { Processor } from "../task/processor.js";
-import { isBatchFull, type Work } from "../task/work.js";
+import { HaltError, isBatchFull, type Work } from "../task/work.js";
 import { yieldToEvents } from "../waiting.js";
 import { InboxReader } from "./inbox-reader.js";
+import { isMadeAnew } from "./made-anew.js";
 import { mergeByArrival, type Pending, SourceReader } from "./source-reader.js";
 
 const FETCH_BYTES = 1024 * 1024;
@@ -79,10 +79,10 @@ export class TopicReader {
     for (const reader of this.readers) {
       const count = context.partitionCount(reader.topic);
       const isFirstRun = !Object.keys(checkpoint.positions).some((name) => name.startsWith(`${reader.source}-`));
-      const startsAtEnd = isFirstRun && !this.knownCounts.has(reader) && reader.settings.start === "latest";
+      const isAtOutset = isFirstRun && !this.knownCounts.has(reader);
       for (let partition = this.knownCounts.get(reader) ?? 0; partition < count; partition++) {
         if (readerOf(reader.settings, partition, context.manifest.tasks) === own) {
-          this.partitions.push({ reader, partition, position: await this.positionIn(reader, partition, startsAtEnd) });
+          this.partitions.push({ reader, partition, position: await this.positionIn(reader, partition, isAtOutset) });
           this.prefetch = undefined;
         }
       }
@@ -123,13 +123,18 @@ export class TopicReader {
     }
   }
 
-  private async positionIn(reader: SourceReader, partition: number, startsAtEnd: boolean): Promise<SourcePosition> {
+  private async positionIn(reader: SourceReader, partition: number, isAtOutset: boolean): Promise<SourcePosition> {
     const { context, checkpoint } = this.work;
     const name = positionName(reader.source, partition);
     if (checkpoint.positions[name] === undefined) {
       const [bounds] = await context.log.bounds([{ topic: reader.topic, partition }]);
-      checkpoint.positions[name] = { offset: (startsAtEnd ? bounds?.end : bounds?.start) ?? 0, highestTimestampMs: 0 };
+      const { start, once } = reader.settings;
+      const offset = (isAtOutset && start === "latest" ? bounds?.end : bounds?.start) ?? 0;
+      const endOffset = isAtOutset && once ? bounds?.end : undefined;
+      checkpoint.positions[name] = { offset, highestTimestampMs: 0, endOffset };
       this.work.batch.hasMoved = true;
+    } else if (await isMadeAnew(context.log, { topic: reader.topic, partition }, checkpoint.positions[name])) {
+      throw this.inputLost({ topic: reader.topic, partition, offset: checkpoint.positions[name].offset });
     }
     return checkpoint.positions[name];
   }
@@ -176,6 +181,7 @@ export class TopicReader {
       take: (pending) => reader.take(pending),
       pass: ({ position, message }) => {
         position.offset = message.offset + 1;
+        position.lastRead = { offset: message.offset, timestampMs: message.timestampMs };
       },
       finish: () => {
         for (const { fetched, position } of partitions) {
@@ -205,12 +211,12 @@ export class TopicReader {
     this.backlogs.push(backlog);
   }
 
-  private inputLost({ topic, partition, offset }: Position): CupelError {
+  private inputLost({ topic, partition, offset }: Position): HaltError {
     const { manifest } = this.work.context;
     if (topic === manifest.topics.route) {
-      return lostTopic(manifest, topic);
+      return new HaltError(lostTopic(manifest, topic).message);
     }
-    return new CupelError(
+    return new HaltError(
       `Input was lost: ${manifest.flow} has read partition ${partition} of ${topic} up to offset ${offset}, which the topic no longer has. ` +
         "Retention removed it, or the topic was made anew. Have the source send a new snapshot, then go on past the gap with " +
         `\`cupel replay TOPOLOGY ${manifest.flow} --from bronze --in-place --skip-lost\`.`,

@@ -8,8 +8,12 @@ export interface SourcePosition {
   /** The next to read. */
   offset: number;
   highestTimestampMs: number;
+  /** The last message that was read, by which the topic is known again. */
+  lastRead?: { readonly offset: number; readonly timestampMs: number } | undefined;
   /** Counts the times that the topic was made anew. It keeps the ids of old and new records apart. */
   epoch?: number | undefined;
+  /** Under `once`: where the partition ended when it was first read. */
+  endOffset?: number | undefined;
 }
 
 /** A pass over many keys. It runs in chunks, and `cursor` is the last state key that it has done. */

@@ -36,8 +36,13 @@ export class Intake {
     this.columns = new ColumnWatch(work.context);
   }
 
-  examine(at: Coordinates, outcome: readonly Change[] | BadInputError, raw: Input["raw"], onlyPart?: number): Input {
+  examine(at: Coordinates, decoded: readonly Change[] | BadInputError, raw: Input["raw"], onlyPart?: number): Input {
     const input: Input = { at, raw, accepted: [], refused: [] };
+    const shaper = this.work.context.compiled.shapers[at.source];
+    const outcome =
+      shaper === undefined || decoded instanceof BadInputError
+        ? decoded
+        : attempt(() => shaper.decoded(decoded, at, raw, this.work.checkpoint.file));
     if (outcome instanceof BadInputError) {
       input.refused.push(refusalOf(input, outcome, undefined, undefined));
       return input;
@@ -50,8 +55,8 @@ export class Intake {
     return input;
   }
 
-  /** For a record that was decoded before, by this flow or by the one that it reads. */
-  examineDelivery(delivery: Delivery): Input {
+  /** For a record that was decoded before, by this flow or, if it `isFromSource`, by the one that it reads. */
+  examineDelivery(delivery: Delivery, isFromSource: boolean = false): Input {
     const { origin, row } = delivery;
     const raw = (): RawInput => ({ key: null, value: Buffer.from(toJson(row)) });
     const { source, recordId, arrival, receivedAtMs, load, fileName, line } = origin;
@@ -61,7 +66,14 @@ export class Intake {
       accepted: [],
       refused: [],
     };
-    this.classifyInto(input, delivery, undefined);
+    const shaper = isFromSource ? this.work.context.compiled.shapers[source] : undefined;
+    const operation = delivery.mode === "withdraw" ? "delete" : origin.operation;
+    const shaped = shaper === undefined ? delivery : attempt(() => shaper.shape(delivery, operation, input.at));
+    if (shaped instanceof BadInputError) {
+      input.refused.push(refusalOf(input, shaped, undefined, undefined));
+    } else if (shaped !== undefined) {
+      this.classifyInto(input, shaped, undefined);
+    }
     return input;
   }
 

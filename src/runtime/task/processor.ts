@@ -134,11 +134,14 @@ export class Processor {
     const windowMs = context.compiled.flow.lateWindowMs;
     // One record from the far future must not prune everything.
     checkpoint.streamTimeMs = Math.max(checkpoint.streamTimeMs, Math.min(receivedAtMs, batch.validatedAtMs()));
-    const isDue = windowMs !== undefined && checkpoint.streamTimeMs - checkpoint.prunedAtMs > windowMs / 2;
-    if (isDue && !checkpoint.sweeps.some(({ kind }) => kind === "prune")) {
-      checkpoint.prunedAtMs = checkpoint.streamTimeMs;
-      checkpoint.sweeps.push({ kind: "prune", cutOffMs: checkpoint.streamTimeMs - windowMs });
+    if (windowMs === undefined || checkpoint.streamTimeMs - checkpoint.prunedAtMs <= windowMs / 2) {
+      return;
     }
+    checkpoint.prunedAtMs = checkpoint.streamTimeMs;
+    // One that has not begun is overtaken by this one.
+    const waiting = checkpoint.sweeps.findIndex(({ kind, cursor }) => kind === "prune" && cursor === undefined);
+    const prune: Sweep = { kind: "prune", cutOffMs: checkpoint.streamTimeMs - windowMs };
+    checkpoint.sweeps[waiting < 0 ? checkpoint.sweeps.length : waiting] = prune;
   }
 }
 

@@ -65,6 +65,8 @@ export class Task implements Work {
       this.topics.warnOfOpenLoads();
     } catch (error) {
       if (error instanceof HaltError) {
+        // The commit also shows whether this task is a zombie, whose view of the input may be long out of date.
+        this.batch.hasMoved = true;
         await this.flush();
       }
       throw error;

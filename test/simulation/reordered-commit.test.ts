@@ -1,0 +1,23 @@
+import { expect, it, vi } from "vitest";
+import { simulate } from "./simulate.js";
+
+// The fault to be caught: the disk is written before the transaction, and so can get ahead of the log.
+vi.mock("../../src/runtime/task/commit.js", async (importOriginal) => {
+  const { commit } = await importOriginal<typeof import("../../src/runtime/task/commit.js")>();
+  return {
+    commit: async (batch, target) => {
+      await target.store.write(batch.changes);
+      await commit(batch, target);
+    },
+  };
+});
+
+it("catches a commit whose steps are in the wrong order", { timeout: 300_000 }, async () => {
+  const failures = [];
+  for (let seed = 1; seed <= 40; seed++) {
+    await simulate(seed).catch((error) => failures.push(error));
+  }
+  const wrongTables = failures.filter((error) => error.name === "AssertionError");
+  expect(wrongTables.length).toBeGreaterThan(0);
+  expect(failures.length).toBeLessThan(40);
+});
