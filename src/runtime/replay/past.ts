@@ -74,6 +74,7 @@ export class Past {
     if (at !== undefined && (at.epoch ?? 0) >= (known?.epoch ?? 0)) {
       const offset = at.epoch === known?.epoch ? Math.max(at.offset + 1, known?.offset ?? 0) : at.offset + 1;
       this.positions.set(at.name, {
+        ...(at.epoch === known?.epoch ? known : {}),
         offset,
         highestTimestampMs: Math.max(receivedAtMs, known?.highestTimestampMs ?? 0),
         epoch: at.epoch,

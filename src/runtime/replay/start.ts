@@ -7,6 +7,7 @@ import type { Flow } from "../../topology/plan.js";
 import type { Instant } from "../../values/instant.js";
 import { type Cluster, type Deployment, sourceTopics } from "../deploy.js";
 import { type LedgerEntry, ledgerKey } from "../input/file-ledger.js";
+import { isMadeAnew } from "../input/made-anew.js";
 import { readerOf } from "../input/topic-reader.js";
 import { type Checkpoint, firstCheckpoint, positionName, type SourcePosition } from "../task/checkpoint.js";
 import { newLineage, transactionalId } from "../task/take-over.js";
@@ -106,9 +107,11 @@ export async function startAfterPast(
       continue;
     }
     const exists = partition < (topics.get(topic)?.partitions ?? 0);
-    const [{ start = 0, end = 0 } = {}] = exists ? await log.bounds([{ topic, partition }]) : [];
+    const [{ start = 0 } = {}] = exists ? await log.bounds([{ topic, partition }]) : [];
     const isOtherTopic = old.fingerprint[`source[${source}].topic`] !== JSON.stringify(topic);
-    const isLost = position.offset < start || position.offset > end;
+    const isAnew =
+      isOtherTopic || (exists ? await isMadeAnew(log, { topic, partition }, position) : position.offset > 0);
+    const isLost = isAnew || position.offset < start;
     if (!isOtherTopic && !(isLost && skipsLost)) {
       if (isLost && exists) {
         throw new CupelError(
@@ -122,8 +125,8 @@ export async function startAfterPast(
       { flow: flow.name, topic, partition },
       `${flow.name} goes on from offset ${start} in partition ${partition} of ${topic}.`,
     );
-    const isAnew = isOtherTopic || position.offset > end;
-    positions.set(name, { ...position, offset: start, epoch: isAnew ? (position.epoch ?? 0) + 1 : position.epoch });
+    const epoch = isAnew ? (position.epoch ?? 0) + 1 : position.epoch;
+    positions.set(name, { ...position, offset: start, lastRead: undefined, epoch });
   }
   const files = [...past.files].map(([key, entry]): [string, string] => [key, JSON.stringify(entry)]);
   const { file, highestFileTimesMs = highestTimesOf(past), openLoads = [], partitionLoads = {} } = past.first ?? {};

@@ -9,8 +9,10 @@ import type { Flow } from "../../topology/plan.js";
 import { sortableInteger } from "../../values/sortable.js";
 import { type Cluster, sourceTopics } from "../deploy.js";
 import { isAsSeen, ledgerKey } from "../input/file-ledger.js";
+import { isMadeAnew } from "../input/made-anew.js";
 import { originOf } from "../read-back.js";
-import { deployedFlow } from "../topics.js";
+import { positionName } from "../task/checkpoint.js";
+import { deployedFlow, partitionsOf } from "../topics.js";
 import { filesOfFlow } from "./files.js";
 import { messagesOf, type Past, type TopicCoordinates, topicCoordinates } from "./past.js";
 import type { SourceStart, Start } from "./start.js";
@@ -30,6 +32,7 @@ export async function requireWholeSources(
       return !(isBeforeStart && isLeftOutOnPurpose(flow, from, at, receivedAtMs));
     });
     await findOffsets(cluster.log, flow, sorter);
+    await requireSameTopics(cluster.log, flow, past);
   } finally {
     await sorter.close();
   }
@@ -96,6 +99,19 @@ async function findOffsets(log: Log, flow: Flow, sorter: Sorter): Promise<void> 
           flow,
           `Retention or compaction has removed offset ${wanted} from partition ${partition} of ${topic}`,
         );
+      }
+    }
+  }
+}
+
+/** A topic that was made anew can have all the old offsets, with other messages at them. */
+async function requireSameTopics(log: Log, flow: Flow, past: Past): Promise<void> {
+  const topics = await log.describeTopics(sourceTopics([flow]));
+  for (const [source, { topic = "" }] of flow.sources.entries()) {
+    for (const place of partitionsOf(topic, topics.get(topic)?.partitions ?? 0)) {
+      const position = past.positions.get(positionName(source, place.partition));
+      if (position !== undefined && (await isMadeAnew(log, place, position))) {
+        throw thinned(flow, `The topic ${topic} was made anew`);
       }
     }
   }

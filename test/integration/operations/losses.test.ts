@@ -1,0 +1,117 @@
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { replayFlow } from "../../../src/index.js";
+import { partitionsOf } from "../../../src/runtime/topics.js";
+import { IDS, openAdmin, PARTITIONS, Site } from "./site.js";
+
+async function siteAfterFirstRun() {
+  const site = await Site.open();
+  await site.send(1);
+  await site.runOnce();
+  return site;
+}
+
+/** Runs the replay that the failure asks for, with the very options that it names. */
+async function followRemedy(site: Site, failing: Promise<unknown>, cause: RegExp) {
+  const message = await failing.then(
+    () => "It did not fail.",
+    (error) => error.message,
+  );
+  expect(message).toMatch(cause);
+  const [, flow, options] = /`cupel replay TOPOLOGY (\w+) ([^`]*)`/.exec(message) ?? [];
+  await replayFlow(site.topology, flow, {
+    from: /--from (\w+)/.exec(options)?.[1],
+    inPlace: options.includes("--in-place"),
+    skipLost: options.includes("--skip-lost"),
+  });
+}
+
+test("resetting or deleting the group's offsets doubles nothing, and they are set right again", async () => {
+  const site = await siteAfterFirstRun();
+  const { log, name } = site.rig;
+  const admin = await openAdmin();
+  const consumed = async () =>
+    (await log.groupOffsets(name))
+      .filter(({ topic }) => topic === site.source)
+      .reduce((sum, { offset }) => sum + offset, 0);
+  await expect.poll(consumed).toBe(IDS.length);
+
+  const partitions = partitionsOf(site.source, PARTITIONS).map(({ partition }) => ({ partition, offset: "0" }));
+  await admin.setOffsets({ groupId: name, topic: site.source, partitions });
+  expect(await consumed()).toBe(0);
+  expect((await site.runOnce()).records).toBe(0);
+  await expect.poll(consumed).toBe(IDS.length);
+
+  await admin.deleteGroups([name]);
+  expect(await consumed()).toBe(0);
+  await site.send(2);
+  expect((await site.runOnce("fresh")).records).toBe(IDS.length);
+  await site.expectHistory(1, 2);
+});
+
+test("input lost to retention stops the flow, and the remedy goes on past the gap", async () => {
+  const site = await siteAfterFirstRun();
+  const { log } = site.rig;
+  await site.send(2);
+  for (const partition of partitionsOf(site.source, PARTITIONS)) {
+    await log.trim({ ...partition, offset: (await log.bounds([partition]))[0].end });
+  }
+  await site.send(3);
+  await followRemedy(site, site.runOnce(), /Input was lost/);
+  await site.runOnce();
+  await site.expectHistory(1, 3);
+});
+
+test("a source that was made anew and has outgrown the old one is not read from the old offsets", async () => {
+  const site = await siteAfterFirstRun();
+  await site.rig.log.deleteTopics([site.source]);
+  await site.rig.log.createTopics([{ name: site.source, partitions: PARTITIONS, config: {} }]);
+  await site.send(2);
+  await site.send(3);
+  await expect(replayFlow(site.topology, "t", { inPlace: true })).rejects.toThrow(/made anew.* Use --from bronze/);
+  await expect(replayFlow(site.topology, "t", { from: "bronze", inPlace: true })).rejects.toThrow(/--skip-lost/);
+  await followRemedy(site, site.runOnce(), /Input was lost/);
+  await site.runOnce();
+  await site.expectHistory(1, 2, 3);
+});
+
+test("a deleted changelog stops a running flow and the next run, and the remedy doubles nothing", async () => {
+  const site = await siteAfterFirstRun();
+  const run = await site.start();
+  await run.drain();
+  await site.rig.log.deleteTopics([site.topic("changelog")]);
+  await site.send(2);
+  await expect(run.done).rejects.toThrow(/changelog was deleted or emptied/);
+  await followRemedy(site, site.runOnce(), /changelog was deleted or emptied/);
+  await site.runOnce();
+  await site.expectHistory(1, 2);
+});
+
+test("a changelog that was made anew is not taken for a first run", async () => {
+  const site = await siteAfterFirstRun();
+  const name = site.topic("changelog");
+  await site.rig.log.deleteTopics([name]);
+  await site.rig.log.createTopics([{ name, partitions: PARTITIONS, config: {} }]);
+  await site.send(2);
+  await followRemedy(site, site.runOnce("fresh"), /changelog was deleted or emptied/);
+  await site.runOnce();
+  await site.expectHistory(1, 2);
+});
+
+test("a corrupt store is rebuilt from the changelog", async () => {
+  const site = await siteAfterFirstRun();
+  // Opening a store turns its log into a table file.
+  await site.runOnce();
+  const damaged = [/^MANIFEST/, /\.ldb$/].flatMap((kind, partition) => {
+    const folder = join(site.topology.dataDir, "state", site.rig.name, "t", String(partition));
+    return readdirSync(folder).flatMap((file) => (kind.test(file) ? join(folder, file) : []));
+  });
+  for (const file of damaged) {
+    writeFileSync(file, readFileSync(file).reverse());
+  }
+  await site.send(2);
+  expect((await site.runOnce()).records).toBe(IDS.length);
+  expect(site.rig.logs.filter((line) => line.includes("rebuilt from the changelog"))).toHaveLength(PARTITIONS);
+  await site.expectHistory(1, 2);
+});
