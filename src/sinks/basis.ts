@@ -29,18 +29,21 @@ export function basisOf(manifest: Manifest, table: Table, { select, where, revis
  * Why a destination must be filled anew, if it must. Where the topic is not the one that it was filled from, the
  * destination may be the last copy of the rows, so that takes the user's word.
  */
-export function reasonToRefill(stored: Basis, current: Basis): string | undefined {
+export function reasonToRefill(stored: Basis, current: Basis, manifests: readonly Manifest[]): string | undefined {
   if (current.revision > stored.revision) {
     return "its revision was raised";
   }
   if (current.revision < stored.revision) {
     throw new CupelError(`The destination is at revision ${stored.revision}. Set the sink's \`revision\` to that.`);
   }
-  if (current.generation > stored.generation) {
-    return "its flow was replayed";
-  }
-  if (current.incarnation !== stored.incarnation) {
+  // A replay in place publishes its difference to the same topics, as ordinary events.
+  const wasReplayed =
+    current.generation > stored.generation && manifests.some(({ incarnation }) => incarnation === stored.incarnation);
+  if (current.incarnation !== stored.incarnation && !wasReplayed) {
     throw notTheSameTopic(current, "was made anew");
+  }
+  if (current.topic !== stored.topic) {
+    return "its table has another topic";
   }
   return current.definition === stored.definition ? undefined : "its table, select, where or row filter has changed";
 }

@@ -63,9 +63,9 @@ export class Pump {
     const { context, control, settings } = this.owner;
     await control.refresh();
     const manifest = liveManifest(control, context.table);
-    const basis = basisOf(manifest, context.table, settings);
+    let basis = basisOf(manifest, context.table, settings);
     const resumed = refill === undefined ? this.checkpoint : undefined;
-    const reason = resumed && reasonToRefill(resumed.basis, basis);
+    const reason = resumed && reasonToRefill(resumed.basis, basis, control.manifestsOf(manifest.flow));
     if (reason !== undefined) {
       return { reason, keepsColumns: false };
     }
@@ -76,7 +76,9 @@ export class Pump {
     for (let replacesAll = refill !== undefined, isFirst = true; !this.stopping.aborted; isFirst = false) {
       const events = await this.gather(reader, isFirst ? 0 : IDLE_WAIT_MS);
       await control.refresh();
-      const change = reasonToRefill(basis, basisOf(liveManifest(control, context.table), context.table, settings));
+      const before = basis;
+      basis = basisOf(liveManifest(control, context.table), context.table, settings);
+      const change = reasonToRefill(before, basis, control.manifestsOf(manifest.flow));
       if (change !== undefined) {
         return { reason: change, keepsColumns: false };
       }

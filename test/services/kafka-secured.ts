@@ -8,6 +8,9 @@ export const PASSWORD = "test-password";
 export const ADMIN = "admin";
 /** Has only the ACLs that a test gives it. Logs in with PLAIN. */
 export const LIMITED = "limited";
+/** Event Hubs' fixed user, and a password in the form of its connection strings. Logs in with PLAIN. */
+const EVENT_HUB_USER = "$ConnectionString";
+export const CONNECTION_STRING = `Endpoint=sb://127.0.0.1/;SharedAccessKeyName=test;SharedAccessKey=${PASSWORD}=`;
 export const OAUTH_SESSION_MS = 2000;
 
 export interface SecuredKafka extends KafkaCluster {
@@ -31,7 +34,7 @@ export async function startSecuredKafka(): Promise<SecuredKafka> {
   const login = (module: string, options = ""): string =>
     `org.apache.kafka.common.security.${module}LoginModule required ${options};`;
   const sasl = "listener.name.sasl";
-  const users = `user_${ADMIN}="${PASSWORD}" user_${LIMITED}="${PASSWORD}"`;
+  const users = `user_${ADMIN}="${PASSWORD}" user_${LIMITED}="${PASSWORD}" user_${EVENT_HUB_USER}="${CONNECTION_STRING}"`;
   const cluster = await startCluster({
     listeners: { TLS: "SSL", MUTUAL: "SSL", SASL: "SASL_SSL" },
     formatArguments: [256, 512].map((bits) => `--add-scram=SCRAM-SHA-${bits}=[name=${ADMIN},password=${PASSWORD}]`),
@@ -48,7 +51,7 @@ export async function startSecuredKafka(): Promise<SecuredKafka> {
       [`${sasl}.oauthbearer.sasl.jaas.config`]: login("oauthbearer.OAuthBearer", 'unsecuredLoginStringClaim_sub="x"'),
       [`${sasl}.oauthbearer.connections.max.reauth.ms`]: String(OAUTH_SESSION_MS),
       "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-      "super.users": `User:ANONYMOUS;User:${ADMIN};User:CN=client`,
+      "super.users": `User:ANONYMOUS;User:${ADMIN};User:CN=client;User:${EVENT_HUB_USER}`,
     },
   });
   return {

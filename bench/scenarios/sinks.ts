@@ -1,0 +1,91 @@
+import { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import pg from "pg";
+import copyStreams from "pg-copy-streams";
+import { SinkGroup } from "../../dist/sinks/group.js";
+import { buildTopology } from "../../dist/topology/load.js";
+import { type Postgres, startPostgres } from "../../test/services/postgres.js";
+import { type Job, SOURCE_NAME } from "../contenders/contender.js";
+import { cupel } from "../contenders/cupel.js";
+import { silentLogger } from "../library.js";
+import { atLeast, type Bench, repeat, type Scenario } from "../scenario.js";
+import { Trial } from "../trial.js";
+import { standardWorkload } from "../workload/changes.js";
+import { inputFor } from "../workload/input.js";
+
+const TARGET_ROWS_PER_SECOND = 20_000;
+
+/** Each sink copies a finished bronze table, alone and in this process, so that the flow's own work is left out. */
+export const sinks: Scenario = {
+  name: "sinks",
+  title: "Sinks, each alone on a finished bronze table",
+  async run(bench) {
+    const input = await inputFor(bench.log, standardWorkload(bench.scale), 1);
+    const postgres = await startPostgres();
+    try {
+      await Trial.run(bench, cupel({ runArguments: ["--once"] }), input, async (trial) => {
+        await trial.runToEnd();
+        await repeat(bench, () => measureAll(bench, trial.job, postgres));
+      });
+    } finally {
+      await postgres.stop();
+    }
+  },
+  targets(median) {
+    const thirdOfCopy = median("sinks", "Plain COPY", "rowsPerSecond") / 3;
+    const rate = median("sinks", "PostgreSQL", "rowsPerSecond");
+    const limit = Math.min(TARGET_ROWS_PER_SECOND, thirdOfCopy || TARGET_ROWS_PER_SECOND);
+    return [atLeast("PostgreSQL sink: 20,000 rows/s, or a third of a plain COPY", rate, limit, "rows/s")];
+  },
+};
+
+async function measureAll(bench: Bench, job: Job, postgres: Postgres): Promise<void> {
+  const topic = `${job.name}.copy`;
+  try {
+    await measure(bench, job, "PostgreSQL", { postgres: { url: postgres.url, table: "copy" } });
+    await measureCopy(bench, postgres);
+    await measure(bench, job, "Delta Lake", { delta: { path: `delta-${Date.now()}` } });
+    await measure(bench, job, "Kafka", { kafka: { topic } });
+  } finally {
+    await postgres.query("DROP TABLE IF EXISTS copy, plain");
+    await bench.log.deleteTopics([topic, `${job.name}.customers.copy.checkpoint`]);
+  }
+}
+
+/** Counts the events that the sink has committed, over the time from its joining to its last commit. */
+async function measure(bench: Bench, job: Job, label: string, destination: object): Promise<void> {
+  const source = { topic: job.inputTopic, envelope: "debezium", name: SOURCE_NAME };
+  const flows = { customers: { source, sinks: [{ name: "copy", table: "bronze", ...destination }] } };
+  const topology = await buildTopology({ name: job.name, flows }, { baseDir: job.folder });
+  const group = await SinkGroup.open(topology, { log: bench.log, logger: silentLogger });
+  const startedAtMs = performance.now();
+  group.join();
+  try {
+    await group.drain();
+    const wallSeconds = (performance.now() - startedAtMs) / 1000;
+    const { written = 0, rejected = 0 } = group.runners[0]?.status ?? {};
+    if (written === 0 || rejected > 0) {
+      throw new Error(`The sink wrote ${written} rows, and kept ${rejected} aside.`);
+    }
+    bench.record(label, { rowsPerSecond: written / wallSeconds, wallSeconds });
+  } finally {
+    await group.stop();
+  }
+}
+
+/** The rows that the sink left, as ready text, into an empty table with the same columns and primary key. */
+async function measureCopy(bench: Bench, postgres: Postgres): Promise<void> {
+  const client = new pg.Client(postgres.url);
+  await client.connect();
+  try {
+    await client.query("CREATE TABLE plain (LIKE copy INCLUDING ALL)");
+    const chunks: Buffer[] = await client.query(copyStreams.to("COPY copy TO STDOUT")).toArray();
+    const startedAtMs = performance.now();
+    const copy = client.query(copyStreams.from("COPY plain FROM STDIN"));
+    await pipeline(Readable.from(chunks), copy);
+    const wallSeconds = (performance.now() - startedAtMs) / 1000;
+    bench.record("Plain COPY", { rowsPerSecond: copy.rowCount / wallSeconds, wallSeconds });
+  } finally {
+    await client.end();
+  }
+}

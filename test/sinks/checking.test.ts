@@ -1,0 +1,62 @@
+import { expect, it } from "vitest";
+import { lineageOf } from "../../src/lineage/lineage.js";
+import { buildTopology } from "../../src/topology/load.js";
+
+const kafka = { topic: "out" };
+const postgres = { url: "postgres://user:hush@db/shop" };
+
+function build(sinks, options = {}) {
+  const flow = { source: { topic: "in", schema: "id INT, city STRING" }, key: ["id"], sinks };
+  return buildTopology({ name: "shop", flows: { t: flow } }, { inspect: true, variables: {}, ...options });
+}
+
+it.each([
+  [[{ name: "a" }], /exactly one of/],
+  [[{ name: "a", kafka, postgres }], /exactly one of/],
+  [[{ name: "a.b", kafka }], /sinks\[0\]\.name: Use up to 64/],
+  [
+    [
+      { name: "a", kafka },
+      { name: "a", postgres },
+    ],
+    /Another sink of this flow/,
+  ],
+  [[{ name: "a", table: "bronce", kafka }], /no table "bronce".*"bronze"/],
+  [[{ name: "a", where: "id >", kafka }], /sinks\[0\]\.where/],
+  [[{ name: "a", select: ["upper(cty)"], kafka }], /no column "cty".*"city"/],
+  [[{ name: "a", table: "bronze", where: "sys_valid_until IS NULL", kafka }], /no column "sys_valid_until"/],
+  [[{ name: "a", kafka: { topic: "shop.t.silver" } }], /holds a table/],
+  [[{ name: "a", kafka: { topic: "in" } }], /own source/],
+  [[{ name: "a", kafka: { topic: "out", cluster: {} } }], /needs `brokers`/],
+  [[{ name: "a", postgres: { url: "host=db password=hush" } }], /Expected postgres:/],
+  [
+    [
+      { name: "a", postgres },
+      { name: "b", postgres },
+    ],
+    /t\.a writes to this table/,
+  ],
+  [[{ name: "a", eventhub: { connection_string: "hush" } }], /Endpoint=sb/],
+  [[{ name: "a", eventhub: { connection_string: "Endpoint=sb://h/;SharedAccessKey=hush" } }], /needs a `name`/],
+])("refuses %j", async (sinks, message) => {
+  const error = await build(sinks).catch((thrown) => thrown);
+  expect(error.message).toMatch(message);
+  expect(error.message).not.toContain("hush");
+});
+
+it("needs no variable of a sink for tests", async () => {
+  const sinks = [{ name: "a", postgres: { url: `\${WAREHOUSE}` } }];
+  await expect(build(sinks)).rejects.toThrow("WAREHOUSE");
+  expect((await build(sinks, { offline: true })).flows[0].sinks).toEqual([]);
+});
+
+it("traces a sink's columns to its table", async () => {
+  const select = ["upper(city) AS town", "sys_valid_from"];
+  const { edges } = lineageOf(await build([{ name: "a", select, where: "sys_is_latest_version", postgres }]));
+  expect(
+    edges.filter(({ to }) => to.table === "sink:t.a").map(({ from, to }) => [from.table, from.column, to.column]),
+  ).toEqual([
+    ["t.silver", "city", "town"],
+    ["t.silver", "sys_valid_from", "sys_valid_from"],
+  ]);
+});
