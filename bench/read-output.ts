@@ -15,15 +15,15 @@ export async function digestsOf(job: Job): Promise<Digests> {
 async function digestOf({ log, partitions }: Job, topic: string): Promise<Digest> {
   const folder = new TableFolder();
   for (const partition of partitionsOf(topic, partitions)) {
+    // The last commit can show in the group's offsets a moment before it does here.
+    const [bounds] = await log.bounds([partition]);
     let offset = 0;
-    let end = 1;
-    while (offset < end) {
+    while (offset < (bounds?.written ?? 0)) {
       for (const fetched of await log.fetch([{ ...partition, offset }], FETCH)) {
         for (const message of fetched.messages) {
           folder.add(eventOf(message), message.key?.toString("latin1") ?? "", message.value?.toString());
         }
         offset = fetched.nextOffset;
-        end = fetched.endOffset;
       }
     }
   }

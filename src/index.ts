@@ -1,3 +1,6 @@
+export { Catalog, type CatalogOptions, type CatalogRequest } from "./catalog/catalog.js";
+export type { VersionDiff } from "./catalog/diff.js";
+export type { Version } from "./catalog/ledger.js";
 export { BadInputError, CupelError, UsageError } from "./errors.js";
 export {
   forgetKey,

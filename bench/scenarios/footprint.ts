@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { runProgram } from "../../test/services/process.js";
 import { CUPEL_MAIN, cupel } from "../contenders/cupel.js";
 import { atMost, repeat, type Scenario, under } from "../scenario.js";
 import { Trial } from "../trial.js";
@@ -18,9 +18,7 @@ export const help: Scenario = {
   async run(bench) {
     for (let run = 0; run < bench.runs("cupel", STARTS); run++) {
       for (const [label, args] of Object.entries({ [HELP]: [CUPEL_MAIN, "--help"], [BARE]: ["-e", "0"] })) {
-        const startedAtMs = performance.now();
-        execFileSync(process.execPath, args);
-        bench.record(label, { wallMs: performance.now() - startedAtMs });
+        bench.record(label, { wallMs: await wallMsOfNode(args) });
       }
     }
   },
@@ -44,3 +42,10 @@ export const idle: Scenario = {
     }),
   targets: (median) => [under("Idle: share of a core", median("idle", "cupel", "idleCpuPercent"), 2, "%")],
 };
+
+/** A shell takes the time, because forking this large process would add to both sides and flatter the ratio. */
+async function wallMsOfNode(args: readonly string[]): Promise<number> {
+  const script = 'TIMEFORMAT=%3R; { time "$@" >/dev/null; } 2>&1';
+  const env = { ...process.env, LC_ALL: "C" };
+  return 1000 * Number(await runProgram("bash", ["-c", script, "bash", process.execPath, ...args], { env }));
+}

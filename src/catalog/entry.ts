@@ -27,12 +27,16 @@ export interface VersionId {
   readonly version: number;
 }
 
-export interface Item extends VersionId {
-  /** Only in entries that stage. Null retires the flow or step. */
-  readonly spec?: Spec | null;
-  /** Where a promoted version came from. */
-  readonly origin?: string;
+/** A version that has no number yet. */
+export interface Draft extends Omit<VersionId, "version"> {
+  /** Null retires the flow or step. */
+  readonly spec: Spec | null;
+  /** Where a promoted version came from, as `ENVIRONMENT@VERSION`. */
+  readonly origin?: string | undefined;
 }
+
+/** Only an entry that stages holds more than the ids. */
+export type Item = VersionId & Partial<Draft>;
 
 /** What someone did to one or several versions. It takes effect whole or not at all. */
 export interface Decision {

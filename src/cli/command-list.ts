@@ -50,6 +50,7 @@ export const COMMON_OPTIONS: readonly OptionEntry[] = [
   { flags: "--name <name>", description: "replaces the topology's name" },
   { flags: "--env <name>", description: "applies this environment's overrides" },
   { flags: "--group <name>", description: "only this group's flows" },
+  { flags: "--catalog", description: "the catalog's active versions, not the file's flows and steps" },
   { flags: "--partitions <count>", description: "the number of tasks of each new flow", parse: countUpTo(1024) },
   { flags: "--log-format <format>", description: "of standard error", choices: ["text", "json"], byDefault: "text" },
   {
@@ -79,6 +80,71 @@ const MEMORY_OPTION: OptionEntry = {
 const STEP_CHOICE_OPTIONS: readonly OptionEntry[] = [
   { flags: "--program <name>", description: "only this program's steps" },
   { flags: "--product <name>", description: "only this product's steps" },
+];
+
+const SIGNATURE_OPTIONS: readonly OptionEntry[] = [
+  { flags: "--reason <text>", description: "why, for the log" },
+  { flags: "--by <name>", description: "who you are; by default CUPEL_USER, or your login name" },
+];
+
+const CATALOG_COMMANDS: readonly CommandEntry[] = [
+  {
+    usage: "propose <topology> [names...]",
+    description: "validate and test the file, and stage the flows and steps that changed",
+    options: SIGNATURE_OPTIONS,
+    load: () => import("./commands/catalog-propose.js"),
+  },
+  {
+    usage: "diff <topology> [versions...]",
+    description: "show what staged versions change: settings, the need for a replay, and rows",
+    options: [
+      {
+        flags: "--records <count>",
+        description: "how many recent records to try; by default 1000",
+        parse: countUpTo(1_000_000),
+      },
+      { flags: "--no-rows", description: "compare no rows" },
+      { flags: "--period <month>", description: "for steps that need one, such as 202412" },
+      format("text", "jsonl"),
+    ],
+    load: () => import("./commands/catalog-diff.js"),
+  },
+  {
+    usage: "approve <topology> [versions...]",
+    description: "make staged versions active, all or none",
+    options: SIGNATURE_OPTIONS,
+    load: () => import("./commands/catalog-approve.js"),
+  },
+  {
+    usage: "reject <topology> [versions...]",
+    description: "turn staged versions down",
+    options: SIGNATURE_OPTIONS,
+    load: () => import("./commands/catalog-reject.js"),
+  },
+  {
+    usage: "rollback <topology> <versions...>",
+    description: "make an earlier version active again",
+    options: SIGNATURE_OPTIONS,
+    load: () => import("./commands/catalog-rollback.js"),
+  },
+  {
+    usage: "promote <topology> [versions...]",
+    description: "stage another environment's versions in that of --env",
+    options: [{ flags: "--from <env>", description: "the environment that has them" }, ...SIGNATURE_OPTIONS],
+    load: () => import("./commands/catalog-promote.js"),
+  },
+  {
+    usage: "log <topology> [versions...]",
+    description: "show who did what, when and why",
+    options: [format("table", "jsonl", "csv")],
+    load: () => import("./commands/catalog-log.js"),
+  },
+  {
+    usage: "show <topology> [version]",
+    description: "list the versions, or print NAME@VERSION with its bronze and silver specs",
+    options: [format("table", "jsonl", "csv")],
+    load: () => import("./commands/catalog-show.js"),
+  },
 ];
 
 export const COMMANDS: readonly CommandEntry[] = [
@@ -138,6 +204,11 @@ export const COMMANDS: readonly CommandEntry[] = [
         byDefault: "start",
       },
       { flags: "--as <name>", description: "the name to build under, by default NAME-replay" },
+      {
+        flags: "--spec-version <number>",
+        description: "under this version from the catalog",
+        parse: countUpTo(999_999_999),
+      },
       { flags: "--in-place", description: "rewrite the live topics" },
       { flags: "--skip-lost", description: "from bronze: go on past input that the source has lost" },
       { flags: "--yes", description: "confirm a replay in place, or one that replaces an earlier replay" },
@@ -188,6 +259,7 @@ export const COMMANDS: readonly CommandEntry[] = [
       },
     ],
   },
+  { usage: "catalog", description: "keep versions of flows and steps under review", subcommands: CATALOG_COMMANDS },
   {
     usage: "check <topology>",
     description: "validate a topology without running it",

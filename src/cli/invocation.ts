@@ -6,6 +6,7 @@ export interface CommonOptions {
   readonly name?: string;
   readonly env?: string;
   readonly group?: string;
+  readonly catalog?: boolean;
   readonly partitions?: number;
   readonly logFormat: "text" | "json";
   readonly logLevel: keyof Logger;

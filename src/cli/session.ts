@@ -1,11 +1,25 @@
+import { UsageError } from "../errors.js";
 import type { Log } from "../log/log.js";
 import { openLog } from "../log/open.js";
 import { loadTopology, type TopologyOptions } from "../topology/load.js";
 import type { Topology } from "../topology/plan.js";
 import type { Invocation } from "./invocation.js";
 
-/** The topology that the first argument names, under the common options. */
-export function topologyOf({ args: [file = ""], options }: Invocation, more: TopologyOptions = {}): Promise<Topology> {
+/** The topology that the first argument names, under the common options. Commands that give `more` need the file itself. */
+export async function topologyOf(
+  invocation: Invocation<{ specVersion?: number }>,
+  more?: TopologyOptions,
+): Promise<Topology> {
+  const { args, options } = invocation;
+  const [file = "", flow] = args;
+  if (options.catalog || options.specVersion !== undefined) {
+    if (more !== undefined) {
+      throw new UsageError("This command works on the file. Leave --catalog out.");
+    }
+    const { withCatalog } = await import("./catalog-session.js");
+    const instead = options.specVersion === undefined ? [] : [`flow:${flow}@${options.specVersion}`];
+    return withCatalog(invocation, (catalog) => catalog.topology(instead));
+  }
   const { brokers, dataDir, name, env, group, partitions } = options;
   return loadTopology(file, { brokers, dataDir, name, env, group, partitions, ...more });
 }

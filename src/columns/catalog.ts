@@ -1,6 +1,6 @@
 import { UsageError } from "../errors.js";
 import { Instant } from "../values/instant.js";
-import { type Convention, foldScopes } from "./convention.js";
+import { type Convention, type DraftColumn, findColumn, foldScopes } from "./convention.js";
 import { columnError, completeColumn } from "./definition.js";
 import type { ColumnCatalog, HashAlgorithm, SystemColumn } from "./model.js";
 import { PRESETS } from "./presets.js";
@@ -13,6 +13,8 @@ export type { Layer, Role } from "./roles.js";
 
 export interface ColumnsInput extends ScopeInput {
   readonly hashAlgorithm?: HashAlgorithm | undefined;
+  /** Adds the role `spec_version` to each layer that has system columns and lacks it. */
+  readonly showsSpecVersion?: boolean | undefined;
 }
 
 type Times = Pick<ColumnCatalog, "validity" | "defaultStart" | "openEnd" | "fixedValidity">;
@@ -23,8 +25,10 @@ export function resolveColumns(input: ColumnsInput): ColumnCatalog {
   const { settings } = convention;
   const preset = PRESETS[convention.preset];
   const times = resolveTimes(convention);
+  const draftsOf = (layer: Layer): readonly DraftColumn[] =>
+    input.showsSpecVersion ? withSpecVersion(convention, layer) : convention[layer];
   const listOf = (layer: Layer): SystemColumn[] =>
-    requireDistinctNames(convention[layer].map((draft) => completeColumn(draft, layer, times)));
+    requireDistinctNames(draftsOf(layer).map((draft) => completeColumn(draft, layer, times)));
   return {
     version: 1,
     preset: convention.preset,
@@ -44,6 +48,14 @@ export function columnOfRole(catalog: ColumnCatalog, layer: Layer, role: Role): 
 
 export function usesRole(catalog: ColumnCatalog, layer: Layer, role: Role): boolean {
   return columnOfRole(catalog, layer, role) !== undefined;
+}
+
+function withSpecVersion(convention: Convention, layer: Layer): readonly DraftColumn[] {
+  const drafts = convention[layer];
+  if (drafts.length === 0 || drafts.some(({ role }) => role === "spec_version")) {
+    return drafts;
+  }
+  return [...drafts, { ...findColumn(convention, layer, "spec_version", "flow"), origin: "catalog" }];
 }
 
 function resolveTimes({ preset, settings }: Convention): Times {

@@ -38,7 +38,7 @@ export async function writeCheckpoint(snapshot: Snapshot): Promise<void> {
     ...[...snapshot.files.values()].map((add) => ({ add })),
     ...[...snapshot.tombstones.values()].map((remove) => ({ remove })),
   ];
-  const bytes = encodeParquet(CHECKPOINT_FIELDS, actions as Row[]);
+  const bytes = await encodeParquet(CHECKPOINT_FIELDS, actions as Row[]);
   if (await putIfAbsent(logPath(folder, logFileName(version, "checkpoint.parquet")), bytes)) {
     await replaceFile(logPath(folder, "_last_checkpoint"), JSON.stringify({ version, size: actions.length }));
   }

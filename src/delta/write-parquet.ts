@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { ByteWriter, ParquetWriter, type SchemaElement } from "hyparquet-writer";
 import { compressSync } from "snappy";
 import type { CalendarDate } from "../values/calendar-date.js";
@@ -7,6 +8,9 @@ import type { DataType, Field, SimpleKind } from "../values/schema.js";
 import { column, type Row, type Value } from "../values/value.js";
 
 type Annotation = Omit<SchemaElement, "name">;
+
+/** The flows run on the same thread, and get their turn between two groups. */
+const ROWS_PER_GROUP = 10_000;
 
 const TEXT: Annotation = { type: "BYTE_ARRAY", converted_type: "UTF8" };
 const SIMPLE_TYPES: Readonly<Record<SimpleKind, Annotation>> = {
@@ -29,18 +33,22 @@ const SIMPLE_TYPES: Readonly<Record<SimpleKind, Annotation>> = {
 };
 
 /** Each value must be exactly of its field's type, and each decimal of its scale. */
-export function encodeParquet(fields: readonly Field[], rows: readonly Row[]): Uint8Array {
+export async function encodeParquet(fields: readonly Field[], rows: readonly Row[]): Promise<Uint8Array> {
   const bytes = new ByteWriter();
   const writer = new ParquetWriter({
     writer: bytes,
     schema: [{ name: "row", num_children: fields.length }, ...fields.flatMap(({ name, type }) => elements(name, type))],
     compressors: { SNAPPY: (page) => compressSync(Buffer.from(page.buffer, page.byteOffset, page.length)) },
   });
-  const columnData = fields.map(({ name, type }) => ({
-    name,
-    data: rows.map((row) => physical(column(row, name), type)),
-  }));
-  writer.write({ columnData, rowGroupSize: rows.length });
+  for (let start = 0; start < rows.length; start += ROWS_PER_GROUP) {
+    const group = rows.slice(start, start + ROWS_PER_GROUP);
+    const columnData = fields.map(({ name, type }) => ({
+      name,
+      data: group.map((row) => physical(column(row, name), type)),
+    }));
+    writer.write({ columnData, rowGroupSize: ROWS_PER_GROUP });
+    await nextTurn();
+  }
   writer.finish();
   return bytes.getBytes();
 }

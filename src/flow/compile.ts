@@ -10,12 +10,15 @@ import { contentTest } from "./content.js";
 import { EntryMaker } from "./entries.js";
 import { columnsExpected } from "./named-columns.js";
 import { Shapes } from "./shapes.js";
+import { SourceShaper } from "./source-shaper.js";
 import { TableView, type ViewContext } from "./table-view.js";
 
 /** A flow's settings, turned into functions once for all of an instance's tasks. */
 export interface CompiledFlow {
   readonly flow: Flow;
   readonly sources: readonly Source[];
+  /** By source. */
+  readonly shapers: readonly (SourceShaper | undefined)[];
   readonly hasPlaceholders: boolean;
   readonly columns: ColumnList;
   readonly shapes: Shapes;
@@ -64,6 +67,7 @@ export async function compileFlow(
   return {
     flow,
     sources,
+    shapers: flow.sources.map(SourceShaper.of),
     hasPlaceholders: readsBronze || sources.some((source) => source.hasPlaceholders),
     columns,
     shapes,

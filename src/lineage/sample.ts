@@ -1,6 +1,6 @@
 import type { Log } from "../log/log.js";
 import { readEvents } from "../tables/events.js";
-import { resolveTable } from "../tables/resolve.js";
+import { ownTable } from "../tables/resolve.js";
 import type { Topology } from "../topology/plan.js";
 
 const SAMPLED_MESSAGES = 10_000;
@@ -11,7 +11,7 @@ export async function sampleColumns(log: Log, topology: Topology): Promise<Map<s
   for (const flow of topology.flows) {
     const names = new Set<string>();
     let count = 0;
-    for await (const events of readEvents(log, topology, resolveTable(topology, `${flow.name}.bronze`))) {
+    for await (const events of readEvents(log, topology, ownTable(flow, "bronze"))) {
       for (const name of events.flatMap(({ value }) => Object.keys(JSON.parse(value ?? "{}")))) {
         names.add(name);
       }

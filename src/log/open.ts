@@ -1,11 +1,15 @@
 import type { Logger } from "../logger.js";
+import type { Flow } from "../topology/plan.js";
 import type { KafkaSettings } from "./kafka/settings.js";
 import type { Access } from "./local/local-log.js";
 import type { Log } from "./log.js";
+import { LogWithRemoteTopics, type RemoteTopic } from "./remote-topics.js";
 
 export interface LogLocation {
   readonly kafka: KafkaSettings;
   readonly dataDir: string;
+  /** Their sources may be on other clusters. */
+  readonly flows?: readonly Pick<Flow, "sources">[];
 }
 
 export interface OpenLogOptions {
@@ -14,8 +18,23 @@ export interface OpenLogOptions {
   readonly logger: Logger;
 }
 
+export async function openLog(location: LogLocation, options: OpenLogOptions): Promise<Log> {
+  const openers = new Map<string, RemoteTopic["open"]>();
+  const remote = new Map<string, RemoteTopic>();
+  for (const { cluster, topic, remoteTopic } of location.flows?.flatMap(({ sources }) => sources) ?? []) {
+    if (cluster !== undefined && topic !== undefined && remoteTopic !== undefined) {
+      const kafka = { ...location.kafka, sasl: undefined, ...cluster };
+      const open = openers.get(JSON.stringify(cluster)) ?? (() => openCluster({ ...location, kafka }, options));
+      openers.set(JSON.stringify(cluster), open);
+      remote.set(topic, { topic: remoteTopic, open });
+    }
+  }
+  const own = await openCluster(location, options);
+  return remote.size === 0 ? own : new LogWithRemoteTopics(own, remote);
+}
+
 /** Kafka where there are brokers, else the local log. Only the one that is used is loaded. */
-export async function openLog({ kafka, dataDir }: LogLocation, { access, logger }: OpenLogOptions): Promise<Log> {
+async function openCluster({ kafka, dataDir }: LogLocation, { access, logger }: OpenLogOptions): Promise<Log> {
   if (kafka.brokers.length > 0) {
     const { openKafkaLog } = await import("./kafka/kafka-log.js");
     return openKafkaLog(kafka, logger);

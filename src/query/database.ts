@@ -8,6 +8,8 @@ import { DEFAULT_QUERY_MEMORY_MEBIBYTES } from "../limits.js";
 import { quoteText } from "./sql-text.js";
 
 const MEBIBYTES_PER_THREAD = 256;
+/** DuckDB's own catalog, `memory`, would clash with a flow of that name. */
+const CATALOG = '"cupel scratch"';
 const USAGE_FAULT = /^(?:Parser|Binder|Catalog|Syntax) Error/m;
 
 export interface DatabaseOptions {
@@ -22,12 +24,13 @@ export interface Column {
   readonly type: DuckDBType;
 }
 
-/** A DuckDB database in a temporary folder, which goes when it is closed. */
+/** A DuckDB database that spills to a temporary folder, and goes when it is closed. */
 export class Database {
   private tableCount = 0;
 
   private constructor(
     readonly folder: string,
+    readonly memoryMebibytes: number,
     readonly connection: DuckDBConnection,
     private readonly instance: DuckDBInstance,
     private readonly removeNow: () => void,
@@ -39,8 +42,7 @@ export class Database {
     const removeNow = (): void => rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
     process.on("exit", removeNow);
     const threads = Math.min(availableParallelism(), Math.ceil(memoryMebibytes / MEBIBYTES_PER_THREAD));
-    // The file names the catalog, which no flow's name may equal.
-    const instance = await DuckDBInstance.create(join(folder, "cupel scratch.duckdb"), {
+    const instance = await DuckDBInstance.create(":memory:", {
       memory_limit: `${memoryMebibytes}MiB`,
       threads: String(threads),
       temp_directory: join(folder, "spill"),
@@ -48,9 +50,9 @@ export class Database {
       autoload_known_extensions: "false",
       allow_persistent_secrets: "false",
     });
-    const database = new Database(folder, await instance.connect(), instance, removeNow);
+    const database = new Database(folder, memoryMebibytes, await instance.connect(), instance, removeNow);
     await database.run(`SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';
-      PRAGMA disable_checkpoint_on_shutdown;
+      ATTACH ':memory:' AS ${CATALOG}; USE ${CATALOG}; DETACH memory;
       SET file_search_path = ${quoteText(baseDir ?? "")}; SET lock_configuration = true;
       CREATE SCHEMA "cupel store"`);
     return database;
@@ -62,8 +64,10 @@ export class Database {
     return { schema: "cupel store", name, sql: `"cupel store".${name}` };
   }
 
-  connect(): Promise<DuckDBConnection> {
-    return this.instance.connect();
+  async connect(): Promise<DuckDBConnection> {
+    const connection = await this.instance.connect();
+    await connection.run(`USE ${CATALOG}`);
+    return connection;
   }
 
   async run(...args: Parameters<DuckDBConnection["run"]>): Promise<void> {

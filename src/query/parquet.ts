@@ -12,15 +12,17 @@ const STAND_INS: ReadonlyMap<DuckDBTypeId, string> = new Map([
   [DuckDBTypeId.ENUM, "VARCHAR"],
 ]);
 
-/** A row group is built in memory. */
-const ROW_GROUP_ROWS = 32_768;
+/** A row group is built in memory, so it is smaller where that is scarce. */
+const GROUP_ROWS_PER_MEBIBYTE = 64;
+const MAX_GROUP_ROWS = 122_880;
 
 export async function writeParquet(database: Database, relation: string, file: string): Promise<void> {
   const items = (await database.columnsOf(relation)).map(({ name, type }) => {
     const stored = typeSql(type, STAND_INS);
     return stored === typeSql(type) ? quoteName(name) : `CAST(${quoteName(name)} AS ${stored}) AS ${quoteName(name)}`;
   });
-  const options = `FORMAT parquet, ROW_GROUP_SIZE ${ROW_GROUP_ROWS}`;
+  const groupRows = Math.min(database.memoryMebibytes * GROUP_ROWS_PER_MEBIBYTE, MAX_GROUP_ROWS);
+  const options = `FORMAT parquet, ROW_GROUP_SIZE ${groupRows}`;
   await database.run(`COPY (SELECT ${items.join(", ")} FROM ${relation}) TO ${quoteText(file)} (${options})`);
 }
 

@@ -1,4 +1,4 @@
-import { type Table, tablesOf } from "../tables/resolve.js";
+import { aliasedTablesOf, type Table, tablesOf } from "../tables/resolve.js";
 import type { Flow, Topology } from "../topology/plan.js";
 
 /** A flow's table, or a view of one, as SQL names it. */
@@ -11,7 +11,11 @@ export interface Relation {
 }
 
 export function relationsOf(topology: Topology): Relation[] {
-  return topology.flows.flatMap(relationsOfFlow);
+  const aliased = topology.flows.flatMap(aliasedTablesOf).map((table): Relation => {
+    return { id: table.name, name: table.name.split(".")[1] ?? "", table, rows: "all" };
+  });
+  const taken = new Set(aliased.map(({ id }) => id.toLowerCase()));
+  return [...topology.flows.flatMap(relationsOfFlow).filter(({ id }) => !taken.has(id.toLowerCase())), ...aliased];
 }
 
 function relationsOfFlow(flow: Flow): Relation[] {

@@ -94,7 +94,7 @@ export class Workspace {
   }
 
   private async defineFlowView(relation: Relation): Promise<void> {
-    const schema = quoteName(relation.table.flow.name);
+    const schema = quoteName(relation.id.split(".")[0] ?? "");
     const sql = await viewSql(relation, this);
     await this.database.run(
       `CREATE SCHEMA IF NOT EXISTS ${schema}; CREATE VIEW ${schema}.${quoteName(relation.name)} AS ${sql}`,

@@ -33,6 +33,7 @@ interface Rule {
   readonly name: string;
   readonly expression: Expression;
   readonly holds: Condition;
+  readonly checksDeletes: boolean;
   /** Undefined for `stop`. */
   readonly finding: Finding | undefined;
 }
@@ -53,7 +54,7 @@ export function compileChecks(settings: readonly QualityRuleSettings[]): Checks 
   };
 }
 
-function compileRule({ name, check, severity }: QualityRuleSettings): Rule {
+function compileRule({ name, check, severity, on_deletes }: QualityRuleSettings): Rule {
   const expression = parseExpression(check);
   const finding: Finding | undefined =
     severity === "stop"
@@ -64,12 +65,14 @@ function compileRule({ name, check, severity }: QualityRuleSettings): Rule {
           error_severity: severity,
           affected_fields: expression.columns,
         };
-  return { name, expression, holds: conditionOf(expression), finding };
+  return { name, expression, holds: conditionOf(expression), checksDeletes: on_deletes === true, finding };
 }
 
 function applies(rule: Rule, { isDelete, keyColumns, unavailable }: CheckSubject): boolean {
   return rule.expression.columns.every(
-    (name) => matchName(unavailable, name) === undefined && (!isDelete || matchName(keyColumns, name) !== undefined),
+    (name) =>
+      matchName(unavailable, name) === undefined &&
+      (!isDelete || rule.checksDeletes || matchName(keyColumns, name) !== undefined),
   );
 }
 

@@ -9,6 +9,10 @@ export const qualityRuleSettings = z.strictObject({
     .describe(
       "`quarantine` warns and copies the record to quarantine. `stop` halts the flow before the record is committed.",
     ),
+  on_deletes: z
+    .boolean()
+    .optional()
+    .describe("A flow's rule also checks deletes, whatever columns it reads. For feeds whose deletes are whole rows."),
 });
 
 export const projectionSettings = z.strictObject({

@@ -106,6 +106,12 @@ export function requireFitting(
   return { flow: deployedFlow(flow, manifest), manifest };
 }
 
+/** True if the flow comes from the catalog, and a later version of it has added sources. */
+export function isAheadOf({ status, fingerprint }: Manifest, flow: Flow): boolean {
+  const hasMore = Object.keys(fingerprint).length > Object.keys(fingerprintOf(flow)).length;
+  return flow.specVersion !== undefined && status === "live" && hasMore;
+}
+
 async function draftNewFlows({ log, topology, control }: Cluster): Promise<Manifest[]> {
   const flows = topology.flows.filter((flow) => control.manifestOf(flow.name) === undefined);
   const known: Map<string, TopicInfo> = flows.length === 0 ? new Map() : await log.describeTopics(sourceTopics(flows));

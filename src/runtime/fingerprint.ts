@@ -32,8 +32,8 @@ export function fingerprintOf(flow: Flow): Fingerprint {
     }
   }
   // Records name their source by its position in the list, so sources can only be added, at the end.
-  flow.sources.forEach(({ topic, envelope, extract, dated_names, load_id }, index) => {
-    const ofSource = { topic: topic ?? "(files)", envelope, extract, dated_names, load_id };
+  flow.sources.forEach(({ topic, envelope, extract, dated_names, load_id, kafka_columns, once }, index) => {
+    const ofSource = { topic: topic ?? "(files)", envelope, extract, dated_names, load_id, kafka_columns, once };
     for (const [setting, value] of Object.entries(ofSource)) {
       settings[`source[${index}].${setting}`] = value;
     }

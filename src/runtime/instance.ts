@@ -3,7 +3,8 @@ import { hostname } from "node:os";
 import { CupelError, messageOf } from "../errors.js";
 import type { Membership, TaskId } from "../log/log.js";
 import type { Stores } from "../state/store.js";
-import { type Cluster, type Deployment, requireFitting, sourceTopics } from "./deploy.js";
+import type { Flow, Topology } from "../topology/plan.js";
+import { type Cluster, type Deployment, deploy, isAheadOf, requireFitting, sourceTopics } from "./deploy.js";
 import { FlowRunner, type SharedContext } from "./flow-runner.js";
 import { Supervisor } from "./task/supervisor.js";
 import { patiently, sleep } from "./waiting.js";
@@ -36,11 +37,16 @@ export class Instance {
   private assignment: readonly TaskId[] = [];
   private membership: Promise<Membership> | undefined;
   private chores: Promise<unknown> = Promise.resolve();
+  /** Reloads take turns, so that an older one cannot end after a newer. */
+  private reloading: Promise<unknown> = Promise.resolve();
+  private plannedFlows: readonly Flow[];
 
   private constructor(
     readonly cluster: Cluster,
     readonly options: InstanceOptions,
-  ) {}
+  ) {
+    this.plannedFlows = cluster.topology.flows;
+  }
 
   static async start(
     cluster: Cluster,
@@ -80,6 +86,21 @@ export class Instance {
     this.notify();
     await Promise.allSettled([...this.lastSupervised.values(), this.chores]);
     await (await this.membership)?.leave();
+  }
+
+  /** Moves the flows whose version differs to the topology's, and gives those that had stopped another try. */
+  update(topology: Topology): Promise<void> {
+    return this.inTurn(async () => {
+      const flows = topology.flows.filter(
+        ({ name, specVersion }) => specVersion !== this.plannedFlows.find((flow) => flow.name === name)?.specVersion,
+      );
+      await this.cluster.control.refresh();
+      const deployments = await deploy({ ...this.cluster, topology: { ...topology, flows } });
+      this.plannedFlows = topology.flows;
+      for (const deployment of deployments) {
+        await this.reload(this.flows.get(deployment.flow.name) as FlowRunner, () => deployment);
+      }
+    });
   }
 
   /** Resolves at the next commit, failure or stop here, and otherwise after the time given. */
@@ -130,7 +151,7 @@ export class Instance {
 
   private applyAssignment(): void {
     for (const runner of this.flows.values()) {
-      const mayRun = !this.signal.aborted && runner.failure === undefined;
+      const mayRun = !this.signal.aborted && runner.failure === undefined && !runner.awaitsVersion;
       const wanted = new Set(
         this.assignment.filter(({ flow }) => mayRun && flow === runner.name).map((task) => task.partition),
       );
@@ -145,18 +166,22 @@ export class Instance {
 
   private startTask(runner: FlowRunner, partition: number, membership: Promise<Membership>): void {
     const name = `${runner.name}/${partition}`;
+    const { context } = runner;
     const supervisor = new Supervisor(
-      runner.context,
+      context,
       partition,
       this.options.stores,
       membership,
       this.lastSupervised.get(name),
     );
     runner.supervisors.set(partition, supervisor);
-    this.lastSupervised.set(
-      name,
-      supervisor.done.catch((error: unknown) => this.failFlow(runner, error)),
-    );
+    const onFailure = (error: unknown): void => {
+      // What stops a deployment that has been replaced says nothing of its successor.
+      if (runner.context === context) {
+        this.failFlow(runner, error);
+      }
+    };
+    this.lastSupervised.set(name, supervisor.done.catch(onFailure));
   }
 
   private stopTasks(runner: FlowRunner, isMeant: (partition: number) => boolean): void {
@@ -207,23 +232,46 @@ export class Instance {
 
   /** A reconcile, or a replay in place, changes a flow's manifest under the running instances. */
   private async watchControl(): Promise<void> {
-    const { control, logger, topology } = this.cluster;
+    const { control, logger } = this.cluster;
     while (!this.signal.aborted) {
       await patiently(() => control.poll(CONTROL_WAIT_MS, this.signal), logger, this.signal);
-      for (const flow of this.options.followsManifests ? topology.flows : []) {
-        const runner = this.flows.get(flow.name);
-        const isCurrent = control.manifestOf(flow.name)?.version === runner?.context.manifest.version;
-        if (runner !== undefined && runner.failure === undefined && !isCurrent) {
-          await this.reload(runner, () => requireFitting(this.cluster, flow));
-        }
+      if (this.options.followsManifests) {
+        await this.inTurn(() => this.followManifests());
       }
     }
+  }
+
+  private async followManifests(): Promise<void> {
+    for (const flow of this.plannedFlows) {
+      const runner = this.flows.get(flow.name);
+      const manifest = this.cluster.control.manifestOf(flow.name);
+      if (
+        runner === undefined ||
+        runner.failure !== undefined ||
+        manifest?.version === runner.context.manifest.version
+      ) {
+        continue;
+      }
+      if (manifest !== undefined && isAheadOf(manifest, flow)) {
+        runner.awaitsVersion = true;
+        this.applyAssignment();
+      } else {
+        await this.reload(runner, () => requireFitting(this.cluster, flow));
+      }
+    }
+  }
+
+  private inTurn(change: () => Promise<void>): Promise<void> {
+    const changing = this.reloading.then(change);
+    this.reloading = changing.catch(() => {});
+    return changing;
   }
 
   private async reload(runner: FlowRunner, deployment: () => Deployment): Promise<void> {
     try {
       await runner.load(deployment());
       this.stopTasks(runner, () => true);
+      await patiently(() => this.countPartitions(), this.cluster.logger, this.signal);
       this.applyAssignment();
     } catch (error) {
       this.failFlow(runner, error);

@@ -25,6 +25,11 @@ export interface Run {
   counts(): FlowCounts[];
 }
 
+export interface UpdatableRun extends Run {
+  /** Restarts the tasks of each flow whose `specVersion` differs. The topology must have the same flows. */
+  update(topology: Topology): Promise<void>;
+}
+
 export interface StartOptions {
   readonly log: Log;
   readonly logger: Logger;
@@ -38,7 +43,7 @@ export interface StartOptions {
 
 const WAIT_MS = 60_000;
 
-export async function startRun(topology: Topology, options: StartOptions): Promise<Run> {
+export async function startRun(topology: Topology, options: StartOptions): Promise<UpdatableRun> {
   const { log, logger } = options;
   await requireSourceTopics(log, topology);
   const stores = await openStores(topology, topology.name, options.state);
@@ -76,7 +81,7 @@ export async function runDeployments(
   deployments: readonly Deployment[],
   settings: InstanceOptions,
   { once, metrics }: Pick<StartOptions, "once" | "metrics">,
-): Promise<Run> {
+): Promise<UpdatableRun> {
   const server = metrics && (await (await import("./metrics/server.js")).listen(metrics, cluster.logger));
   const instance = await Instance.start(cluster, deployments, settings).catch(async (error: unknown) => {
     await server?.close();
@@ -103,6 +108,7 @@ export async function runDeployments(
     done,
     stop: () => Promise.all([instance.stop(), done]).then(() => {}),
     drain: () => drain(instance).then(() => throwFailure(instance)),
+    update: (topology) => instance.update(topology),
     counts: () => [...instance.flows.values()].map(({ counts }) => ({ ...counts, rules: { ...counts.rules } })),
   };
 }

@@ -3,11 +3,13 @@ import { Control } from "../control/control.js";
 import { CupelError, messageOf } from "../errors.js";
 import type { Log, Membership, TaskId } from "../log/log.js";
 import type { Logger } from "../logger.js";
-import { resolveTable } from "../tables/resolve.js";
-import type { Topology } from "../topology/plan.js";
+import { ownTable } from "../tables/resolve.js";
+import type { Flow, Topology } from "../topology/plan.js";
 import { drainSink } from "./drain.js";
 import { destinationOf } from "./open.js";
 import { SinkRunner } from "./runner.js";
+import type { SinkSettings } from "./settings.js";
+import type { SinkContext } from "./sink.js";
 
 export interface SinkGroupOptions {
   readonly log: Log;
@@ -29,14 +31,11 @@ export class SinkGroup {
   ) {}
 
   static async open(topology: Topology, options: SinkGroupOptions): Promise<SinkGroup> {
-    const { log, logger } = options;
-    const control = await Control.read(log, topology.name);
+    const control = await Control.read(options.log, topology.name);
     const runners: SinkRunner[] = [];
     for (const flow of topology.flows) {
       for (const settings of flow.sinks) {
-        const name = `${flow.name}.${settings.name}`;
-        const table = resolveTable(topology, `${flow.name}.${settings.table}`);
-        const context = { name, owner: `${topology.name}.${name}`, topology, table, log, logger };
+        const context = contextOf(topology, flow, settings, options);
         runners.push(new SinkRunner(context, settings, control, await destinationOf(settings, context)));
       }
     }
@@ -55,6 +54,20 @@ export class SinkGroup {
       onFailure: (error) => this.fail(error),
     });
     this.membership.catch((error) => this.fail(error));
+  }
+
+  /** Restarts the sinks of each flow whose `specVersion` differs. The topology must have the same sinks. */
+  async update(topology: Topology): Promise<void> {
+    for (const flow of topology.flows) {
+      for (const settings of flow.sinks) {
+        const context = contextOf(topology, flow, settings, this.options);
+        const runner = this.runners.find(({ task }) => task.flow === context.name);
+        if (this.membership && runner && runner.context.table.flow.specVersion !== flow.specVersion) {
+          const destination = await destinationOf(settings, context);
+          runner.reconfigure({ context, settings, destination }, this.membership);
+        }
+      }
+    }
   }
 
   /** Throws, once the others are done, if any sink cannot get there. Ends early on a stop. */
@@ -92,4 +105,14 @@ export class SinkGroup {
       Object.assign(runner.status, { state: "failing", error: this.failure.message });
     }
   }
+}
+
+function contextOf(
+  topology: Topology,
+  flow: Flow,
+  settings: SinkSettings,
+  { log, logger }: SinkGroupOptions,
+): SinkContext {
+  const name = `${flow.name}.${settings.name}`;
+  return { name, owner: `${topology.name}.${name}`, topology, table: ownTable(flow, settings.table), log, logger };
 }

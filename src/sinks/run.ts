@@ -1,6 +1,6 @@
 import type { Registry } from "prom-client";
 import { CupelError, messageOf } from "../errors.js";
-import { type Run, type StartOptions, startRun } from "../runtime/run.js";
+import { type Run, type StartOptions, startRun, type UpdatableRun } from "../runtime/run.js";
 import type { Topology } from "../topology/plan.js";
 import type { SinkGroup } from "./group.js";
 import type { SinkStatus } from "./runner.js";
@@ -13,7 +13,7 @@ export interface RunWithSinks extends Run {
 }
 
 /** Starts the flows, and their sinks beside them. */
-export async function startWithSinks(topology: Topology, options: StartOptions): Promise<RunWithSinks> {
+export async function startWithSinks(topology: Topology, options: StartOptions): Promise<RunWithSinks & UpdatableRun> {
   if (topology.flows.every(({ sinks }) => sinks.length === 0)) {
     return { ...(await startRun(topology, options)), sinks: () => [] };
   }
@@ -41,6 +41,7 @@ export async function startWithSinks(topology: Topology, options: StartOptions):
       await done;
     },
     drain: () => drainAfter(flows.drain()),
+    update: (next) => flows.update(next).then(() => sinks.update(next)),
     counts: () => flows.counts(),
     sinks: () => sinks.runners.map(({ status }) => ({ ...status })),
   };

@@ -41,10 +41,10 @@ export class SinkRunner implements PumpOwner {
   private reportedAtMs = 0;
 
   constructor(
-    readonly context: SinkContext,
-    readonly settings: SinkSettings,
+    public context: SinkContext,
+    public settings: SinkSettings,
     readonly control: Control,
-    readonly destination: Destination,
+    public destination: Destination,
   ) {
     this.task = { flow: context.name, partition: 0 };
     const counts = { written: 0, removed: 0, rejected: 0, failures: 0 };
@@ -74,6 +74,19 @@ export class SinkRunner implements PumpOwner {
     this.tenure = undefined;
     this.wake();
     return this.ended;
+  }
+
+  /** Goes on under other settings, once what is in hand has been written under the present ones. */
+  reconfigure(setup: Pick<SinkRunner, "context" | "settings" | "destination">, membership: Promise<Membership>): void {
+    const wasHere = this.isHere;
+    this.ended = this.stop().then(() => {
+      Object.assign(this, setup);
+      this.committed = undefined;
+      this.failuresInARow = 0;
+    });
+    if (wasHere) {
+      this.start(membership);
+    }
   }
 
   handOver(): void {

@@ -11,14 +11,14 @@ export interface SettingProblem {
   readonly message: string;
 }
 
-const CSV_SETTINGS = ["delimiter", "header_row", "footer_rows", "trim", "null_values"] as const;
+const CSV_SETTINGS = ["delimiter", "header_row", "footer_rows", "trim", "null_values", "infer_types"] as const;
 const DELTA_SETTINGS = ["start_version", "skip_change_commits"] as const;
 const NOT_FOR_DELTA = ["format", "encoding", "dated_names", "load_id", "load_end", ...CSV_SETTINGS] as const;
 const DEBEZIUM_SETTINGS = ["decimals", "unavailable_value"] as const;
 
 /** What is wrong with how a source's settings say to read it. It touches no file and no broker. */
 export function checkSourceSettings(settings: SourceSettings): SettingProblem[] {
-  return [...checkEnvelope(settings), ...checkSchema(settings), ...checkFormat(settings), ...checkDelta(settings)];
+  return [checkEnvelope, checkSchema, checkFormat, checkDelta, checkOrigin].flatMap((check) => check(settings));
 }
 
 function problem(name: keyof SourceSettings, message: string): SettingProblem {
@@ -83,6 +83,23 @@ function checkFormat(settings: SourceSettings): SettingProblem[] {
   }
   if (delimiter !== undefined && (delimiter > "~" || '"\r\n'.includes(delimiter))) {
     problems.push(problem("delimiter", "The delimiter must be an ASCII character, and no quote or line end."));
+  }
+  return problems;
+}
+
+function checkOrigin(settings: SourceSettings): SettingProblem[] {
+  const problems: SettingProblem[] = [];
+  if (settings.topic === undefined || settings.flow !== undefined) {
+    const given = (["cluster", "kafka_columns"] as const).filter((name) => settings[name] !== undefined);
+    problems.push(...given.map((name) => problem(name, `\`${name}\` applies only to a \`topic\`. Remove it.`)));
+  }
+  if (settings.kafka_columns === true && (settings.envelope !== "none" || settings.load_id !== undefined)) {
+    problems.push(problem("kafka_columns", "This makes each message one row. Remove it, or `envelope` and `load_id`."));
+  }
+  if (settings.once === true && settings.flow !== undefined) {
+    problems.push(
+      problem("once", "Another flow's table has no end to stop at, since it is filled alongside. Remove `once`."),
+    );
   }
   return problems;
 }

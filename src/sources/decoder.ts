@@ -1,6 +1,7 @@
 import { BadInputError } from "../errors.js";
 import { MAX_INPUT_BYTES } from "../limits.js";
 import type { Logger } from "../logger.js";
+import { NO_FINDINGS } from "../values/finding.js";
 import { type Schema, UNKNOWN_SCHEMA } from "../values/schema.js";
 import { isRow, type Row } from "../values/value.js";
 import type { Change } from "./change.js";
@@ -10,6 +11,7 @@ import { Placeholders } from "./envelopes/placeholders.js";
 import { holdsRows, wrongEnvelope } from "./envelopes/wrong-envelope.js";
 import type { Datum, Format } from "./formats/format.js";
 import { MessageKeys } from "./message-keys.js";
+import { replacesColumns } from "./settings.js";
 import type { Decoder, RawInput } from "./source.js";
 import { Retyper } from "./typing/retype.js";
 import { type Declaration, RowTyper } from "./typing/row-typer.js";
@@ -47,7 +49,9 @@ export class ChangeDecoder implements Decoder {
     this.retyper = new Retyper(declaration);
     this.schemalessTyper = new RowTyper(UNKNOWN_SCHEMA, declaration);
     this.refusesNestedRows =
-      envelope.tombstoneDeletes === true && !fields.some(({ name }) => NESTING_MEMBERS.has(name));
+      envelope.tombstoneDeletes === true &&
+      settings.kafka_columns !== true &&
+      !fields.some(({ name }) => NESTING_MEMBERS.has(name));
     this.table = settings.table === undefined ? undefined : `.${settings.table.toLowerCase()}`;
   }
 
@@ -62,7 +66,8 @@ export class ChangeDecoder implements Decoder {
     if (value.length > MAX_INPUT_BYTES) {
       throw tooLarge();
     }
-    return this.decodeDatum(this.format.decodeValue(value, context), key);
+    const namesColumns = this.declaration.settings.kafka_columns !== true;
+    return this.decodeDatum(this.format.decodeValue(value, context), namesColumns ? key : null);
   }
 
   /** For a file whose reader gives values, not bytes. */
@@ -92,12 +97,17 @@ export class ChangeDecoder implements Decoder {
   }
 
   retype(change: Change): Change {
-    return this.retyper.retype(change);
+    // The declared types are those of the source's own columns, which such a row no longer has.
+    const isReshaped = replacesColumns(this.declaration.settings);
+    return isReshaped ? { ...change, findings: NO_FINDINGS } : this.retyper.retype(change);
   }
 
   private tombstone(keyBytes: Buffer | null): readonly Change[] {
     if (this.envelope.tombstoneDeletes !== true) {
       return [];
+    }
+    if (this.declaration.settings.kafka_columns === true) {
+      return this.decodeDatum({ value: {}, schema: undefined }, null);
     }
     const key = this.keys.read(keyBytes, undefined);
     if (key === undefined) {
@@ -121,7 +131,7 @@ export class ChangeDecoder implements Decoder {
     return name !== undefined && !`.${name.toLowerCase()}`.endsWith(this.table);
   }
 
-  private typerFor({ schema, spelling }: Datum): RowTyper {
+  private typerFor({ schema, spelling, inferred = [] }: Datum): RowTyper {
     if (schema === undefined) {
       return this.schemalessTyper;
     }
@@ -129,7 +139,7 @@ export class ChangeDecoder implements Decoder {
     if (typer === undefined) {
       const fields = this.envelope.rowFields?.(schema.fields);
       const wire = fields === undefined ? UNKNOWN_SCHEMA : { fields, complete: schema.complete };
-      typer = new RowTyper(wire, this.declaration, spelling);
+      typer = new RowTyper(wire, { ...this.declaration, fields: [...inferred, ...this.declaration.fields] }, spelling);
       this.typers.set(schema, typer);
     }
     return typer;

@@ -9,7 +9,7 @@ import { findEnvelope } from "./envelopes/registry.js";
 import { withFileRows } from "./formats/file-rows.js";
 import type { Format } from "./formats/format.js";
 import { JsonFormat } from "./formats/json.js";
-import type { SourceSettings } from "./settings.js";
+import { replacesColumns, type SourceSettings } from "./settings.js";
 import type { FileSource, Source } from "./source.js";
 
 export interface SourceContext {
@@ -29,8 +29,10 @@ export async function openSource(settings: SourceSettings, context: SourceContex
   if (envelope === undefined || problems.length > 0) {
     throw new UsageError(problems.map(({ path, message }) => `source.${path.join(".")}: ${message}`).join("\n"));
   }
-  const { baseDir, expectedColumns, logger } = context;
-  const key = context.key?.length === 0 ? undefined : context.key;
+  const { baseDir, logger } = context;
+  const isReshaped = replacesColumns(settings);
+  const expectedColumns = isReshaped ? [] : context.expectedColumns;
+  const key = isReshaped || context.key?.length === 0 ? undefined : context.key;
   const declared = settings.schema === undefined ? [] : parseDdl(settings.schema);
   const connect = envelope.connectValues === true;
   const format = withFileRows(await messageFormat(settings, envelope, context), settings);

@@ -1,9 +1,14 @@
 import { z } from "zod";
+import { kafkaSettings } from "../log/kafka/settings.js";
 
 const timestampUnit = z.enum(["seconds", "millis", "micros", "nanos"]);
 
 export const sourceSettings = z.strictObject({
   topic: z.string().min(1).optional().describe("The Kafka topic to read."),
+  cluster: kafkaSettings
+    .pick({ brokers: true, client_id: true, tls: true, sasl: true })
+    .optional()
+    .describe("Another cluster that has the topic, or an Event Hubs namespace. By default the topology's own."),
   files: z.string().min(1).optional().describe("A glob of files to read, relative to the topology file."),
   flow: z.string().min(1).optional().describe("Another flow's table to read, as `FLOW.LAYER`."),
   delta: z
@@ -27,6 +32,24 @@ export const sourceSettings = z.strictObject({
     ),
   name: z.string().optional().describe("Shown in `sys_source_name`. By default the topic, the glob or the table."),
   schema: z.string().optional().describe("Column types, as Spark DDL."),
+  infer_types: z
+    .boolean()
+    .optional()
+    .describe("CSV: columns that `schema` leaves out get the type that each file's first rows show."),
+  kafka_columns: z
+    .boolean()
+    .optional()
+    .describe("Topics: a row has Spark's Kafka columns, with the decoded value under `parsed_records`."),
+  select: z
+    .array(z.string())
+    .min(1)
+    .optional()
+    .describe("SQL expressions that give this source's rows the flow's columns. For files they can read `_metadata`."),
+  where: z
+    .string()
+    .optional()
+    .describe("SQL, which also sees the aliases of `select`. A row that fails it is skipped."),
+  once: z.boolean().optional().describe("Reads only the files or messages that are there when it is first read."),
   rescued_column: z
     .string()
     .min(1)
@@ -118,3 +141,8 @@ export const sourceSettings = z.strictObject({
 });
 
 export type SourceSettings = z.output<typeof sourceSettings>;
+
+/** True if the columns that the flow names are not the source's own. */
+export function replacesColumns({ select, kafka_columns }: SourceSettings): boolean {
+  return kafka_columns === true || (select !== undefined && !select.includes("*"));
+}

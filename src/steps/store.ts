@@ -34,15 +34,17 @@ export interface TableState {
  * file is the only change that counts, so readers need no lock and a killed writer leaves the table as it was.
  */
 export class StepStore {
+  readonly tablesFolder: string;
   private readonly root: string;
 
   constructor({ dataDir, name }: Topology) {
     this.root = join(dataDir, "steps", name);
+    this.tablesFolder = join(this.root, "tables");
   }
 
   /** For the one writer. Returns the function that lets go. */
   async lock(): Promise<() => Promise<void>> {
-    await mkdir(join(this.root, "tables"), { recursive: true });
+    await mkdir(this.tablesFolder, { recursive: true });
     return lockFolder(this.root).catch((error: unknown) => {
       throw error instanceof CupelError
         ? new CupelError(`Another process is running the steps in ${this.root}. Wait until it ends.`)
@@ -52,7 +54,7 @@ export class StepStore {
 
   /** In lower case. A table whose first write did not finish is among them, and has no state. */
   async tableNames(): Promise<string[]> {
-    return ((await readdir(join(this.root, "tables")).catch(ifAbsent)) ?? []).sort();
+    return ((await readdir(this.tablesFolder).catch(ifAbsent)) ?? []).sort();
   }
 
   async stateOf(table: string): Promise<TableState | undefined> {
@@ -103,7 +105,7 @@ export class StepStore {
     const folder = this.folderOf(table);
     const draft = join(folder, `${STATE_FILE}.new`);
     await writeFile(draft, JSON.stringify({ format: TABLE_FORMAT, ...state }));
-    await Promise.all([join(folder, newFile), draft, folder, join(this.root, "tables")].map(flush));
+    await Promise.all([join(folder, newFile), draft, folder, this.tablesFolder].map(flush));
     await rename(draft, join(folder, STATE_FILE));
     await flush(folder);
   }
@@ -131,7 +133,7 @@ export class StepStore {
   }
 
   private folderOf(table: string): string {
-    return join(this.root, "tables", table.toLowerCase());
+    return join(this.tablesFolder, table.toLowerCase());
   }
 }
 

@@ -24,9 +24,19 @@ export function tablesOf(flow: Flow): Table[] {
   ];
 }
 
-/** Throws `UsageError` with the nearest name. */
+/** A flow's table, whatever aliases say. The flow must have the layer. */
+export function ownTable(flow: Flow, layer: string): Table {
+  return tablesOf(flow).find((table) => table.layer === layer) as Table;
+}
+
+/** The flow's tables under their aliases. */
+export function aliasedTablesOf(flow: Flow): Table[] {
+  return Object.entries(flow.aliases ?? {}).map(([name, layer]) => ({ ...ownTable(flow, layer), name }));
+}
+
+/** For a name that a user gave, which may be an alias. Throws `UsageError` with the nearest name. */
 export function resolveTable(topology: Topology, name: string): Table {
-  const tables = topology.flows.flatMap(tablesOf);
+  const tables = [...topology.flows.flatMap(aliasedTablesOf), ...topology.flows.flatMap(tablesOf)];
   const table = tables.find((candidate) => candidate.name === name);
   if (table === undefined) {
     const names = tables.map((candidate) => candidate.name);

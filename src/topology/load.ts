@@ -4,7 +4,7 @@ import { conform } from "./conform.js";
 import { selectEnvironment } from "./environments.js";
 import { parseYaml } from "./parse-yaml.js";
 import type { Topology } from "./plan.js";
-import { planTopology } from "./planner.js";
+import { type InheritedColumns, planTopology } from "./planner.js";
 import { type Problem, suggestion, TopologyError } from "./problems.js";
 import { readText } from "./read-text.js";
 import { salvage } from "./salvage.js";
@@ -35,12 +35,19 @@ export interface TopologyOptions {
   readonly offline?: boolean | undefined;
   /** Also looks at what the topology names: the columns of its files and schemas, and its modules. */
   readonly inspect?: boolean | undefined;
+  /** Hears of what is doubtful, but no fault. */
+  readonly onWarning?: ((warning: Problem) => void) | undefined;
 }
 
 /** Throws `UsageError`: a `TopologyError` with all problems, if the file could be read. */
 export async function loadTopology(file: string, options: TopologyOptions = {}): Promise<Topology> {
-  const tree = parseYaml(await readText(file), file);
+  const tree = await readTopologyTree(file, options);
   return topologyOfTree(tree, { ...options, baseDir: options.baseDir ?? dirname(file) });
+}
+
+/** A file's settings as a topology's, before any variable is read. */
+export async function readTopologyTree(file: string, _options: TopologyOptions): Promise<Tree> {
+  return parseYaml(await readText(file), file);
 }
 
 /** The same for settings that are written in code. */
@@ -48,7 +55,11 @@ export async function buildTopology(settings: TopologyInput, options: TopologyOp
   return topologyOfTree(treeOf(settings), options);
 }
 
-export async function topologyOfTree(root: Tree, options: TopologyOptions): Promise<Topology> {
+export async function topologyOfTree(
+  root: Tree,
+  options: TopologyOptions,
+  fromCatalog?: InheritedColumns,
+): Promise<Topology> {
   if (root.kind !== "map") {
     const message = "Expected a topology: a map with `name` and `flows`.";
     throw new TopologyError([{ path: [], message, position: root.position }]);
@@ -66,10 +77,11 @@ export async function topologyOfTree(root: Tree, options: TopologyOptions): Prom
     ? { settings: parsed.data, faultyFlows: [] }
     : salvage(conformed.value, invalidPaths);
   const dataDir = resolve(options.dataDir ?? ".cupel");
-  const plan = planTopology(settings, { baseDir, dataDir, faultyFlows, offline: options.offline });
+  const plan = planTopology(settings, { baseDir, dataDir, faultyFlows, offline: options.offline, fromCatalog });
   if (options.inspect) {
     const { inspectFlows } = await import("./checks/inspect.js");
-    plan.problems.push(...(await inspectFlows(plan.topology)));
+    const warn = (warning: Problem): void => options.onWarning?.(locate(tree, warning));
+    plan.problems.push(...(await inspectFlows(plan.topology, warn)));
   }
   const found = [...invalid, ...withoutGuesses(plan.problems, invalidPaths)];
   const faults = [...conformed.problems, ...withoutGuesses(found, conformed.guessed)];

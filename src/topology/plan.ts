@@ -1,3 +1,4 @@
+import type { CatalogSettings } from "../catalog/settings.js";
 import type { ColumnCatalog } from "../columns/catalog.js";
 import type { KafkaSettings } from "../log/kafka/settings.js";
 import type { OutputSettings } from "../outputs/settings.js";
@@ -16,6 +17,7 @@ export interface Topology {
   readonly dataDir: string;
   readonly kafka: KafkaSettings;
   readonly runtime: RuntimeSettings;
+  readonly catalog: CatalogSettings;
   /** A flow comes after the flows that it reads. */
   readonly flows: readonly Flow[];
   /** In running order. */
@@ -38,6 +40,8 @@ export interface Flow
 /** A source that names another flow's table has that table's `topic`. */
 export interface FlowSource extends SourceSettings {
   readonly name: string;
+  /** With `cluster`: the topic's name there. `topic` then has one that no other cluster's topic shares. */
+  readonly remoteTopic?: string | undefined;
 }
 
 export interface SilverTable extends SilverSettings {

@@ -1,6 +1,5 @@
-import { type ColumnCatalog, resolveColumns } from "../columns/catalog.js";
+import { type ColumnCatalog, type ColumnsInput, resolveColumns } from "../columns/catalog.js";
 import { compileLayout } from "../columns/layout.js";
-import type { ColumnSettings } from "../columns/settings.js";
 import type { SourceSettings } from "../sources/settings.js";
 import { UNKNOWN_SCHEMA } from "../values/schema.js";
 import { checkExpressions } from "./checks/expressions.js";
@@ -14,6 +13,9 @@ import { attempt, type Problem, type Report, suggestion } from "./problems.js";
 import type { FlowSettings, TopologySettings } from "./settings.js";
 import { planSteps } from "./steps.js";
 
+/** Versions from the catalog each bring the top-level `columns` that they were proposed with. */
+export type InheritedColumns = (flow: string) => Pick<ColumnsInput, "project" | "showsSpecVersion">;
+
 export interface PlanContext {
   /** Both absolute. */
   readonly baseDir: string;
@@ -22,6 +24,8 @@ export interface PlanContext {
   readonly faultyFlows?: readonly string[];
   /** The plan is for tests, which need no registry. */
   readonly offline?: boolean | undefined;
+  /** Given if the flows come from the catalog, which may have none. */
+  readonly fromCatalog?: InheritedColumns | undefined;
 }
 
 export interface Plan {
@@ -42,11 +46,11 @@ export function planTopology(settings: TopologySettings, context: PlanContext): 
   const projectColumns = attempt(["columns"], report, () => resolveColumns({ project: columns, baseDir }));
   const project = projectColumns === undefined ? undefined : columns;
   const unlinked = Object.entries(flowSettings).map(([name, flow]) => {
-    const catalog = flowColumns(name, flow, project, baseDir, report);
+    const catalog = flowColumns(name, flow, context.fromCatalog?.(name) ?? { project }, baseDir, report);
     return planFlow(name, { ...flow, output: flow.output ?? output }, settings.name, catalog);
   });
   const flows = unlinked.map((flow) => linkSources(flow, unlinked, faultyFlows, report));
-  if (flows.length === 0 && faultyFlows.length === 0) {
+  if (flows.length === 0 && faultyFlows.length === 0 && context.fromCatalog === undefined) {
     report(["flows"], "There are no flows. Add one, with a source and a key.");
   }
   checkNames(settings.name, flows, report);
@@ -97,11 +101,11 @@ function planFlow(name: string, settings: FlowSettings, prefix: string, columns:
 function flowColumns(
   name: string,
   flow: FlowSettings,
-  project: ColumnSettings | undefined,
+  inherited: ReturnType<InheritedColumns>,
   baseDir: string,
   report: Report,
 ): ColumnCatalog {
-  const input = { project, flow: flow.columns, baseDir, hashAlgorithm: flow.hash.algorithm };
+  const input = { ...inherited, flow: flow.columns, baseDir, hashAlgorithm: flow.hash.algorithm };
   const resolveAndCompile = (): ColumnCatalog => {
     const catalog = resolveColumns(input);
     for (const layer of ["bronze", "silver"] as const) {
@@ -119,6 +123,14 @@ function linkSources(flow: Flow, flows: readonly Flow[], faultyFlows: readonly s
     const given = [source.topic, source.files, source.flow, source.delta].filter((origin) => origin !== undefined);
     if (given.length !== 1) {
       report(path, "A source needs exactly one of `topic`, `files`, `flow` and `delta`.");
+    }
+    if (source.cluster !== undefined && source.topic !== undefined) {
+      const reportOnBrokers: Report = (where, message) => report([...path, "cluster", ...where.slice(1)], message);
+      const cluster = { ...source.cluster, brokers: splitBrokers(source.cluster.brokers, reportOnBrokers) };
+      if (cluster.brokers.length === 0) {
+        report([...path, "cluster"], "Add `brokers`, or remove `cluster`.");
+      }
+      return { ...source, cluster, topic: `${flow.name}.source${index}.${source.topic}`, remoteTopic: source.topic };
     }
     if (source.delta !== undefined) {
       // To everything but its reader, a table's versions are files.

@@ -18,7 +18,7 @@ export interface Problem {
   readonly position?: FilePosition | undefined;
 }
 
-export type Report = (path: Path, message: string) => void;
+export type Report = (path: Path, message: string, severity?: "warning") => void;
 
 /** All that is wrong with a topology, one problem a line. */
 export class TopologyError extends UsageError {
@@ -79,6 +79,19 @@ export function nearestName(name: string, candidates: readonly string[]): string
     }
   }
   return nearest ?? candidates.find((candidate) => name.length > 2 && plain(candidate).startsWith(plain(name)));
+}
+
+/** The candidate that the name is a typing slip for: one letter off, or two swapped. `line1` is no slip for `line2`. */
+export function nearMiss(name: string, candidates: readonly string[]): string | undefined {
+  const letters = (text: string): string => [...text].sort().join("");
+  const written = name.toLowerCase();
+  return candidates.find((candidate) => {
+    const meant = candidate.toLowerCase();
+    const edits = distance(written, meant);
+    const isSlip = edits === 1 || (edits === 2 && letters(written) === letters(meant));
+    const areSiblings = written.replaceAll(/\d/g, "") === meant.replaceAll(/\d/g, "");
+    return isSlip && !areSiblings && Math.max(written.length, meant.length) > 2;
+  });
 }
 
 /** A sentence that offers the nearest name, or else all of them. */

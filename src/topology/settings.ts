@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { catalogSettings } from "../catalog/settings.js";
 import { columnSettings, referenceSettings } from "../columns/settings.js";
 import { kafkaSettings } from "../log/kafka/settings.js";
 import { outputSettings } from "../outputs/settings.js";
@@ -34,6 +35,13 @@ export const flowSettings = z.strictObject({
     .union([sourceSettings, z.array(sourceSettings).min(1)])
     .describe("One source, or several that merge into one history."),
   group: z.string().optional().describe("Selects the flow under `--group`."),
+  metadata: z.record(z.string(), z.string()).optional().describe("Notes on the flow, by name. They change nothing."),
+  aliases: z
+    .record(z.string().regex(/^[\w-]+\.[\w-]+$/), z.string())
+    .optional()
+    .describe(
+      "More names for the flow's tables in commands and queries, as `NAME.LAYER: layer`. An alias comes first.",
+    ),
   partitions: z
     .int()
     .min(1)
@@ -108,6 +116,7 @@ export const topologySettings = z.strictObject({
   name: z.string().describe("The consumer group, and the prefix of all topics."),
   kafka: kafkaSettings.prefault({}).describe("The cluster. Without brokers, the local log is used."),
   runtime: runtimeSettings.prefault({}).describe("Tuning."),
+  catalog: catalogSettings.prefault({}).describe("The policy of `cupel catalog`."),
   columns: columnSettings.optional().describe("The system columns of all flows."),
   output: outputSettings.optional().describe("How the messages of all flows are written."),
   flows: z.record(z.string(), flowSettings).describe("The flows, by name."),

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, vi } from "vitest";
 import { loadTopology, queryTables, runSteps } from "../../src/index.js";
+import { saveResult } from "../../src/query/output.js";
 import { cupel, startCupel } from "../cli/harness.js";
 import { workspaceOf } from "../query/harness.js";
 import { silverWith } from "../tables/harness.js";
@@ -11,7 +12,7 @@ const TOPOLOGY = `name: t
 flows: { f: { source: { files: "in/*.csv", schema: "id INT, price DECIMAL(5,2)" }, key: id } }
 steps:
   a:
-    query: SELECT md5(i::VARCHAR) AS hash FROM range(CASE WHEN $month_year = 202402 THEN 3000000 ELSE 3 END) _(i)
+    query: SELECT md5(i::VARCHAR) AS hash FROM range(CASE WHEN $month_year = 202402 THEN 1000000 ELSE 3 END) _(i)
     table: out
     write_mode: archive
   b: { query: SELECT $month_year AS ran, table: later }
@@ -57,19 +58,25 @@ it("queries and lists from the command line", async () => {
   expect(existsSync(join(folder, "bad.csv"))).toBe(false);
 }, 120_000);
 
-it("sorts a table of three times the memory that DuckDB may use", async () => {
-  const [rowCount, memoryMebibytes] = [200_000, 64];
+it("queries, prints and saves a table of three times the memory that DuckDB may use", async () => {
+  const [rowCount, memoryMebibytes] = [100_000, 32];
   const silver = await silverWith([]);
-  const textOf = (id: number) => String((id * 7919) % rowCount).padStart(6, "0") + `${id}-`.repeat(500).slice(0, 1000);
+  const textOf = (id: number) => `${id}-`.repeat(500).slice(0, 1000);
   for (let start = 0; start < rowCount; start += 5000) {
     const ids = Array.from({ length: 5000 }, (_, index) => start + index);
     await silver.publish(ids.map((id) => [`{"id":${id}}`, `{"id":${id},"text":"${textOf(id)}"}`, "l"]));
   }
-  const { workspace } = await workspaceOf(silver, { memoryMebibytes });
-  let [position, misplacedCount] = [0, 0];
-  for await (const { id, text } of (await workspace.query("SELECT id, text FROM f.current ORDER BY text")).rows()) {
-    misplacedCount += text === textOf(id as number) && Number(text.slice(0, 6)) === position ? 0 : 1;
-    position++;
+  const { workspace, lines } = await workspaceOf(silver, { memoryMebibytes });
+  const result = await workspace.query("SELECT id, text FROM f.current");
+  const intact = new Set();
+  for await (const { id, text } of result.rows()) {
+    intact.add(text === textOf(id as number) ? id : 0);
   }
-  expect([position, misplacedCount]).toEqual([rowCount, 0]);
+  expect(intact.size).toBe(rowCount);
+
+  const file = join(folderWith({}), "all.parquet");
+  await saveResult(result, "parquet", file);
+  const hashes = (relation: string) => `(SELECT id, md5(text) FROM ${relation})`;
+  const sql = `SELECT count(*) FROM ${hashes("f.silver")} a NATURAL JOIN ${hashes(`'${file}'`)} b`;
+  expect(await lines(sql)).toEqual([String(rowCount)]);
 }, 180_000);

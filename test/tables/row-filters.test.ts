@@ -1,4 +1,6 @@
 import { expect, it } from "vitest";
+import { forget } from "../../src/runtime/operations/forget.js";
+import { replay } from "../../src/runtime/replay/replay.js";
 import { readEvents, readUnfilteredEvents } from "../../src/tables/events.js";
 import { resolveTable } from "../../src/tables/resolve.js";
 import { Rig, second } from "../engine/rig.js";

@@ -183,6 +183,17 @@ describe("with a look at the files", () => {
   });
 
   it.each([
+    ["silver: { where: plan = 'free' }", "plan"],
+    ["modified_at: email2", "email2"],
+    ["silver: { select: [id, ip] }", "ip"],
+  ])("only warns of a column that a schema leaves out: %s", async (line, name) => {
+    const warnings: string[] = [];
+    const options = { inspect: true, onWarning: ({ message }: { message: string }) => warnings.push(message) };
+    expect(await problems(withFlow(DECLARED, KEY, line), options)).toEqual([]);
+    expect(warnings).toEqual([expect.stringContaining(`has no column "${name}"`)]);
+  });
+
+  it.each([
     [[FILES, KEY, "silver: { select: [plan AS tier], where: tier = 'a' AND EMAIL IS NULL, track: tier }"]],
     [["source: { files: in.csv, schema: id INT }", KEY, "modified_at: plan"]],
     [["source: { topic: in, schema: born DATE }", KEY, "silver: { where: plan = 'free' }"]],

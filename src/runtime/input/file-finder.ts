@@ -1,6 +1,7 @@
-import type { FileSource, LoadedFile, SourceFile } from "../../sources/source.js";
+import type { FileSource, SourceFile } from "../../sources/source.js";
+import { ONCE_PREFIX } from "../../state/keys.js";
 import type { Work } from "../task/work.js";
-import { isAsSeen, type LedgerEntry, lastLoadedFile, ledgerKey } from "./file-ledger.js";
+import { isAsSeen, type LedgerEntry, lastLoadedFile, ledgerKey, type NumberedFile } from "./file-ledger.js";
 
 export interface FoundFile {
   readonly source: number;
@@ -25,7 +26,7 @@ export class FileFinder {
   /** Loaded files that have been checked in this form, which spares a read of the state at every listing. */
   private readonly checked = new Map<string, SourceFile>();
   /** By source, for those that are a series. */
-  private readonly lastLoaded = new Map<number, LoadedFile | undefined>();
+  private readonly lastLoaded = new Map<number, NumberedFile | undefined>();
 
   constructor(
     private readonly work: Work,
@@ -41,12 +42,17 @@ export class FileFinder {
       if (files !== undefined && listed.length === 0 && this.lastLoaded.get(source) === undefined) {
         compiled.warnOnce(`No file matches ${compiled.flow.sources[source]?.files} yet.`);
       }
-      for (const file of listed) {
+      let lastNumber = this.lastLoaded.get(source)?.number ?? 0;
+      for (const file of compiled.flow.sources[source]?.once ? this.foundAtFirst(source, listed) : listed) {
         const found = await this.unlessLoaded(source, file, files as FileSource);
         if (found !== undefined && !file.settled) {
           isHeldUp ||= this.isWorthWaitingFor(found);
         } else if (found !== undefined && !isHeldUp) {
-          ready.push(found);
+          // A series loads in its own order, so a number from before a replay counts only if it keeps that order.
+          const number = found.known?.number ?? 0;
+          const keepsNumber = files?.listAfter === undefined || number > lastNumber;
+          lastNumber = keepsNumber ? number : Number.POSITIVE_INFINITY;
+          ready.push(keepsNumber ? found : { ...found, known: undefined });
         }
       }
     }
@@ -54,10 +60,23 @@ export class FileFinder {
     return { ready: ready.sort((left, right) => rank(left) - rank(right)), isHeldUp };
   }
 
-  noteLoaded(source: number, file: LoadedFile): void {
+  noteLoaded(source: number, file: NumberedFile): void {
     if (this.work.context.compiled.sources[source]?.files?.listAfter !== undefined) {
       this.lastLoaded.set(source, file);
     }
+  }
+
+  /** The files of the first listing that had any. After a replay, those that the ledger knows. */
+  private foundAtFirst(source: number, listed: readonly SourceFile[]): SourceFile[] {
+    const { state } = this.work;
+    let paths = state.getJson<string[]>(ONCE_PREFIX + source);
+    if (paths === undefined && listed.length > 0) {
+      const known = listed.filter(({ path }) => state.get(ledgerKey(source, path)) !== undefined);
+      paths = (known.length > 0 ? known : listed).map(({ path }) => path);
+      state.putJson(ONCE_PREFIX + source, paths);
+    }
+    const wanted = new Set(paths);
+    return listed.filter(({ path }) => wanted.has(path));
   }
 
   private async candidates(source: number, files: FileSource): Promise<SourceFile[]> {

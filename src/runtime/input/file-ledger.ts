@@ -22,10 +22,12 @@ export function isAsSeen(file: SourceFile, seen: Pick<SourceFile, "sizeBytes" | 
   return file.sizeBytes === seen.sizeBytes && file.modifiedAtMs === seen.modifiedAtMs;
 }
 
+export type NumberedFile = LoadedFile & { readonly number: number };
+
 /** As of the last commit. */
-export async function lastLoadedFile(state: Overlay, source: number): Promise<LoadedFile | undefined> {
+export async function lastLoadedFile(state: Overlay, source: number): Promise<NumberedFile | undefined> {
   const prefix = ledgerKey(source, "");
-  let last: (LoadedFile & { readonly number: number }) | undefined;
+  let last: NumberedFile | undefined;
   let keys: string[] = [];
   do {
     keys = await state.store.keys(prefix, keys.at(-1), KEYS_PER_READ);

@@ -193,7 +193,7 @@ export class FileReader {
     const hasChanged = await this.hasChanged(cursor);
     const entry: LedgerEntry = { number, timeMs, isLoaded: true, seenAs: { sizeBytes, modifiedAtMs, digest } };
     state.putJson(ledgerKey(source, path), entry);
-    this.finder.noteLoaded(source, { path, digest });
+    this.finder.noteLoaded(source, { path, digest, number });
     checkpoint.file = undefined;
     context.logger.debug({ flow: context.manifest.flow, file: path, rows }, `Loaded ${path}.`);
     if (load !== undefined) {

@@ -52,10 +52,13 @@ export class SourceReader {
 
   /** Returns a promise only where it has to wait. */
   take({ partition, position, message, json }: Pending): Promise<void> | undefined {
+    if (this.settings.once && message.offset >= (position.endOffset ?? 0)) {
+      return undefined;
+    }
     const at = this.coordinatesOf(partition, position, message);
     if (json !== undefined) {
       const delivery = this.upstream?.deliveryOf(at, message, json);
-      return delivery && this.dispatch(this.intake.examineDelivery(delivery));
+      return delivery && this.dispatch(this.intake.examineDelivery(delivery, true));
     }
     const outcome = attempt(() => this.decoder.decode(message));
     if (this.loads !== undefined) {

@@ -1,4 +1,4 @@
-import { resolveTable } from "../../tables/resolve.js";
+import { ownTable } from "../../tables/resolve.js";
 import type { Topology } from "../../topology/plan.js";
 import { requireFitting } from "../deploy.js";
 import { type Published, type ReadBack, readBack } from "../read-back.js";
@@ -24,7 +24,7 @@ export async function requeue(topology: Topology, flowName: string, options: Req
   const cluster = await clusterOf(log, topology, logger);
   const deployment = requireFitting(cluster, flowNamed(topology, flowName));
   const { flow, manifest } = deployment;
-  const quarantine = resolveTable({ ...topology, flows: [flow] }, `${flow.name}.quarantine`);
+  const quarantine = ownTable(flow, "quarantine");
   const isWanted = ({ value }: Published): boolean =>
     code === undefined || value.includes(`"error_code":${JSON.stringify(code)}`);
 

@@ -75,7 +75,7 @@ export class DataFiles {
       (field, index) => index < COLUMNS_WITH_STATISTICS || layout.sortedBy.includes(field),
     );
     rows.sort((left, right) => layout.compare(left, right));
-    const bytes = encodeParquet(fields, rows);
+    const bytes = await encodeParquet(fields, rows);
     const segments = [...partitionFolders(partitionValues), `part-${randomUUID()}.cupel.parquet`];
     await createFile(join(this.folder, ...segments), bytes);
     const file: Add = {

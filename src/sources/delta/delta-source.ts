@@ -99,7 +99,7 @@ export class DeltaSource implements FileSource {
     if (differs || listing.newestVersion < loaded) {
       throw new CupelError(
         `The Delta table ${this.folder} is not the one that was loaded up to version ${loaded}. ` +
-          "Put that table back, or replay the flow from its source.",
+          "Put that table back, or read the new one in a flow of another name.",
       );
     }
     this.hasCheckedIdentity = true;

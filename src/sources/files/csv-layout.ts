@@ -3,6 +3,7 @@ import { BadInputError, CupelError } from "../../errors.js";
 import type { Field } from "../../values/schema.js";
 import { type CsvLayout, csvCells, csvText } from "../formats/csv.js";
 import { dateOrderShown } from "../typing/date-text.js";
+import { inferTypes } from "../typing/inferred-types.js";
 import { decimalMarkShown } from "../typing/number-text.js";
 import type { Spelling } from "../typing/spelling.js";
 import { columnsOf, foldedName } from "./csv-header.js";
@@ -66,8 +67,10 @@ export function findCsvShape(text: Text, hints: Hints): CsvShape | undefined {
   const headerLine = hasHeader ? header.line : 0;
   const columns = hasHeader ? columnsOf(header.cells, knownColumns) : declared.map((field) => field.name);
   const dataRows = rows.filter((row) => row.line > headerLine);
+  const cells = dataRows.map((row) => row.cells).slice(0, dataRows.length - (settings.footer_rows ?? 0));
+  const inferred = settings.infer_types ? inferTypes(columns, cells, settings.null_values) : undefined;
   return {
-    layout: { delimiter, columns, mayBeWindows1252, spelling: spellingShown(dataRows, columns, declared) },
+    layout: { delimiter, columns, mayBeWindows1252, spelling: spellingShown(dataRows, columns, declared), inferred },
     headerLine,
     headerCells: hasHeader ? header.cells : [],
     titleRowCount: rows.filter((row) => row.line < headerLine).length,

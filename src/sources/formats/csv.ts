@@ -13,6 +13,7 @@ export interface CsvLayout {
   /** True if a row that is not UTF-8 is Windows-1252. */
   readonly mayBeWindows1252: boolean;
   readonly spelling: Spelling;
+  readonly inferred?: readonly Field[] | undefined;
 }
 
 /** Where Windows-1252 differs from Latin-1: the bytes from 0x80 to 0x9f. Five of them mean nothing. */
@@ -95,7 +96,7 @@ export class CsvRows {
   }
 
   datum(cells: readonly string[]): Datum {
-    const { columns, spelling } = this.layout;
+    const { columns, spelling, inferred } = this.layout;
     if (cells.length < columns.length || cells.findLastIndex((cell) => cell !== "") >= columns.length) {
       throw new BadInputError(
         "wrong_cell_count",
@@ -108,6 +109,6 @@ export class CsvRows {
       const cell = cells[index] ?? "";
       setColumn(row, name, cell === "" || (this.nullCells.size > 0 && this.nullCells.has(cell)) ? null : cell);
     });
-    return { value: row, schema: this.schema, spelling };
+    return { value: row, schema: this.schema, spelling, inferred };
   }
 }

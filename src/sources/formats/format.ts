@@ -1,4 +1,4 @@
-import type { Schema } from "../../values/schema.js";
+import type { Field, Schema } from "../../values/schema.js";
 import type { Value } from "../../values/value.js";
 import type { RawInput } from "../source.js";
 import type { Spelling } from "../typing/spelling.js";
@@ -14,6 +14,8 @@ export interface Datum {
   readonly schema: Schema | undefined;
   /** How the file spells dates and numbers, where it shows that. The same for every datum of one schema. */
   readonly spelling?: Spelling;
+  /** The types that text columns seem to have. The same for every datum of one schema. */
+  readonly inferred?: readonly Field[] | undefined;
 }
 
 /** Turns bytes into values. */

@@ -1,17 +1,18 @@
 import { tableColumns } from "../../columns/layout.js";
 import { SelectList } from "../../rules/select-list.js";
 import type { SinkSettings } from "../../sinks/settings.js";
-import { type Expression, parseExpression, parseSelectItem } from "../../sql/expression.js";
-import { matchField, matchName } from "../../sql/values/member.js";
-import { type Field, type Schema, UNKNOWN_SCHEMA } from "../../values/schema.js";
+import { parseExpression, parseSelectItem } from "../../sql/expression.js";
+import { matchField } from "../../sql/values/member.js";
+import { type Field, UNKNOWN_SCHEMA } from "../../values/schema.js";
 import type { Flow, SilverTable } from "../plan.js";
-import { attempt, type Path, type Report, suggestion } from "../problems.js";
+import { attempt, type Path, type Report } from "../problems.js";
+import { type KnownColumns, Scope } from "./scope.js";
 
 /**
  * Parses every expression of a flow. If the schema is complete, also checks types, and each column that an expression
  * or a setting names. Paths are relative to the flow.
  */
-export function checkExpressions(flow: Flow, schema: Schema, report: Report): void {
+export function checkExpressions(flow: Flow, schema: KnownColumns, report: Report): void {
   const source = new Scope(schema, report);
   source.names(["key"], flow.key);
   source.names(["sequence_by"], flow.sequence_by);
@@ -24,7 +25,8 @@ export function checkExpressions(flow: Flow, schema: Schema, report: Report): vo
   for (const [index, rule] of flow.quality.entries()) {
     source.sql(["quality", index, "check"], rule.check);
   }
-  for (const [index, { load_end }] of flow.sources.entries()) {
+  for (const [index, { load_end, select, where }] of flow.sources.entries()) {
+    checkSelection({ select, where }, UNKNOWN_SCHEMA, (path, message) => report(["source", index, ...path], message));
     // A marker is no row, so it has columns of its own.
     new Scope(UNKNOWN_SCHEMA, report).sql(["source", index, "load_end", "when"], load_end?.when);
   }
@@ -34,10 +36,10 @@ export function checkExpressions(flow: Flow, schema: Schema, report: Report): vo
   }
   for (const [index, table] of flow.silver.entries()) {
     new Scope(UNKNOWN_SCHEMA, report).sql(["silver", index, "row_filter"], table.row_filter);
-    checkTable(table, flow.key ?? [], schema, (path, message) => report(["silver", index, ...path], message));
+    checkTable(table, flow.key ?? [], schema, (path, ...rest) => report(["silver", index, ...path], ...rest));
   }
   for (const [index, sink] of flow.sinks.entries()) {
-    const reportOnSink: Report = (path, message) => report(["sinks", index, ...path], message);
+    const reportOnSink: Report = (path, ...rest) => report(["sinks", index, ...path], ...rest);
     checkTable(
       { select: sink.select, where: sink.where, quality: [] },
       [],
@@ -48,7 +50,7 @@ export function checkExpressions(flow: Flow, schema: Schema, report: Report): vo
 }
 
 /** The columns of a sink's table. Those that a silver table computes count as untyped. */
-function sinkInput(flow: Flow, { table }: SinkSettings, source: Schema): Schema {
+function sinkInput(flow: Flow, { table }: SinkSettings, source: KnownColumns): KnownColumns {
   const silver = flow.silver.find(({ name }) => name === table);
   const list =
     silver &&
@@ -65,12 +67,21 @@ function sinkInput(flow: Flow, { table }: SinkSettings, source: Schema): Schema 
     return (item === undefined ? matchField(source.fields, name) : undefined) ?? { name, type: { kind: "any" } };
   });
   const system = tableColumns(flow.columns, silver === undefined ? "bronze" : "silver", silver?.strategy);
-  return { fields: [...(business ?? source.fields), ...system], complete: source.complete };
+  return { ...source, fields: [...(business ?? source.fields), ...system] };
 }
 
 type TableRules = Partial<SilverTable> & Pick<SilverTable, "quality">;
 
-function checkTable(table: TableRules, key: readonly string[], sourceSchema: Schema, report: Report): void {
+/** A source's own `select` and `where`. */
+export function checkSelection(
+  settings: Pick<SilverTable, "select" | "where">,
+  schema: KnownColumns,
+  report: Report,
+): void {
+  checkTable({ select: settings.select, where: settings.where, quality: [] }, [], schema, report);
+}
+
+function checkTable(table: TableRules, key: readonly string[], sourceSchema: KnownColumns, report: Report): void {
   const source = new Scope(sourceSchema, report);
   const nulls = table.ignore_null_updates;
   source.sql(["skip_when"], table.skip_when);
@@ -80,7 +91,7 @@ function checkTable(table: TableRules, key: readonly string[], sourceSchema: Sch
     source.names(["ignore_null_updates", "except"], nulls.except);
   }
 
-  const schema = table.transform === undefined ? sourceSchema : UNKNOWN_SCHEMA;
+  const schema: KnownColumns = table.transform === undefined ? sourceSchema : UNKNOWN_SCHEMA;
   const input = new Scope(schema, report);
   const items = (table.select ?? []).map((text, index) => {
     const item = attempt(["select", index], report, () => parseSelectItem(text));
@@ -96,7 +107,7 @@ function checkTable(table: TableRules, key: readonly string[], sourceSchema: Sch
   const inputNames = schema.fields.map(({ name }) => name);
   const scopeOf = (names: readonly string[]): Scope => {
     const fields = [...new Set(names)].map((name) => ({ name, type: { kind: "any" } as const }));
-    return new Scope({ fields, complete: schema.complete && list !== undefined }, report);
+    return new Scope(list === undefined ? UNKNOWN_SCHEMA : { ...schema, fields }, report);
   };
   const withAliases = scopeOf([...inputNames, ...(list?.named.map(({ name }) => name) ?? [])]);
   withAliases.sql(["where"], table.where);
@@ -110,40 +121,5 @@ function checkTable(table: TableRules, key: readonly string[], sourceSchema: Sch
   const output = scopeOf(list?.outputs(inputNames, key).map(({ name }) => name) ?? []);
   for (const [index, rule] of table.quality.entries()) {
     output.sql(["quality", index, "check"], rule.check);
-  }
-}
-
-/** The columns that can be named at one point of a record's way. */
-class Scope {
-  constructor(
-    private readonly schema: Schema,
-    private readonly report: Report,
-  ) {}
-
-  name(path: Path, name: string | undefined): void {
-    const known = this.schema.fields.map((field) => field.name);
-    if (name !== undefined && name !== "*" && this.schema.complete && matchName(known, name) === undefined) {
-      this.report(path, `There is no column "${name}". ${suggestion(name, known)}`);
-    }
-  }
-
-  names(path: Path, names: readonly string[] = []): void {
-    for (const [index, name] of names.entries()) {
-      this.name([...path, index], name);
-    }
-  }
-
-  sql(path: Path, text: string | undefined): void {
-    const expression = text === undefined ? undefined : attempt(path, this.report, () => parseExpression(text));
-    if (expression !== undefined) {
-      this.expression(path, expression);
-    }
-  }
-
-  expression(path: Path, expression: Expression): void {
-    for (const name of expression.columns) {
-      this.name(path, name);
-    }
-    attempt(path, this.report, () => expression.typeIn(this.schema));
   }
 }

@@ -11,6 +11,10 @@ const LOADS_REMEDY = "Read files, or give the topic `load_id` and `load_end`.";
 export function checkFlow(flow: Flow, report: Report): void {
   checkKey(flow, report);
   checkChangeType(flow, report);
+  const layers = ["bronze", "quarantine", ...flow.silver.map(({ name }) => name)];
+  for (const [alias, layer] of Object.entries(flow.aliases ?? {}).filter(([, layer]) => !layers.includes(layer))) {
+    report(["aliases", alias], `The flow has no table "${layer}". ${suggestion(layer, layers)}`);
+  }
   checkRuleNames(flow.quality, ["quality"], report);
   for (const [index, source] of flow.sources.entries()) {
     checkLoads(flow, source, ["source", index], report);
@@ -52,7 +56,6 @@ function checkKey(flow: Flow, report: Report): void {
     }
   }
   const needsKey =
-    flow.silver.length === 0 ||
     flow.silver.some((table) => !KEYLESS_STRATEGIES.includes(table.strategy)) ||
     flow.sources.some((source) => source.extract === "full");
   if (flow.key === undefined && needsKey && !flow.sources.every(namesKey)) {

@@ -1,27 +1,34 @@
 import { CupelError } from "../../errors.js";
 import { silentLogger } from "../../logger.js";
+import { SelectList } from "../../rules/select-list.js";
 import { loadTransform } from "../../rules/transform.js";
 import type { Change } from "../../sources/change.js";
 import { checkSourceSettings } from "../../sources/check.js";
 import { openSource } from "../../sources/open.js";
-import { matchField } from "../../sql/values/member.js";
+import { KAFKA_FIELDS, METADATA_COLUMN, METADATA_FIELD, PARSED_COLUMN } from "../../sources/origin-columns.js";
 import { parseDdl } from "../../values/ddl.js";
-import { type Field, type Schema, UNKNOWN_SCHEMA } from "../../values/schema.js";
+import { type Field, UNKNOWN_SCHEMA } from "../../values/schema.js";
 import type { Flow, FlowSource, Topology } from "../plan.js";
-import type { Path, Problem, Report } from "../problems.js";
-import { checkExpressions } from "./expressions.js";
+import { attempt, type Path, type Problem, type Report } from "../problems.js";
+import { checkExpressions, checkSelection } from "./expressions.js";
+import type { KnownColumns } from "./scope.js";
 
 const SAMPLED_FILES = 20;
 
 /** The checks that read files: row functions must load, and the columns that a flow names must exist. */
-export async function inspectFlows(topology: Topology): Promise<Problem[]> {
+export async function inspectFlows(topology: Topology, warn: (warning: Problem) => void): Promise<Problem[]> {
   const problems: Problem[] = [];
   for (const flow of topology.flows) {
-    const report: Report = (path, message) => problems.push({ path: ["flows", flow.name, ...path], message });
-    const schemas: Schema[] = [];
+    const report: Report = (path, message, severity) => {
+      const problem = { path: ["flows", flow.name, ...path], message };
+      return severity === "warning" ? warn(problem) : problems.push(problem);
+    };
+    const schemas: KnownColumns[] = [];
     for (const [index, source] of flow.sources.entries()) {
       const schema = await reporting(["source", index, "files"], report, schemaOf(topology, flow, source));
-      schemas.push(schema ?? UNKNOWN_SCHEMA);
+      schemas.push(
+        shaped(source, schema ?? UNKNOWN_SCHEMA, (path, ...rest) => report(["source", index, ...path], ...rest)),
+      );
     }
     checkExpressions(flow, merge(schemas), report);
     for (const [index, { transform }] of flow.silver.entries()) {
@@ -33,11 +40,29 @@ export async function inspectFlows(topology: Topology): Promise<Problem[]> {
   return problems;
 }
 
-/**
- * The declared columns and those at the start of the newest files. They count as all columns if the files have
- * headers or schemas, or if the declaration has the key: without it, it plainly types only a few.
- */
-async function schemaOf(topology: Topology, flow: Flow, source: FlowSource): Promise<Schema> {
+/** The columns that the source's own settings hand to the flow. */
+function shaped(source: FlowSource, decoded: KnownColumns, report: Report): KnownColumns {
+  const parsed: Field = { name: PARSED_COLUMN, type: { kind: "any" } };
+  const input = source.kafka_columns ? { fields: [...KAFKA_FIELDS, parsed], complete: true } : decoded;
+  checkSelection(source, { ...input, fields: [...input.fields, ...(source.files ? [METADATA_FIELD] : [])] }, report);
+  const list = attempt(
+    [],
+    () => {},
+    () => new SelectList({ select: source.select, except: [METADATA_COLUMN] }),
+  );
+  if (list === undefined || source.select === undefined) {
+    return list === undefined ? UNKNOWN_SCHEMA : input;
+  }
+  const names = input.fields.map(({ name }) => name);
+  const fields = list.outputs(names, []).map(({ name, item }): Field => {
+    const own = input.fields.find((field) => field.name === (item === undefined ? name : item.source));
+    return { name, type: own?.type ?? { kind: "any" } };
+  });
+  return { ...input, fields, complete: input.complete || !list.hasStar };
+}
+
+/** The declared columns and those at the start of the newest files. They are all columns if the files say so. */
+async function schemaOf(topology: Topology, flow: Flow, source: FlowSource): Promise<KnownColumns> {
   if (checkSourceSettings(source).length > 0) {
     return UNKNOWN_SCHEMA;
   }
@@ -50,8 +75,11 @@ async function schemaOf(topology: Topology, flow: Flow, source: FlowSource): Pro
   const typed = merge([...new Set(upserts.map(({ schema }) => schema))]);
   const untyped = [...rowColumns].map((name): Field => ({ name, type: { kind: "any" } }));
   const fields = new Map([...untyped, ...typed.fields, ...declared].map((field) => [field.name, field]));
-  const declaresKey = flow.key?.every((name) => matchField(declared, name) !== undefined) ?? false;
-  return { fields: [...fields.values()], complete: declaresKey || (upserts.length > 0 && typed.complete) };
+  return {
+    fields: [...fields.values()],
+    complete: upserts.length > 0 && typed.complete,
+    isDeclared: declared.length > 0,
+  };
 }
 
 async function sampleUpserts({ baseDir, kafka }: Topology, flow: Flow, source: FlowSource): Promise<Change[]> {
@@ -75,13 +103,15 @@ async function sampleUpserts({ baseDir, kafka }: Topology, flow: Flow, source: F
 }
 
 /** A column that has two types counts as untyped. */
-function merge(schemas: readonly Schema[]): Schema {
+function merge(schemas: readonly KnownColumns[]): KnownColumns {
   const fields = new Map<string, Field>();
   for (const field of schemas.flatMap((schema) => schema.fields)) {
     const agrees = (fields.get(field.name) ?? field).type.kind === field.type.kind;
     fields.set(field.name, agrees ? field : { name: field.name, type: { kind: "any" } });
   }
-  return { fields: [...fields.values()], complete: schemas.every((schema) => schema.complete) };
+  const complete = schemas.every((schema) => schema.complete);
+  const isDeclared = schemas.every((schema) => schema.complete || schema.isDeclared);
+  return { fields: [...fields.values()], complete, isDeclared };
 }
 
 async function reporting<Result>(path: Path, report: Report, action: Promise<Result>): Promise<Result | undefined> {

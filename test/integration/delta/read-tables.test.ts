@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { logFileName, logPath } from "../../../src/delta/log-folder.js";
 import { MemoryLog } from "../../../src/log/memory/memory-log.js";
 import { silentLogger } from "../../../src/logger.js";
+import { replay } from "../../../src/runtime/replay/replay.js";
 import { startRun } from "../../../src/runtime/run.js";
 import { resolveTable } from "../../../src/tables/resolve.js";
 import { typedRows } from "../../../src/tables/typed.js";
@@ -45,7 +46,11 @@ function flowOnTable(source: object = {}) {
     const history = silver.map((row) => `${row.id}:${row.n}${row.sys_is_deleted ? "-" : ""}`);
     return { bronze: await rowsOf("bronze"), silver, history };
   };
-  return { path, load, rowsOf };
+  const replayFrom = async (kind: "start" | "bronze", more: object = {}) => {
+    const options = { log, logger: silentLogger, state: "memory", from: { kind }, inPlace: true } as const;
+    await replay(await topologyWith(more), "items", options);
+  };
+  return { path, load, rowsOf, replayFrom };
 }
 
 test("appends load once each, past a compaction and a new column", async () => {
@@ -174,6 +179,27 @@ test("a version that a failure interrupted is taken up where it stopped, from a 
   await python(path, "DeltaTable(path).create_checkpoint()");
   const { bronze } = await load();
   expect(bronze.map(({ id }) => id)).toEqual(Array.from({ length: 4500 }, (_, id) => id));
+});
+
+test("a replay repeats the loads, follows a new way of reading, and needs only bronze after a clean-up", async () => {
+  const { path, load, replayFrom } = flowOnTable();
+  await python(path, `write(path, ${ITEMS}, ${WITH_FEED})\nwrite(path, [{"id": 4, "part": "c", "n": 0}])`);
+  const before = await load();
+  await replayFrom("start");
+  expect(await load()).toEqual(before);
+
+  await python(path, 'DeltaTable(path).update({"n": "1"}, predicate="id = 1")');
+  await expect(load()).rejects.toThrow(/and replay/);
+  await replayFrom("start", FEED);
+  expect((await load(FEED)).history).toEqual(["1:0", "1:1", "2:0", "3:0", "4:0"]);
+
+  await python(path, CLEAN_UP);
+  await expect(replayFrom("start", FEED)).rejects.toThrow(/table@v0 is gone/);
+  await replayFrom("bronze", FEED);
+  await python(path, 'DeltaTable(path).delete("id = 2")');
+  const { bronze, history } = await load(FEED);
+  expect(history).toEqual(["1:0", "1:1", "2:0", "2:0-", "3:0", "4:0"]);
+  expect(bronze).toHaveLength(6);
 });
 
 test("an update stops a flow of appends, until such versions are to be skipped", async () => {

@@ -1,8 +1,11 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import kafkajs from "kafkajs";
 import { expect, test } from "vitest";
 import { replayFlow } from "../../../src/index.js";
 import { partitionsOf } from "../../../src/runtime/topics.js";
+import { CHECKPOINT_KEY } from "../../../src/state/keys.js";
+import { readMessages } from "../kafka/harness.js";
 import { IDS, openAdmin, PARTITIONS, Site } from "./site.js";
 
 async function siteAfterFirstRun() {
@@ -97,6 +100,27 @@ test("a changelog that was made anew is not taken for a first run", async () => 
   await followRemedy(site, site.runOnce("fresh"), /changelog was deleted or emptied/);
   await site.runOnce();
   await site.expectHistory(1, 2);
+});
+
+test("a lost disk and a stale one are both restored from a changelog that Kafka has compacted", async () => {
+  const site = await siteAfterFirstRun();
+  const name = site.topic("changelog");
+  const eager = { "cleanup.policy": "compact", "segment.ms": "1", "min.cleanable.dirty.ratio": "0" };
+  const configEntries = Object.entries(eager).map(([name, value]) => ({ name, value }));
+  const resources = [{ type: kafkajs.ConfigResourceTypes.TOPIC, name, configEntries }];
+  await (await openAdmin()).alterConfigs({ validateOnly: false, resources });
+  const firstCheckpoint = async () =>
+    (await readMessages(site.rig.log, name)).find(({ key }) => String(key) === CHECKPOINT_KEY)?.offset;
+  const beforeCompaction = await firstCheckpoint();
+  await site.send(3);
+  await site.runOnce("b");
+  await expect.poll(firstCheckpoint).toBeGreaterThan(beforeCompaction);
+
+  await site.send(2);
+  await site.runOnce("fresh");
+  await site.send(4);
+  await site.runOnce("a");
+  await site.expectHistory(1, 2, 3, 4);
 });
 
 test("a corrupt store is rebuilt from the changelog", async () => {
