@@ -1,7 +1,7 @@
-import { cpSync, existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { onTestFinished } from "vitest";
+import { onTestFinished, vi } from "vitest";
 import { RetriableError } from "../../../src/errors.js";
 import { readStatus } from "../../../src/library/operations.js";
 import { loadTopology } from "../../../src/topology/load.js";
@@ -27,7 +27,7 @@ export class Fleet {
 
   /** Status and tables are read from the data directory `a`, where that matters. */
   static async open(settings: object, folder = folderWith()) {
-    cpSync("dist", join(folder, "dist"), { recursive: true });
+    await copyBuild(join(folder, "dist"));
     cpSync("package.json", join(folder, "package.json"));
     symlinkSync(resolve("node_modules"), join(folder, "node_modules"));
     const file = join(folder, "topology.json");
@@ -130,4 +130,14 @@ export class Fleet {
     await member.stop("SIGKILL");
     return { records: await this.records(), peakMegabytes };
   }
+}
+
+/** A compiler that is at work leaves files empty for a moment. */
+async function copyBuild(target: string) {
+  const isEmpty = (file: string) => file.endsWith(".js") && statSync(join(target, file)).size === 0;
+  const copyIsWhole = () => {
+    cpSync("dist", target, { recursive: true, filter: (path) => !/\.(map|d\.ts)$/.test(path) });
+    return !readdirSync(target, { recursive: true, encoding: "utf8" }).some(isEmpty);
+  };
+  await vi.waitUntil(copyIsWhole, { timeout: 60_000, interval: 1000 });
 }
