@@ -158,10 +158,20 @@ export const COMMANDS: readonly CommandEntry[] = [
     load: () => import("./commands/init.js"),
   },
   {
+    usage: "import <onboarding-file>",
+    description: "write the topology that an SDP-META onboarding file stands for, and print a report",
+    options: [
+      { flags: "--output <file>", description: "the topology file to write, by default topology.yaml beside it" },
+      { flags: "--force", description: "replace that file" },
+    ],
+    load: () => import("./commands/import.js"),
+  },
+  {
     usage: "run <topology>",
     description: "process the input until stopped",
     options: [
       { flags: "--once", description: "stop when all present input is done" },
+      { flags: "--workers <count>", description: "run this many instances, to use more cores", parse: countUpTo(256) },
       {
         flags: "--metrics <[host:]port>",
         description: "serve metrics and health, by default on loopback",

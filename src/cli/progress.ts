@@ -13,7 +13,7 @@ const SILVER_COUNTS: readonly (keyof Omit<FlowCounts, "flow" | "rules">)[] = [
 ];
 
 /** Keeps a line of counts on the terminal, if there is one. Returns what removes it. */
-export function showProgress(run: Run, { logFormat, logLevel }: CommonOptions): () => void {
+export function showProgress(run: Pick<Run, "counts">, { logFormat, logLevel }: CommonOptions): () => void {
   if (!statusLine.isAvailable || logFormat !== "text" || logLevel === "warn" || logLevel === "error") {
     return () => {};
   }

@@ -5,31 +5,39 @@ import { interruptSignal } from "../interrupts.js";
 import type { Invocation } from "../invocation.js";
 import { logSinks, logSummary, showProgress } from "../progress.js";
 import { topologyOf } from "../session.js";
+import { isWorker, reportToParent, type Supervised, startWorkers } from "../workers.js";
 
-export default async function run(invocation: Invocation<Pick<RunOptions, "once" | "metrics">>): Promise<void> {
+type RunInvocation = Invocation<Pick<RunOptions, "once" | "metrics"> & { workers?: number }>;
+
+export default async function run(invocation: RunInvocation): Promise<void> {
   const { options, logger } = invocation;
-  const running = options.catalog
-    ? await runFromCatalog(invocation)
-    : await runTopology(await topologyOf(invocation), { ...options, logger });
+  const running = await start(invocation);
   const interrupt = interruptSignal();
   const stopped = new Promise((resolve) => interrupt.addEventListener("abort", resolve)).then(() => {
     logger.info({}, "Stopping after the present commit. Interrupt again to stop at once.");
     return running.stop();
   });
-  const hideProgress = showProgress(running, options);
+  const endProgress = isWorker() ? reportToParent(running) : showProgress(running, options);
   try {
     await Promise.race([running.done, stopped]);
   } finally {
-    hideProgress();
-    logSummary(running.counts(), logger);
-    logSinks(running.sinks(), logger);
+    endProgress();
+    logSummary(isWorker() ? [] : running.counts(), logger);
+    logSinks("sinks" in running ? running.sinks() : [], logger);
   }
-  if (options.once && interrupt.aborted) {
+  if (options.once && interrupt.aborted && !isWorker()) {
     throw new CupelError("Stopped before all input was done. The next run goes on from here.");
   }
 }
 
-async function runFromCatalog(invocation: Invocation<Pick<RunOptions, "once" | "metrics">>): Promise<RunWithSinks> {
-  const { withCatalog } = await import("../catalog-session.js");
-  return withCatalog(invocation, (catalog) => catalog.run(invocation.options));
+async function start(invocation: RunInvocation): Promise<RunWithSinks | Supervised> {
+  const { options, logger } = invocation;
+  if (options.workers !== undefined && options.workers > 1 && !isWorker()) {
+    return startWorkers(await topologyOf(invocation), options.workers, options.metrics);
+  }
+  if (options.catalog) {
+    const { withCatalog } = await import("../catalog-session.js");
+    return withCatalog(invocation, (catalog) => catalog.run(options));
+  }
+  return runTopology(await topologyOf(invocation), { ...options, logger });
 }

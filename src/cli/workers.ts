@@ -1,0 +1,86 @@
+import { type ChildProcess, fork } from "node:child_process";
+import { once } from "node:events";
+import { join } from "node:path";
+import { CupelError, UsageError } from "../errors.js";
+import type { RunOptions } from "../library/run.js";
+import { addCounts, type FlowCounts, noCounts } from "../runtime/counts.js";
+import type { Topology } from "../topology/plan.js";
+
+/** What `cupel run` needs of a run, whether it is in this process or in several others. */
+export interface Supervised {
+  readonly done: Promise<void>;
+  stop(): Promise<void>;
+  counts(): FlowCounts[];
+}
+
+const WORKER_VARIABLE = "CUPEL_WORKER";
+const REPORT_INTERVAL_MS = 500;
+
+export function isWorker(): boolean {
+  return process.env[WORKER_VARIABLE] !== undefined && process.send !== undefined;
+}
+
+/** Runs this same command in several processes, which are ordinary members of the group. */
+export function startWorkers(topology: Topology, count: number, metrics: RunOptions["metrics"]): Supervised {
+  if (topology.kafka.brokers.length === 0) {
+    throw new UsageError("--workers needs brokers, since only one process can write the local log.");
+  }
+  const reports = new Map<ChildProcess, FlowCounts[]>();
+  const workers = Array.from({ length: count }, (_, index) => {
+    const dataDir = index === 0 ? topology.dataDir : join(topology.dataDir, `worker-${index + 1}`);
+    const address =
+      metrics === undefined ? [] : ["--metrics", `[${metrics.host}]:${metrics.port && metrics.port + index}`];
+    const [script = "", ...args] = process.argv.slice(1);
+    const worker = fork(script, [...args, "--data-dir", dataDir, ...address], {
+      env: { ...process.env, [WORKER_VARIABLE]: "1" },
+    });
+    return worker.on("message", (counts: FlowCounts[]) => reports.set(worker, counts));
+  });
+  const stopAll = (): void => {
+    for (const worker of workers) {
+      worker.kill("SIGTERM");
+    }
+  };
+  let failure: CupelError | undefined;
+  const exits = workers.map(async (worker, index) => {
+    const [code, signal] = await once(worker, "close");
+    if (code !== 0 && failure === undefined && !worker.killed) {
+      const message = `Worker ${index + 1} ended with ${signal ?? `exit code ${code}`}, so the others were stopped.`;
+      failure = code === 2 ? new UsageError(message) : new CupelError(message);
+      stopAll();
+    }
+  });
+  const done = Promise.all(exits).then(() => (failure === undefined ? undefined : Promise.reject(failure)));
+  return {
+    done,
+    stop: () => {
+      stopAll();
+      return done;
+    },
+    counts: () => {
+      const all = [...reports.values()].flat();
+      const names = [...new Set(all.map(({ flow }) => flow))];
+      return names.map((name) => all.filter(({ flow }) => flow === name).reduce(addCounts, noCounts(name)));
+    },
+  };
+}
+
+/** In a worker: keeps the parent told, and stops if the parent dies. Returns what sends the last report. */
+export function reportToParent(run: Supervised): () => void {
+  const report = (): void => {
+    if (process.connected) {
+      process.send?.(run.counts(), () => {});
+    }
+  };
+  const timer = setInterval(report, REPORT_INTERVAL_MS).unref();
+  const stop = (): void => void run.stop().catch(() => {});
+  process.once("disconnect", stop);
+  if (!process.connected) {
+    stop();
+  }
+  return () => {
+    clearInterval(timer);
+    report();
+    process.off("disconnect", stop);
+  };
+}
