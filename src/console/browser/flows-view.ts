@@ -43,7 +43,6 @@ function boxOf(node: FlowNode, { lag, keys, quarantined }: FlowHealth): Box {
 }
 
 function rowOf({ name, state, rate, lag, keys, records, quarantined, notes }: FlowHealth): Child[] {
-  const share = records === 0 ? "" : ` (${rounded((100 * quarantined) / records)} per 100 records)`;
   const href = linkTo("quarantine", { table: `${name}.quarantine` });
   return [
     element("strong", {}, userText(name)),
@@ -52,7 +51,7 @@ function rowOf({ name, state, rate, lag, keys, records, quarantined, notes }: Fl
     lag === null ? "–" : count(lag),
     count(keys),
     count(records),
-    quarantined === 0 ? "0" : element("a", { class: "bad", href }, count(quarantined), share),
+    quarantined === 0 ? "0" : element("a", { class: "bad", href }, count(quarantined)),
   ];
 }
 

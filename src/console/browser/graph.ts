@@ -5,6 +5,9 @@ const NODE_WIDTH_PX = 196;
 const COLUMN_PX = 244;
 const ROW_GAP_PX = 16;
 
+/** A wide graph is squeezed to this share of its width before it scrolls. */
+const NARROWEST = 0.7;
+
 export interface Box extends GraphNode {
   readonly href?: string | undefined;
   readonly detail?: Child;
@@ -25,10 +28,15 @@ export function graph(label: string, boxes: readonly Box[], edges: readonly Grap
     return [column * COLUMN_PX, row * (heightPx + ROW_GAP_PX)];
   };
   const corners = boxes.map(({ id }) => cornerOf(id));
-  const width = `${Math.max(0, ...corners.map(([left]) => left)) + NODE_WIDTH_PX}px`;
-  const height = `${Math.max(0, ...corners.map(([, top]) => top)) + heightPx}px`;
+  const width = Math.max(0, ...corners.map(([left]) => left)) + NODE_WIDTH_PX;
+  const height = Math.max(0, ...corners.map(([, top]) => top)) + heightPx;
+  const share = (px: number): string => `${(100 * px) / width}%`;
 
-  const lines = svgElement("svg", { width, height, "aria-hidden": "true" });
+  const lines = svgElement("svg", {
+    viewBox: `0 0 ${width} ${height}`,
+    preserveAspectRatio: "none",
+    "aria-hidden": "true",
+  });
   for (const { from, to } of edges) {
     const [[fromLeft, fromTop], [endX, toTop]] = [cornerOf(from), cornerOf(to)];
     const [startY, endY] = [fromTop + heightPx / 2, toTop + heightPx / 2];
@@ -42,12 +50,12 @@ export function graph(label: string, boxes: readonly Box[], edges: readonly Grap
   const nodes = boxes.map((box) => {
     const [left, top] = cornerOf(box.id);
     const node = nodeOf(box);
-    const size = { width: `${NODE_WIDTH_PX}px`, height: `${heightPx}px` };
-    Object.assign(node.style, { left: `${left}px`, top: `${top}px`, ...size });
+    const size = { width: share(NODE_WIDTH_PX), height: `${heightPx}px` };
+    Object.assign(node.style, { left: share(left), top: `${top}px`, ...size });
     return node;
   });
   const area = element("div", "graph", lines, nodes);
-  Object.assign(area.style, { width, height });
+  Object.assign(area.style, { maxWidth: `${width}px`, minWidth: `${width * NARROWEST}px`, height: `${height}px` });
   return element("section", { id: "graph", class: "card canvas scroll", "aria-label": label }, area);
 }
 
