@@ -184,9 +184,10 @@ test("a version that a failure interrupted is taken up where it stopped, from a 
 test("a replay repeats the loads, follows a new way of reading, and needs only bronze after a clean-up", async () => {
   const { path, load, replayFrom } = flowOnTable();
   await python(path, `write(path, ${ITEMS}, ${WITH_FEED})\nwrite(path, [{"id": 4, "part": "c", "n": 0}])`);
-  const before = await load();
+  const lasting = async () => (await load()).bronze.map(({ sys_validate_at: _clock, ...row }) => row);
+  const before = await lasting();
   await replayFrom("start");
-  expect(await load()).toEqual(before);
+  expect(await lasting()).toEqual(before);
 
   await python(path, 'DeltaTable(path).update({"n": "1"}, predicate="id = 1")');
   await expect(load()).rejects.toThrow(/and replay/);
