@@ -21,6 +21,12 @@ import type { Database } from "./database.js";
 import { type LoadedRows, RowLoader } from "./row-loader.js";
 import { distinctNames } from "./sql-text.js";
 
+/** Quarantine has these whether or not a message has failed to decode yet. */
+const RAW_FIELDS: readonly Field[] = parseDdl(
+  "origin_topic STRING, origin_partition INT, origin_offset BIGINT, origin_file STRING, origin_line BIGINT, " +
+    "raw_preview STRING, raw_is_kept BOOLEAN, raw_key STRING, raw_value STRING, raw_context STRING",
+);
+
 export interface LoadedTable extends LoadedRows {
   /** As SQL sees them. The first is stored as `c0`. */
   readonly columns: readonly string[];
@@ -36,7 +42,8 @@ export async function loadTable(database: Database, log: Log, topology: Topology
   const system = tableColumns(structure.catalog, table.kind, table.silver?.strategy);
   const sourceFields = flow.sources.flatMap(({ schema }) => (schema === undefined ? [] : parseDdl(schema)));
   const types = new Map<string, DataType>();
-  declare(types, [...sourceFields, ...structure.fields]);
+  const rawFields = table.kind === "quarantine" ? RAW_FIELDS : [];
+  declare(types, [...rawFields, ...sourceFields, ...structure.fields]);
 
   // The fold reads all events before it gives a row, so the types are settled by then.
   async function* withTypesNoted(): AsyncGenerator<TableEvent[]> {
@@ -68,7 +75,12 @@ export async function loadTable(database: Database, log: Log, topology: Topology
     table,
     description && { ...description, fields: [...sourceFields, ...description.fields] },
   );
-  const names = structure.columns([...loader.columns, ...(flow.key ?? []), ...expected]);
+  const names = structure.columns([
+    ...loader.columns,
+    ...(flow.key ?? []),
+    ...expected,
+    ...rawFields.map(({ name }) => name),
+  ]);
   const loaded = await loader.finish(names);
   const systemNames = system.map(({ name }) => name);
   return { ...loaded, columns: distinctNames(names, systemNames), key: key ?? [], system };

@@ -19,7 +19,7 @@ const MAX_GROUP_ROWS = 122_880;
 export async function writeParquet(database: Database, relation: string, file: string): Promise<void> {
   const items = (await database.columnsOf(relation)).map(({ name, type }) => {
     const stored = typeSql(type, STAND_INS);
-    return stored === typeSql(type) ? quoteName(name) : `CAST(${quoteName(name)} AS ${stored}) AS ${quoteName(name)}`;
+    return stored === type.toString() ? quoteName(name) : `CAST(${quoteName(name)} AS ${stored}) AS ${quoteName(name)}`;
   });
   const groupRows = Math.min(database.memoryMebibytes * GROUP_ROWS_PER_MEBIBYTE, MAX_GROUP_ROWS);
   const options = `FORMAT parquet, ROW_GROUP_SIZE ${groupRows}`;
@@ -38,7 +38,8 @@ export function typeSql(type: DuckDBType, standIns: ReadonlyMap<DuckDBTypeId, st
       const fields = type.entryTypes.map(
         (entry, index) => `${quoteName(type.entryNames[index] ?? "")} ${inner(entry)}`,
       );
-      return `STRUCT(${fields.join(", ")})`;
+      // A tuple has no names to store its fields under.
+      return type.entryNames.includes("") ? "VARCHAR" : `STRUCT(${fields.join(", ")})`;
     }
     default:
       return standIns.get(type.typeId) ?? (type.alias === "JSON" ? "JSON" : type.toString());

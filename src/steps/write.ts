@@ -1,7 +1,7 @@
 import { CupelError } from "../errors.js";
 import { typeSql, writeParquet } from "../query/parquet.js";
 import type { QueryResult } from "../query/result.js";
-import { quoteName } from "../query/sql-text.js";
+import { quoteName, quoteText } from "../query/sql-text.js";
 import type { Step } from "../topology/plan.js";
 import { Instant } from "../values/instant.js";
 import type { Period } from "./period.js";
@@ -55,6 +55,9 @@ export async function writeTable(store: StepStore, write: Write, result: QueryRe
       period: period?.month_year,
       writtenAt: new Instant(Date.now()).toString(),
     };
+    // A part that cannot be read back would spoil the whole table.
+    const casts = part.columns.map(({ name, type }) => `CAST(${quoteName(name)} AS ${type})`);
+    await database.run(`SELECT ${casts.join(", ")} FROM read_parquet(${quoteText(path)}) LIMIT 1`);
     await store.commit(table, file, stateAfter(before, part, step));
   } finally {
     await store.sweep(table);

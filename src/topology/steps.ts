@@ -1,5 +1,6 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { resolve } from "node:path";
+import { MAX_SETTINGS_BYTES } from "../limits.js";
 import { checkStepQuery } from "../steps/check-query.js";
 import type { StepSettings } from "../steps/settings.js";
 import type { Step } from "./plan.js";
@@ -82,6 +83,11 @@ function same(left: string | undefined, right: string | undefined): boolean {
 
 function readQuery(file: string, report: Report): string | undefined {
   try {
+    const stats = statSync(file);
+    if (!stats.isFile() || stats.size > MAX_SETTINGS_BYTES) {
+      report(["query_file"], `${file} must be a file of at most ${MAX_SETTINGS_BYTES} bytes.`);
+      return undefined;
+    }
     return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
   } catch (error) {
     report(["query_file"], `Cannot read ${file} as UTF-8 text: ${(error as Error).message}`);

@@ -62,6 +62,7 @@ it("types computed columns, and gives an empty table its columns", async () => {
   await rig.feed({ id: 1, day: "2024-01-05", n: 2 });
   const { types, lines } = await workspaceOf(rig);
   expect(await types("t.silver")).toMatchObject({ day: "DATE", price: "DECIMAL(6,2)", sys_dq_status: "INTEGER" });
+  expect(await lines("SELECT count(raw_preview) FROM t.quarantine")).toEqual(["0"]);
   expect(await lines("SELECT count(price) FROM t.none")).toEqual(["0"]);
 });
 

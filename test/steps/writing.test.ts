@@ -173,3 +173,16 @@ it("runs in test files, which can fail on its rows", async () => {
   expect(resultText(results[1])).toMatch(/out: .*total/s);
   expect(readdirSync(folder)).toEqual(["t.test.yaml"]);
 });
+
+it("is inspected for faulty SQL and modules", async () => {
+  const steps = { a: { query: "SELECT 1 +" }, b: { module: "absent.ts" } };
+  await expect(buildTopology({ name: "t", flows, steps }, { inspect: true })).rejects.toThrow(
+    /steps\.a.*syntax error.*steps\.b.*Cannot load the step/s,
+  );
+});
+
+it("reads back types that Parquet lacks", async () => {
+  const { run, lines } = await project();
+  await run({ s: { query: "SELECT (1, 2) AS t, 'a'::ENUM('a', 'b') AS e, 1::HUGEINT AS h", table: "out" } });
+  expect(await lines("SELECT t, e, typeof(h) FROM out")).toEqual(['"(1, 2)",a,HUGEINT']);
+});

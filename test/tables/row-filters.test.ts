@@ -77,3 +77,15 @@ it.each([
 it("is checked with the topology", async () => {
   await expect(Rig.open({ ...FLOW, row_filter: { bronze: "region =" } })).rejects.toThrow("row_filter.bronze");
 });
+
+it("hides nothing from a replay or an erasure", async () => {
+  const rig = await Rig.open({ ...FLOW, row_filter: { bronze: NORTH, silver: NORTH } });
+  await rig.feed(row("a", "north"), row("b", "south"), row("c", "south"));
+  await forget(rig.topology, "t", "c", rig.options);
+  await replay(rig.topology, "t", { ...rig.options, from: { kind: "bronze" }, inPlace: true });
+  const ids = async () =>
+    (await workspaceOf(rig)).lines("SELECT id FROM t.bronze UNION ALL SELECT id FROM t.silver ORDER BY 1");
+  expect(await ids()).toEqual(["a", "a"]);
+  await rig.configure(FLOW);
+  expect(await ids()).toEqual(["a", "a", "b", "b"]);
+});
