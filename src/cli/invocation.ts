@@ -7,6 +7,8 @@ export interface CommonOptions {
   readonly env?: string;
   readonly group?: string;
   readonly catalog?: boolean;
+  /** Only `replay` has it. */
+  readonly specVersion?: number;
   readonly partitions?: number;
   readonly logFormat: "text" | "json";
   readonly logLevel: keyof Logger;

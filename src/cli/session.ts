@@ -3,13 +3,11 @@ import type { Log } from "../log/log.js";
 import { openLog } from "../log/open.js";
 import { loadTopology, type TopologyOptions } from "../topology/load.js";
 import type { Topology } from "../topology/plan.js";
+import { type Problem, problemText } from "../topology/problems.js";
 import type { Invocation } from "./invocation.js";
 
 /** The topology that the first argument names, under the common options. Commands that give `more` need the file itself. */
-export async function topologyOf(
-  invocation: Invocation<{ specVersion?: number }>,
-  more?: TopologyOptions,
-): Promise<Topology> {
+export async function topologyOf(invocation: Invocation, more?: TopologyOptions): Promise<Topology> {
   const { args, options } = invocation;
   const [file = "", flow] = args;
   if (options.catalog || options.specVersion !== undefined) {
@@ -21,7 +19,8 @@ export async function topologyOf(
     return withCatalog(invocation, (catalog) => catalog.topology(instead));
   }
   const { brokers, dataDir, name, env, group, partitions } = options;
-  return loadTopology(file, { brokers, dataDir, name, env, group, partitions, ...more });
+  const onWarning = (warning: Problem): void => invocation.logger.warn({}, problemText(warning));
+  return loadTopology(file, { brokers, dataDir, name, env, group, partitions, onWarning, ...more });
 }
 
 /** A reader does not lock the local log, so it can look at a running topology. */

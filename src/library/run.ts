@@ -1,5 +1,6 @@
 import { openLog } from "../log/open.js";
 import { type Logger, silentLogger } from "../logger.js";
+import type { UpdatableRun } from "../runtime/run.js";
 import { type RunWithSinks, startWithSinks } from "../sinks/run.js";
 import type { Topology } from "../topology/plan.js";
 
@@ -13,10 +14,15 @@ export interface RunOptions {
 }
 
 /** Starts the topology on its brokers, or on the local log. Await `done`, which rejects if the run fails. */
-export async function runTopology(topology: Topology, options: RunOptions = {}): Promise<RunWithSinks> {
+export function runTopology(topology: Topology, options: RunOptions = {}): Promise<RunWithSinks> {
+  return runUpdatable(topology, options);
+}
+
+/** The same, for the catalog, which gives the run other versions. */
+export async function runUpdatable(topology: Topology, options: RunOptions): Promise<RunWithSinks & UpdatableRun> {
   const { once = false, logger = silentLogger, metrics } = options;
   const log = await openLog(topology, { logger, access: "write" });
-  let run: RunWithSinks;
+  let run: RunWithSinks & UpdatableRun;
   try {
     run = await startWithSinks(topology, { log, logger, once, metrics });
   } catch (error) {
