@@ -10,10 +10,9 @@ export async function destinationOf(settings: SinkSettings, context: SinkContext
   if (settings.delta !== undefined) {
     return (await import("./delta/destination.js")).deltaDestination(settings.delta, context);
   }
-  const hasSelect = settings.select !== undefined;
   if (settings.kafka !== undefined) {
-    return (await import("./kafka/destination.js")).kafkaDestination(settings.kafka, context, hasSelect);
+    return (await import("./kafka/destination.js")).kafkaDestination(settings.kafka, context, settings);
   }
   assert(settings.eventhub !== undefined, "a sink has a destination");
-  return (await import("./kafka/event-hub.js")).eventHubDestination(settings.eventhub, context, hasSelect);
+  return (await import("./kafka/event-hub.js")).eventHubDestination(settings.eventhub, context, settings);
 }

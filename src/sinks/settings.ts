@@ -52,6 +52,11 @@ export const sinkSettings = z.strictObject({
   table: z.string().default("silver").describe("`bronze`, `quarantine`, or the name of a silver table."),
   select: z.array(z.string()).min(1).optional().describe("SQL expressions for the columns. By default all."),
   where: z.string().optional().describe("SQL. A row that fails it is left out, or removed if it once matched."),
+  value_column: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("Kafka and Event Hubs: the column whose text is the message's value. By default the row, as JSON."),
   revision: z.int().min(1).optional().describe("Raise it, from 1, to empty the destination and fill it anew."),
   postgres: postgresSinkSettings.optional().describe("A PostgreSQL table."),
   delta: deltaSinkSettings.optional().describe("A Delta Lake table in a folder."),

@@ -1,4 +1,6 @@
 import { dirname, resolve } from "node:path";
+import { checkTranslation, requireSound } from "../onboarding/check.js";
+import { translateOnboarding } from "../onboarding/translate.js";
 import { isRow } from "../values/value.js";
 import { conform } from "./conform.js";
 import { selectEnvironment } from "./environments.js";
@@ -31,7 +33,7 @@ export interface TopologyOptions {
   readonly variables?: Variables | undefined;
   /** What paths are relative to. By default the file's folder, or else the working folder. */
   readonly baseDir?: string | undefined;
-  /** Leaves out `kafka` and the sinks, so that tests need none of their variables. */
+  /** Leaves out `kafka`, the sources' clusters and the sinks, so that tests need none of their variables. */
   readonly offline?: boolean | undefined;
   /** Also looks at what the topology names: the columns of its files and schemas, and its modules. */
   readonly inspect?: boolean | undefined;
@@ -39,15 +41,30 @@ export interface TopologyOptions {
   readonly onWarning?: ((warning: Problem) => void) | undefined;
 }
 
-/** Throws `UsageError`: a `TopologyError` with all problems, if the file could be read. */
+/** A list is an onboarding file. Throws `UsageError`: a `TopologyError` with all problems, if the file could be read. */
 export async function loadTopology(file: string, options: TopologyOptions = {}): Promise<Topology> {
-  const tree = await readTopologyTree(file, options);
-  return topologyOfTree(tree, { ...options, baseDir: options.baseDir ?? dirname(file) });
+  const root = parseYaml(await readText(file), file);
+  const located = { ...options, baseDir: options.baseDir ?? dirname(file) };
+  if (root.kind !== "list") {
+    return topologyOfTree(root, located);
+  }
+  const translation = await translateOnboarding(root, file, options.env);
+  const { checked, notes } = await checkTranslation(translation, (onWarning) =>
+    topologyOfTree(translation.tree, { ...located, onWarning }),
+  );
+  requireSound(notes, options.onWarning);
+  return checked as Topology;
 }
 
 /** A file's settings as a topology's, before any variable is read. */
-export async function readTopologyTree(file: string, _options: TopologyOptions): Promise<Tree> {
-  return parseYaml(await readText(file), file);
+export async function readTopologyTree(file: string, options: TopologyOptions): Promise<Tree> {
+  const root = parseYaml(await readText(file), file);
+  if (root.kind !== "list") {
+    return root;
+  }
+  const { tree, notes } = await translateOnboarding(root, file, options.env);
+  requireSound(notes, options.onWarning);
+  return tree;
 }
 
 /** The same for settings that are written in code. */
@@ -83,6 +100,10 @@ export async function topologyOfTree(
     const warn = (warning: Problem): void => options.onWarning?.(locate(tree, warning));
     plan.problems.push(...(await inspectFlows(plan.topology, warn)));
   }
+  if (options.inspect && plan.topology.steps.length > 0) {
+    const { inspectSteps } = await import("../steps/inspect.js");
+    plan.problems.push(...(await inspectSteps(plan.topology)));
+  }
   const found = [...invalid, ...withoutGuesses(plan.problems, invalidPaths)];
   const faults = [...conformed.problems, ...withoutGuesses(found, conformed.guessed)];
   problems.push(...faults.map((problem) => locate(tree, problem)));
@@ -97,9 +118,27 @@ function withOverrides(tree: Tree, { name, brokers, offline }: TopologyOptions):
     const flows = tree.kind === "map" ? tree.members.get("flows") : undefined;
     const withSinks = flows?.kind === "map" ? [...flows.members].filter(([, flow]) => hasSinks(flow)) : [];
     const sinkless = Object.fromEntries(withSinks.map(([flow]) => [flow, { sinks: [] }]));
-    return overlay(tree, treeOf({ name, kafka: null, flows: withSinks.length === 0 ? undefined : sinkless }));
+    return overlay(
+      withoutClusters(tree, []),
+      treeOf({ name, kafka: null, flows: withSinks.length === 0 ? undefined : sinkless }),
+    );
   }
   return overlay(tree, treeOf({ name, kafka: brokers === undefined ? undefined : { brokers } }));
+}
+
+/** A source stays on another cluster, and so keeps its topic apart, but loses the way there. */
+function withoutClusters(tree: Tree, path: readonly string[]): Tree {
+  if (path[0] === "flows" && path[2] === "source" && path[3] === "cluster") {
+    return treeOf({ brokers: ["offline.invalid:9092"] });
+  }
+  if (tree.kind === "list") {
+    return { ...tree, items: tree.items.map((item) => withoutClusters(item, path)) };
+  }
+  if (tree.kind === "scalar") {
+    return tree;
+  }
+  const members = [...tree.members].map(([name, member]) => [name, withoutClusters(member, [...path, name])] as const);
+  return { ...tree, members: new Map(members) };
 }
 
 function hasSinks(flow: Tree): boolean {

@@ -4,10 +4,14 @@ import { resultText } from "../../src/testing/report.js";
 import { findTestFiles, runTestFile } from "../../src/testing/run-tests.js";
 import { loadTopology } from "../../src/topology/load.js";
 
-const EXAMPLES = globSync("topologies/{*/topology,presets/*}.yaml", { ignore: "**/*.test.yaml" });
+const EXAMPLES = globSync("topologies/{*/topology,*/onboarding,presets/*}.yaml", { ignore: "**/*.test.yaml" });
 
 it.each(EXAMPLES)("%s is valid and passes its tests", async (file) => {
-  const topology = await loadTopology(file, { inspect: true, offline: true });
+  const topology = await loadTopology(file, {
+    inspect: true,
+    offline: true,
+    env: file.includes("onboarding") ? "dev" : undefined,
+  });
   const results: string[] = [];
   for (const testFile of await findTestFiles(file)) {
     for await (const result of runTestFile(topology, testFile)) {

@@ -10,7 +10,7 @@ import { EVENT_HEADER } from "../../tables/headers.js";
 import type { KafkaSinkSettings } from "../settings.js";
 import type { Destination, Reject, Sink, SinkBatch, SinkContext } from "../sink.js";
 import { CheckpointTopic } from "./checkpoint-topic.js";
-import { encodeChanges, SINK_HEADER, type Target } from "./messages.js";
+import { type Content, encodeChanges, SINK_HEADER, type Target } from "./messages.js";
 import { RejectsTopic } from "./rejects-topic.js";
 import { scanAll } from "./scan.js";
 
@@ -27,12 +27,12 @@ interface Connection {
 }
 
 /** Messages and checkpoint go to the destination's cluster in one transaction. */
-export function kafkaDestination(settings: KafkaSinkSettings, context: SinkContext, hasSelect: boolean): Destination {
+export function kafkaDestination(settings: KafkaSinkSettings, context: SinkContext, content: Content): Destination {
   return {
     async open(): Promise<Sink> {
       const connection = await connect(settings, context);
       try {
-        return await openSink(connection, settings.topic, context, hasSelect);
+        return await openSink(connection, settings.topic, context, content);
       } catch (error) {
         await connection.close();
         throw error;
@@ -65,7 +65,7 @@ async function openSink(
   { log, close }: Connection,
   topic: string,
   context: SinkContext,
-  hasSelect: boolean,
+  content: Content,
 ): Promise<Sink> {
   const checkpoints = new CheckpointTopic(log, context.owner, topic);
   const producer = await checkpoints.takeOver();
@@ -80,7 +80,7 @@ async function openSink(
     maxBytes: await maxMessageBytes(log, topic),
     maxOutboxBytes: Number.POSITIVE_INFINITY,
     owner: context.owner,
-    hasSelect,
+    content,
   };
   const rejectsTopic = await RejectsTopic.open(context);
   return {

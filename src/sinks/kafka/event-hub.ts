@@ -6,7 +6,7 @@ import type { Log } from "../../log/log.js";
 import { type EventHubSinkSettings, parseConnectionString } from "../settings.js";
 import type { Destination, Reject, Sink, SinkBatch, SinkContext } from "../sink.js";
 import { CheckpointTopic } from "./checkpoint-topic.js";
-import { encodeChanges, type Target } from "./messages.js";
+import { type Content, encodeChanges, type Target } from "./messages.js";
 import { RejectsTopic } from "./rejects-topic.js";
 
 /** Azure's fixed user name, whose password is the connection string. */
@@ -18,7 +18,7 @@ const REQUEST_OVERHEAD_BYTES = 100;
 export function eventHubDestination(
   settings: EventHubSinkSettings,
   context: SinkContext,
-  hasSelect: boolean,
+  content: Content,
 ): Destination {
   const { host, entity } = parseConnectionString(settings.connection_string) ?? {};
   const topic = settings.name ?? entity;
@@ -37,7 +37,7 @@ export function eventHubDestination(
         return await openSink(
           hub,
           checkpoints,
-          { topic, partitions, ...sizes, owner: context.owner, hasSelect },
+          { topic, partitions, ...sizes, owner: context.owner, content },
           context,
         );
       } catch (error) {

@@ -2,6 +2,8 @@ import { keyInMessageKey, taskOfKey } from "../../flow/keys.js";
 import { type EncodedHeaders, encodeHeaders, Outbox } from "../../log/batches/outbox.js";
 import { EVENT_HEADER } from "../../tables/headers.js";
 import { toJson } from "../../values/json-writer.js";
+import { column } from "../../values/value.js";
+import type { SinkSettings } from "../settings.js";
 import type { Reject, SinkChange } from "../sink.js";
 
 /** Names the sink that wrote the message. */
@@ -14,6 +16,8 @@ const POSITION_HEADER = "cupel.position";
 const OVERHEAD_BYTES = 512;
 const MAX_UTF8_BYTES_PER_UNIT = 3;
 
+export type Content = Pick<SinkSettings, "select" | "value_column">;
+
 export interface Target {
   readonly topic: string;
   readonly partitions: number;
@@ -21,8 +25,7 @@ export interface Target {
   readonly maxBytes: number;
   readonly maxOutboxBytes: number;
   readonly owner: string;
-  /** Without `select`, a row goes out as the text that it came as. */
-  readonly hasSelect: boolean;
+  readonly content: Content;
 }
 
 export interface Encoded {
@@ -39,8 +42,8 @@ export function encodeChanges(changes: readonly SinkChange[], target: Target): E
   let outbox = new Outbox(Date.now());
   const outboxes = [outbox];
   for (const change of changes) {
-    const { id, row, json, message } = change;
-    const text = row === null ? null : target.hasSelect ? toJson(row) : json;
+    const { id, message } = change;
+    const text = textOf(change, target.content);
     const reason = change.failure ?? sizeFault(id, text, maxBytes);
     if (reason !== undefined) {
       rejects.push({ change, reason });
@@ -60,6 +63,18 @@ export function encodeChanges(changes: readonly SinkChange[], target: Target): E
     outbox.to(topic, taskOfKey(keyInMessageKey(id) ?? id, partitions)).add(id, value, headers, position);
   }
   return { outboxes, rejects };
+}
+
+/** Without `select`, a row goes out as the text that it came as. */
+function textOf({ row, json }: SinkChange, { select, value_column }: Content): string | null {
+  if (row === null || value_column === undefined) {
+    return row === null ? null : select === undefined ? json : toJson(row);
+  }
+  const value = column(row, value_column);
+  if (value instanceof Uint8Array) {
+    return Buffer.from(value).toString();
+  }
+  return value === null || typeof value === "string" ? value : toJson(value);
 }
 
 function sizeFault(key: string, value: string | null, maxBytes: number): string | undefined {

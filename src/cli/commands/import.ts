@@ -1,0 +1,36 @@
+import { writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { messageOf, UsageError } from "../../errors.js";
+import { importOnboarding } from "../../onboarding/import.js";
+import { reportText } from "../../onboarding/notes.js";
+import type { Invocation } from "../invocation.js";
+import { writeOutput } from "../output.js";
+
+interface ImportFlags {
+  readonly output?: string;
+  readonly force?: boolean;
+}
+
+export default async function importFile({
+  args: [file = ""],
+  options,
+  logger,
+}: Invocation<ImportFlags>): Promise<void> {
+  const output = options.output ?? join(dirname(file), "topology.yaml");
+  const { notes, text } = await importOnboarding(file, output, options);
+  await writeOutput(reportText(notes));
+  if (text === undefined) {
+    throw new UsageError("Nothing was written. Settle the decisions and faults of the report, and import again.");
+  }
+  try {
+    await writeFile(output, text, { flag: options.force ? "w" : "wx" });
+  } catch (error) {
+    const exists = (error as NodeJS.ErrnoException).code === "EEXIST";
+    throw new UsageError(
+      exists
+        ? `${output} exists. Name another file with --output, or add --force.`
+        : `Cannot write ${output}: ${messageOf(error)}`,
+    );
+  }
+  logger.info({}, `Wrote ${output}. Next: cupel check ${output}`);
+}
