@@ -5,6 +5,7 @@ import { readEvents, readUnfilteredEvents } from "../../src/tables/events.js";
 import { resolveTable } from "../../src/tables/resolve.js";
 import { Rig, second } from "../engine/rig.js";
 import { workspaceOf } from "../query/harness.js";
+import { compacted, feed, messagesOf } from "../sinks/harness.js";
 
 const NORTH = "region = 'north'";
 const FLOW = { key: ["id"], sequence_by: ["n"] };
@@ -88,4 +89,15 @@ it("hides nothing from a replay or an erasure", async () => {
   expect(await ids()).toEqual(["a", "a"]);
   await rig.configure(FLOW);
   expect(await ids()).toEqual(["a", "a", "b", "b"]);
+});
+
+it("applies to a sink, across its restarts", async () => {
+  const sinks = [{ name: "copy", kafka: { topic: "copy" } }];
+  const rig = await Rig.open({ ...FLOW, silver: { strategy: "upsert", row_filter: NORTH }, sinks });
+  const copied = async () => (await compacted(rig.log, "copy")).map((value) => JSON.parse(value).id);
+  await feed(rig, row("a", "north"), row("b", "north"), row("c", "south"));
+  expect(await copied()).toEqual(["a", "b"]);
+  await feed(rig, row("a", "south", 2), row("c", "north", 2));
+  expect(await copied()).toEqual(["b", "c"]);
+  expect(JSON.stringify(await messagesOf(rig.log, "copy"))).not.toContain("south");
 });
