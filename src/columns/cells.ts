@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import { isDeepStrictEqual } from "node:util";
 import { statusOf } from "../values/finding.js";
 import { xxh64 } from "../values/hash.js";
+import { toJson } from "../values/json-writer.js";
 import { compileBusinessKey, sourceCodes } from "./business-key.js";
 import { expressionCell, jsonCaster } from "./computed.js";
 import type { Cell, Table } from "./context.js";
@@ -76,7 +77,7 @@ function naturalCell(column: SystemColumn, table: Table): Cell | string {
     case "dq_messages":
       return (facts) => (facts.findings.length === 0 ? "[]" : JSON.stringify(facts.findings));
     case "record_id":
-      return (facts) => quote(facts.recordId);
+      return (facts) => `"${facts.recordId}"`;
     case "version_id":
       return (facts) => quote(facts.versionId);
     case "system_info":
@@ -101,7 +102,7 @@ function flag(value: boolean): string {
 }
 
 function quote(text: string | undefined): string {
-  return text === undefined ? "null" : JSON.stringify(text);
+  return text === undefined ? "null" : toJson(text);
 }
 
 /** For values that long stretches of rows share. */

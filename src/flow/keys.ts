@@ -1,4 +1,5 @@
 import { toCanonical } from "../values/canonical.js";
+import { quote } from "../values/json-writer.js";
 import { column, type Row } from "../values/value.js";
 
 /** A flow without a key files each record under its content. No real key starts so, as those are JSON objects. */
@@ -6,8 +7,11 @@ const KEYLESS_PREFIX = "#";
 
 /** A key is a JSON object of canonical values, in the order of the key's columns. */
 export function keyOf(row: Row, columns: readonly string[]): string {
-  const members = columns.map((name) => `${JSON.stringify(name)}:${toCanonical(column(row, name))}`);
-  return `{${members.join(",")}}`;
+  let members = "";
+  for (const name of columns) {
+    members += `${members === "" ? "" : ","}${quote(name)}:${toCanonical(column(row, name))}`;
+  }
+  return `{${members}}`;
 }
 
 export function keylessKey(contentHash: string): string {

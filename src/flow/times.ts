@@ -7,15 +7,19 @@ import type { Value } from "../values/value.js";
 const EARLIEST = "0001-01-01T00:00:00.000000Z";
 const LATEST = "9999-12-31T23:59:59.999999Z";
 
-let lastMillis = Number.NaN;
-let lastText = "";
+// Every row shows two times, and the same few recur: when its batch was received, and when it was checked.
+const recentTexts = new Map<number, string>();
 
 export function millisToText(epochMillis: number): string {
-  if (epochMillis !== lastMillis) {
-    lastMillis = epochMillis;
-    lastText = recordTime(new Instant(epochMillis).toString());
+  let text = recentTexts.get(epochMillis);
+  if (text === undefined) {
+    if (recentTexts.size >= 4096) {
+      recentTexts.clear();
+    }
+    text = recordTime(new Instant(epochMillis).toString());
+    recentTexts.set(epochMillis, text);
   }
-  return lastText;
+  return text;
 }
 
 /** A record's time is compared as text, which takes microseconds and a year of four digits. */

@@ -19,9 +19,6 @@ export interface InstanceOptions {
 }
 
 const CONTROL_WAIT_MS = 5000;
-const MEBIBYTE = 1024 * 1024;
-/** What an instance's tasks may gather between them. Each also has one commit on its way. */
-const BATCH_BUDGET_BYTES: number = 16 * MEBIBYTE;
 
 /** One member of the group: it runs the tasks that the group gives it. */
 export class Instance {
@@ -60,7 +57,7 @@ export class Instance {
       runId: randomBytes(6).toString("hex"),
       readsSources: options.readsSources,
       partitionCount: (topic) => instance.partitionCounts.get(topic) ?? 0,
-      batchLimitBytes: () => instance.batchLimitBytes(),
+      tasksHere: () => Math.max(1, instance.assignment.length),
     };
     for (const deployment of deployments) {
       instance.flows.set(deployment.flow.name, await FlowRunner.open(shared, deployment, () => instance.notify()));
@@ -216,10 +213,6 @@ export class Instance {
     for (const wake of this.waiters) {
       wake();
     }
-  }
-
-  private batchLimitBytes(): number {
-    return Math.max(MEBIBYTE / 4, Math.min(8 * MEBIBYTE, BATCH_BUDGET_BYTES / Math.max(1, this.assignment.length)));
   }
 
   private async watchPartitions(): Promise<void> {

@@ -1,9 +1,11 @@
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { Level } from "level";
+import { type DatabaseOptions, Level } from "level";
 import { CorruptedError, CupelError, messageOf } from "../errors.js";
+import { HEAD_PREFIX } from "./keys.js";
 import type { Changes, Store, Stores } from "./store.js";
+import { type CacheIndex, ValueCache } from "./value-cache.js";
 
 /**
  * Each write replaces the link of the write before it. LevelDB passes over a damaged stretch of its log in silence,
@@ -11,15 +13,30 @@ import type { Changes, Store, Stores } from "./store.js";
  */
 const LINK_PREFIX = "\x01link ";
 
+const MEBIBYTE = 1024 * 1024;
+
+/** The instance's tasks share a budget. A larger write buffer means fewer compactions. */
+function tuningFor(tasksHere: number): DatabaseOptions<string, string> {
+  return {
+    writeBufferSize: Math.max(MEBIBYTE / 4, Math.floor((24 * MEBIBYTE) / tasksHere)),
+    cacheSize: Math.floor((4 * MEBIBYTE) / tasksHere),
+    // LevelDB maps its open files into memory, where they count as resident. This is the least that it accepts.
+    maxOpenFiles: 74,
+  };
+}
+
 class LevelStore implements Store {
+  private readonly cached: CacheIndex = new Map();
+  private link = 0;
+
   private constructor(
     private readonly db: Level,
-    private link: number,
+    private readonly cache: ValueCache,
   ) {}
 
-  static async open(directory: string): Promise<LevelStore> {
-    const db = new Level(directory);
-    const store = new LevelStore(db, 0);
+  static async open(directory: string, cache: ValueCache, tasksHere: number): Promise<LevelStore> {
+    const db = new Level(directory, tuningFor(tasksHere));
+    const store = new LevelStore(db, cache);
     try {
       await db.open();
       const links = await store.keys(LINK_PREFIX, undefined, 2);
@@ -36,7 +53,7 @@ class LevelStore implements Store {
 
   get(key: string): string | undefined {
     try {
-      return this.db.getSync(key);
+      return this.cache.get(this.cached, key) ?? this.db.getSync(key);
     } catch (error) {
       throw translate(error, this.db.location);
     }
@@ -50,6 +67,10 @@ class LevelStore implements Store {
           batch.del(key);
         } else {
           batch.put(key, value);
+        }
+        // Only a key's last step is likely to be read again.
+        if (key.startsWith(HEAD_PREFIX)) {
+          this.cache.set(this.cached, key, value);
         }
       }
       batch.del(LINK_PREFIX + this.link);
@@ -69,6 +90,7 @@ class LevelStore implements Store {
   }
 
   close(): Promise<void> {
+    this.cached.clear();
     return this.db.close();
   }
 }
@@ -78,16 +100,17 @@ export class LevelStores implements Stores {
   private constructor(
     private readonly directory: string,
     private readonly lock: Level,
+    private readonly cache: ValueCache,
   ) {}
 
-  static async open(directory: string): Promise<LevelStores> {
+  static async open(directory: string, cacheBytes: number): Promise<LevelStores> {
     // LevelDB's own lock dies with its process, which a lock file would not.
     const lockDirectory = join(directory, ".lock");
     for (let attempt = 0; ; attempt++) {
       const lock = new Level(lockDirectory);
       try {
         await lock.open();
-        return new LevelStores(directory, lock);
+        return new LevelStores(directory, lock, new ValueCache(cacheBytes));
       } catch (error) {
         const translated = translate(error, directory);
         if (!(translated instanceof CorruptedError) || attempt > 0) {
@@ -98,8 +121,8 @@ export class LevelStores implements Stores {
     }
   }
 
-  open(flow: string, partition: number): Promise<Store> {
-    return LevelStore.open(this.pathOf(flow, partition));
+  open(flow: string, partition: number, tasksHere: number = 1): Promise<Store> {
+    return LevelStore.open(this.pathOf(flow, partition), this.cache, tasksHere);
   }
 
   destroy(flow: string, partition: number): Promise<void> {

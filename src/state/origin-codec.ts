@@ -1,5 +1,6 @@
 import { newerFormat } from "../errors.js";
 import type { Origin } from "../history/entry.js";
+import { quote } from "../values/json-writer.js";
 
 const ORIGIN_FORMAT = 1;
 const OPERATIONS = ["upsert", "insert", "delete", "truncate", "absence"] as const;
@@ -30,26 +31,20 @@ type Encoded = [
 
 /** An origin as a JSON array. The same text goes into state, routed messages and the `cupel.origin` header. */
 export function encodeOrigin(origin: Origin): string {
-  origin.encoded ??= JSON.stringify(toArray(origin));
+  origin.encoded ??= toText(origin);
   return origin.encoded;
 }
 
-function toArray(origin: Origin): Encoded {
+/** Joined by hand, as this runs for every record. Ids, arrivals and times need no escapes. */
+function toText(origin: Origin): string {
   const { before, unavailable, load, fileName, line, markerRow } = origin;
   const operation = OPERATIONS.indexOf(origin.inserts && origin.operation === "upsert" ? "insert" : origin.operation);
-  const encoded: Encoded = [
-    ORIGIN_FORMAT,
-    origin.recordId,
-    origin.arrival,
-    origin.source,
-    origin.receivedAtMs,
-    operation,
-    origin.code,
-    origin.committedAt ?? "",
-    origin.position ?? "",
+  const parts = [
+    `[${ORIGIN_FORMAT},"${origin.recordId}","${origin.arrival}",${origin.source},${origin.receivedAtMs},${operation}`,
+    `${quote(origin.code)},"${origin.committedAt ?? ""}",${quote(origin.position ?? "")}`,
   ];
   if (unavailable.length > 0 || (before ?? load ?? fileName ?? line ?? markerRow) !== undefined) {
-    encoded[9] = {
+    const extras: Extras = {
       before,
       unavailable: unavailable.length > 0 ? unavailable : undefined,
       load: load && [load.id, load.place],
@@ -57,8 +52,9 @@ function toArray(origin: Origin): Encoded {
       line,
       row: markerRow,
     };
+    parts.push(JSON.stringify(extras));
   }
-  return encoded;
+  return `${parts.join(",")}]`;
 }
 
 export function decodeOrigin(text: string): Origin {

@@ -9,6 +9,7 @@ import { decodeOrigin, encodeOrigin } from "./origin-codec.js";
 // A step is a list of fields. JSON and sortable text hold no control characters, so one can separate them. Most
 // fields repeat another, such as a version's start and its record's time, and are then left empty.
 const SEPARATOR = "\x1f";
+const DIGIT_ZERO = 0x30;
 const NOTHING = "-";
 const NEW_ENTRY = "+";
 const KINDS: readonly EntryKind[] = ["upsert", "delete", "truncate", "absence", "vacant"];
@@ -59,7 +60,7 @@ class StepWriter {
     this.fields.push(entry.createdAt ?? "", entry.stamp ?? "");
     this.findings(entry.findings);
     this.flags(entry.conflicted, false, false);
-    this.fields.push(entry.revision, entry.validatedAtMs - origin.receivedAtMs, entry.runId);
+    this.fields.push(entry.revision, entry.validatedAtMs, entry.runId);
   }
 
   private validRecord(record: ValidRecord): void {
@@ -151,7 +152,7 @@ class StepReader {
       findings: this.findings(),
       conflicted: this.number() !== 0,
       revision: this.number(),
-      validatedAtMs: this.number() + origin.receivedAtMs,
+      validatedAtMs: this.number(),
       runId: this.field(),
     };
     this.entries.push(entry);
@@ -204,7 +205,8 @@ class StepReader {
   }
 
   private number(): number {
-    return Number(this.field());
+    const field = this.field();
+    return field.length === 1 ? field.charCodeAt(0) - DIGIT_ZERO : Number(field);
   }
 
   private text(usual: string): string {

@@ -16,7 +16,8 @@ export interface Store {
 
 /** Where an instance keeps its tasks' stores. */
 export interface Stores {
-  open(flow: string, partition: number): Promise<Store>;
+  /** `tasksHere` is the number of stores that share the instance's memory. */
+  open(flow: string, partition: number, tasksHere?: number): Promise<Store>;
   /** The store must be closed. */
   destroy(flow: string, partition: number): Promise<void>;
   has(flow: string, partition: number): boolean;

@@ -104,6 +104,12 @@ export const runtimeSettings = z.strictObject({
     .max(10_000)
     .default(100)
     .describe("How long a task gathers input before it commits."),
+  cache_mb: z
+    .int()
+    .min(1)
+    .max(1000)
+    .default(112)
+    .describe("The most memory that an instance spends on the state of recent keys."),
   file_poll_ms: z.int().min(10).default(2000).describe("How often folders are searched for new files."),
   partition_poll_ms: z
     .int()

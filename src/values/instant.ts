@@ -5,6 +5,9 @@ const TIME = String.raw`(\d{1,2}):(\d{1,2})(?::(\d{1,2})(?:[.,](\d{1,9}))?)?`;
 const ZONE = String.raw`Z|z|UTC|GMT|([+-])(\d{1,2})(?::?(\d{2}))?`;
 const INSTANT_TEXT = new RegExp(`^${DATE}(?:[Tt ]${TIME} ?(?:${ZONE})?)?$`);
 
+/** What `toString` gives for nearly all times. */
+const OWN_TEXT = /^\d{4}-\d\d-\d\dT(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d\.\d{6}Z$/;
+
 const TWO_DIGITS: string[] = Array.from({ length: 60 }, (_, value) => String(value).padStart(2, "0"));
 const THREE_DIGITS: string[] = Array.from({ length: 1000 }, (_, value) => String(value).padStart(3, "0"));
 
@@ -35,6 +38,9 @@ export class Instant {
 
   /** Reads ISO 8601 and its SQL spelling. No zone means UTC, no time means midnight. Undefined for anything else. */
   static parse(text: string): Instant | undefined {
+    if (OWN_TEXT.test(text)) {
+      return parseOwnText(text);
+    }
     const match = INSTANT_TEXT.exec(text);
     if (match === null) {
       const infinity = parseInfinity(text);
@@ -84,8 +90,35 @@ export class Instant {
   }
 }
 
-// A stream names the same few days again and again, and a Date is slow to print.
+// A stream names the same few days again and again, and a Date is slow to make and to print.
+const datesByDigits = new Map<number, CalendarDate | undefined>();
 const dayTexts = new Map<number, string>();
+
+function parseOwnText(text: string): Instant | undefined {
+  const year = digitsAt(text, 0, 4);
+  const month = digitsAt(text, 5, 2);
+  const day = digitsAt(text, 8, 2);
+  const digits = year * 10_000 + month * 100 + day;
+  let date = datesByDigits.get(digits);
+  if (date === undefined) {
+    if (datesByDigits.size >= 4096) {
+      datesByDigits.clear();
+    }
+    date = CalendarDate.of(year, month, day);
+    datesByDigits.set(digits, date);
+  }
+  const seconds = (digitsAt(text, 11, 2) * 60 + digitsAt(text, 14, 2)) * 60 + digitsAt(text, 17, 2);
+  const millisOfDay = seconds * 1000 + digitsAt(text, 20, 3);
+  return date && new Instant(date.epochDays * MILLIS_PER_DAY + millisOfDay, digitsAt(text, 23, 3) * 1000);
+}
+
+function digitsAt(text: string, start: number, count: number): number {
+  let number = 0;
+  for (let index = start; index < start + count; index++) {
+    number = number * 10 + text.charCodeAt(index) - 0x30;
+  }
+  return number;
+}
 
 function dayText(epochDays: number): string {
   let text = dayTexts.get(epochDays);

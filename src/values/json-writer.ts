@@ -3,11 +3,19 @@ import { Decimal } from "./decimal.js";
 import { Instant } from "./instant.js";
 import type { Row, Value } from "./value.js";
 
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are the ones that JSON escapes.
+const NEEDS_ESCAPE = /["\\\x00-\x1f\ud800-\udfff]/;
+
+/** As `JSON.stringify`, which is several times slower on short text that needs no escape. */
+export function quote(text: string): string {
+  return NEEDS_ESCAPE.test(text) ? JSON.stringify(text) : `"${text}"`;
+}
+
 /** JSON with every digit. Dates and timestamps are ISO text, bytes are base64, and NaN and the infinities are text. */
 export function toJson(value: Value): string {
   switch (typeof value) {
     case "string":
-      return JSON.stringify(value);
+      return quote(value);
     case "number":
       return Number.isFinite(value) ? String(value) : `"${value}"`;
     case "boolean":

@@ -8,10 +8,23 @@ import type { Value } from "./value.js";
 // Sortable text compares with `<` as the values that it encodes do. No encoding is a prefix of another, so they can be
 // joined to compare left to right, and none holds a space or a control character, so those can separate them.
 
-/** For an integer that is not negative: its length, then its digits. */
+const DIGIT_PAIRS: string[] = Array.from({ length: 1024 }, (_, pair) => pair.toString(32).padStart(2, "0"));
+
+/** For an integer that is not negative: its length, then its digits in base 32. */
 export function sortableInteger(integer: number | bigint): string {
-  const digits = integer.toString(32);
+  const digits = typeof integer === "bigint" ? integer.toString(32) : base32(integer);
   return String.fromCharCode(0x60 + digits.length) + digits;
+}
+
+/** As `toString(32)`, which is slow for large numbers. */
+function base32(integer: number): string {
+  let digits = "";
+  let rest = integer;
+  for (; rest >= 1024; rest = Math.floor(rest / 1024)) {
+    digits = DIGIT_PAIRS[rest % 1024] + digits;
+  }
+  const lead = DIGIT_PAIRS[rest] ?? "";
+  return (rest < 32 ? lead.charAt(1) : lead) + digits;
 }
 
 /** Numbers, and text that is one, compare numerically; timestamps, and text that is one, as instants. */

@@ -3,7 +3,7 @@ import { varintBytes, writeVarint } from "./varint.js";
 export type Bytes = string | Uint8Array;
 
 /** Up to this length, a loop is quicker than the call into native code. Its length also fits one byte. */
-const SHORT_TEXT_LENGTH = 32;
+const SHORT_TEXT_LENGTH = 48;
 
 /** The size of a field with its length, if its text is ASCII. Other text takes up to three times as much. */
 export function leastFieldBytes(field: Bytes | null): number {

@@ -4,7 +4,7 @@ import { lostTopic } from "../deploy.js";
 import { positionName, type SourcePosition } from "../task/checkpoint.js";
 import type { Intake } from "../task/intake.js";
 import type { Processor } from "../task/processor.js";
-import { HaltError, isBatchFull, type Work } from "../task/work.js";
+import { batchLimitBytes, HaltError, isBatchFull, type Work } from "../task/work.js";
 import { yieldToEvents } from "../waiting.js";
 import { InboxReader } from "./inbox-reader.js";
 import { isMadeAnew } from "./made-anew.js";
@@ -141,7 +141,7 @@ export class TopicReader {
 
   private async fetch(waitMs: number, signal: AbortSignal): Promise<void> {
     const { log } = this.work.context;
-    const maxBytes = Math.min(FETCH_BYTES, this.work.context.batchLimitBytes());
+    const maxBytes = Math.min(FETCH_BYTES, Math.floor(batchLimitBytes(this.work.context)));
     const fetching = this.prefetch ?? log.fetch(this.positions(), { waitMs, maxBytes, signal });
     const results = await fetching.catch((error: unknown) => {
       throw error instanceof OffsetOutOfRangeError ? this.inputLost(error.position) : error;

@@ -95,7 +95,7 @@ export class Supervisor {
     }
     const producer = await context.log.openProducer(transactionalId(context.group, flow, partition));
     try {
-      const store = await this.stores.open(flow, partition);
+      const store = await this.stores.open(flow, partition, context.tasksHere());
       try {
         this.state = "restoring";
         const lineage = await restore(context, partition, store, signal, (share) => {

@@ -21,8 +21,8 @@ export interface FlowContext extends Cluster {
   readonly readsSources: boolean;
   /** It can grow while the flow runs. */
   partitionCount(topic: string): number;
-  /** How much one task may gather for a commit. The instance's tasks share a budget. */
-  batchLimitBytes(): number;
+  /** The number of tasks on this instance, which share its memory. At least 1. */
+  tasksHere(): number;
   onCommit(partition: number, batch: Batch, checkpoint: Checkpoint): void;
 }
 
@@ -45,7 +45,16 @@ export class HaltError extends CupelError {
   override readonly name: string = "HaltError";
 }
 
+const MEBIBYTE = 1024 * 1024;
+/** What an instance's tasks may gather between them. Each also has one commit on its way. */
+const BATCH_BUDGET_BYTES: number = 16 * MEBIBYTE;
+/** About the size of a state entry, which is not in the outbox until the commit. */
+const STATE_ENTRY_BYTES = 400;
+
+export function batchLimitBytes(context: FlowContext): number {
+  return Math.max(MEBIBYTE / 4, Math.min(8 * MEBIBYTE, BATCH_BUDGET_BYTES / context.tasksHere()));
+}
+
 export function isBatchFull({ batch, context, state }: Work): boolean {
-  // A state entry is about as large as a message, and is not in the outbox yet.
-  return batch.byteLength + state.pendingCount * 400 >= context.batchLimitBytes();
+  return batch.byteLength + state.pendingCount * STATE_ENTRY_BYTES >= batchLimitBytes(context);
 }
