@@ -1,6 +1,7 @@
 import { expect, test, vi } from "vitest";
 import { newestOf } from "../../src/console/views/newest.js";
 import { forget } from "../../src/runtime/operations/forget.js";
+import { replay } from "../../src/runtime/replay/replay.js";
 import { Rig } from "../engine/rig.js";
 import { openApp, outlineOf, textOf } from "./harness.js";
 
@@ -37,6 +38,46 @@ test("a flow shows once it has run, and a forgotten key goes", async () => {
   await forget(rig.topology, "t", "1", rig.options);
   expect(await history()).toMatchObject({ versionCount: 0, others: { count: 0 } });
   expect(labelsOf(await ask("keys", { table: "t.silver" }))).toEqual(["2"]);
+});
+
+test("a replay in place shows with its new convention", async () => {
+  const rig = await Rig.open(FLOW);
+  await rig.feed({ id: 1, v: "A", n: 1 }, { id: 1, v: "B", n: 2 });
+  const { history } = await openApp(rig);
+  expect(outlineOf(await history())).toEqual(["A: 1", "B: 2"]);
+  await rig.configure({ ...FLOW, silver: { track: ["id"] }, columns: { preset: "databricks" } });
+  await replay(rig.topology, "t", { ...rig.options, from: { kind: "bronze" }, inPlace: true });
+  const answer = await history();
+  expect(outlineOf(answer)).toEqual(["B: 1 2"]);
+  expect(answer.versions[0].system.map(({ name }) => name)).toEqual(["__START_AT", "__END_AT"]);
+});
+
+test("an index that is slow answers with what it has, and says so", async () => {
+  const rig = await Rig.open(FLOW);
+  await rig.feed({ id: 1, n: 1 });
+  const { ask, request } = await openApp(rig);
+  const fetch = rig.log.fetch.bind(rig.log);
+  let release = () => {};
+  const held = new Promise<void>((resolve) => {
+    release = resolve;
+  });
+  vi.spyOn(rig.log, "fetch").mockImplementation(async (positions, options) => {
+    await (positions[0].topic === "rig.t.silver" ? held : undefined);
+    return fetch(positions, options);
+  });
+  const early = await (await request("/api/keys?table=t.silver")).json();
+  release();
+  expect(early).toMatchObject({ keys: [], indexedPercent: 0 });
+  expect(labelsOf(await ask("keys", { table: "t.silver" }))).toEqual(["1"]);
+});
+
+test("a topic with Connect's schemas, and a decimal key, reads like any other", async () => {
+  const source = { topic: "in", schema: "id DECIMAL(5,2), v STRING, n INT" };
+  const rig = await Rig.open({ ...FLOW, source, output: { format: "connect-json" } });
+  await rig.feed({ id: 1.5, v: "A", n: 1 }, { id: 1.5, v: "B", n: 2 });
+  const { ask, history } = await openApp(rig);
+  const { match } = await ask("keys", { table: "t.silver", search: "1.50" });
+  expect(outlineOf(await history({ key: match.json }))).toEqual(["A: 1", "B: 2"]);
 });
 
 test("rows that a row filter hides show in no view", async () => {

@@ -14,7 +14,11 @@ const TONES: ReadonlyMap<string, Tone> = new Map([
 export async function catalogView(_: Outline, { subject }: Query): Promise<Drawn> {
   const catalog = await ask<Catalog>("catalog");
   if (catalog.versions.length === 0) {
-    const text = "The catalog is empty. `cupel catalog propose` stages the first version of each flow and step.";
+    const text = [
+      "The catalog is empty. ",
+      element("code", {}, "cupel catalog propose"),
+      " stages the first versions.",
+    ];
     return { content: element("div", "stack", heading("Catalog", "Versions of flows and steps"), empty(text)) };
   }
   const isShown = (entry: { subject: string }): boolean => subject === undefined || entry.subject === subject;

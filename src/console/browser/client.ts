@@ -19,7 +19,7 @@ export async function ask<Answer>(route: string, query: Query = {}): Promise<Ans
     ? { Authorization: `Bearer ${sessionStorage.getItem(TOKEN_KEY)}` }
     : {};
   const response = await fetch(withQuery(`api/${route}`, query), { headers }).catch(() => {
-    throw new Error("The console does not answer. Is `cupel console` still running?");
+    throw new Error("The console does not answer. Is it still running?");
   });
   if (response.ok) {
     return response.json();

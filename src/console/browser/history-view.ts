@@ -82,7 +82,12 @@ function keyHistory(history: History, columns: readonly string[], query: Query, 
     element("div", "row spread", heading(title, [versions, query.table, " · times in UTC"]), control),
     refusal !== undefined && problem(refusal.error.replace("--as-of", "“As of”")),
     refusal === undefined && isMissed && notice("The key had no version as of ", userText(query.asOf ?? ""), "."),
-    isCut && notice("This key has very many rows, and only the newest are here. `cupel table --key` prints all."),
+    isCut &&
+      notice(
+        "This key has very many rows, and only the newest are here. ",
+        element("code", {}, "cupel table --key"),
+        " prints all.",
+      ),
     timeline(history, query),
   ];
 }

@@ -1,0 +1,27 @@
+import { join, resolve } from "node:path";
+import { globSync } from "tinyglobby";
+import { expect, test } from "vitest";
+import { MemoryLog } from "../../src/log/memory/memory-log.js";
+import { silentLogger } from "../../src/logger.js";
+import { startRun } from "../../src/runtime/run.js";
+import { MemoryStores } from "../../src/state/memory-store.js";
+import { tablesOf } from "../../src/tables/resolve.js";
+import { loadTopology } from "../../src/topology/load.js";
+import { openApp } from "../console/harness.js";
+
+const CASES = resolve("../shared/cases");
+
+test.each(globSync("*/*/topology.yaml", { cwd: CASES }).sort())("each version of %s has its records", async (file) => {
+  const [log, topology] = [new MemoryLog(), await loadTopology(join(CASES, file))];
+  await (await startRun(topology, { log, logger: silentLogger, state: new MemoryStores(), once: true })).done;
+  const { ask } = await openApp({ log, topology });
+  const bare = [];
+  for (const { name: table } of topology.flows.flatMap(tablesOf).filter(({ kind }) => kind === "silver")) {
+    for (const { json: key } of (await ask("keys", { table })).keys) {
+      const { versions } = await ask("history", { table, key });
+      expect(versions).not.toEqual([]);
+      bare.push(...versions.filter(({ records }) => records.count === 0).map(({ number }) => [table, key, number]));
+    }
+  }
+  expect(bare).toEqual([]);
+});
