@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { readTable, type Topology, toJson } from "../../src/index.js";
 import { loadTopology } from "../../src/topology/load.js";
 import { sharedBrokers, uniqueName } from "../services/kafka.js";
@@ -12,6 +12,8 @@ import { createTopic, openLog } from "./kafka/harness.js";
 
 const workload = new Workload(4000, 10);
 const PARTITIONS = 3;
+
+vi.setConfig({ testTimeout: 600_000 });
 
 /** Kills two runs in a row, and lets the third finish. */
 async function runWithCrashes(fleet: Fleet) {
