@@ -30,13 +30,17 @@ export class Trial {
     const outputs = { bronzeTopic: `${name}.customers.bronze`, silverTopic: `${name}.customers.silver` };
     const folder = temporaryFolder("bench");
     const job = { log, brokers, name, folder, inputTopic: input.topic, partitions: input.partitions, ...outputs };
+    const removeFolder = (): void => rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+    // An interrupted run would leave gigabytes of state behind.
+    process.once("exit", removeFolder);
     let trial: Trial | undefined;
     try {
       trial = new Trial(job, await contender.prepare(job));
       return await action(trial);
     } finally {
       await Promise.all(trial?.started.map((tree) => tree.kill()) ?? []);
-      rmSync(folder, { recursive: true, force: true });
+      process.off("exit", removeFolder);
+      removeFolder();
       await log.deleteTopics([...new Set([...Object.values(outputs), ...(trial?.launch.otherTopics ?? [])])]);
     }
   }
