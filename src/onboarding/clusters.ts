@@ -85,7 +85,7 @@ function saslOf(block: Block, mechanismBlock: Block): ClusterInput["sasl"] {
   };
 }
 
-export function eventHub(block: Block): EventHub {
+export function eventHub(block: Block, options: Block = block): EventHub {
   block.require("eventhub.namespace", "eventhub.name", "eventhub.accessKeyName");
   const namespace = block.text("eventhub.namespace") ?? "";
   const host = /[.:]|^localhost$/.test(namespace) ? namespace : `${namespace}.servicebus.windows.net`;
@@ -96,8 +96,10 @@ export function eventHub(block: Block): EventHub {
   if (!Number.isInteger(port)) {
     block.note("fault", "eventhub.port", "Expected a port number.");
   }
-  block.choice("kafka.sasl.mechanism", ["PLAIN"]);
-  block.choice("kafka.security.protocol", ["SASL_SSL"]);
+  for (const holder of new Set([block, options])) {
+    holder.choice("kafka.sasl.mechanism", ["PLAIN"]);
+    holder.choice("kafka.security.protocol", ["SASL_SSL"]);
+  }
   block.mapped("eventhub.namespace", `Kafka at ${host}:${port}, over SASL_SSL PLAIN`);
   const connectionString = `Endpoint=sb://${host}/;SharedAccessKeyName=${keyName};SharedAccessKey=${key}`;
   return { name: block.text("eventhub.name"), host, port, connectionString };

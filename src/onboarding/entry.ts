@@ -3,12 +3,12 @@ import { Block } from "./block.js";
 import { readChanges } from "./changes.js";
 import type { Companion } from "./companion.js";
 import { readExpectations } from "./expectations.js";
-import type { Entry, Layer, LayerName, Source, SourceInput, TableName } from "./model.js";
+import type { Entry, Layer, LayerName, RuleInput, Source, SourceInput, TableName } from "./model.js";
 import type { NamedFiles } from "./named-files.js";
 import { readRowFilter } from "./row-filters.js";
 import { readSinks } from "./sinks.js";
 import { oneSourcePerTopic, readSource } from "./sources.js";
-import { allOf, conditionsIn, selectIn } from "./sql-text.js";
+import { allOf, columnsOf, conditionsIn, selectIn } from "./sql-text.js";
 
 export interface EntryContext {
   readonly files: NamedFiles;
@@ -27,6 +27,7 @@ const TABLE_METADATA: readonly string[] = [
   "quarantine_table_cluster_by",
   "quarantine_table_cluster_by_auto",
 ];
+const RESCUED_COLUMN = "_rescued_data";
 const FLOW_METADATA: readonly string[] = ["comment", "spark_conf", "create_streaming_table"];
 
 export async function readEntry(block: Block, context: EntryContext): Promise<Entry> {
@@ -45,6 +46,13 @@ export async function readEntry(block: Block, context: EntryContext): Promise<En
   }
   if (!makesSilver) {
     skipSilver(block);
+  }
+  if (bronze?.rowFilter !== undefined && silver !== undefined && silver.rowFilter === undefined) {
+    block.note(
+      "warning",
+      "bronze_row_filter",
+      "The silver table has no filter, so it shows the rows that this one hides.",
+    );
   }
   block.finish();
   return { block, group: block.text("data_flow_group"), bronze, silver };
@@ -83,25 +91,37 @@ async function readLayer(block: Block, kind: LayerName, context: EntryContext): 
     changes.block.require("flows");
     sources.push(...(await furtherSources(changes.block, "flows", files)));
   }
-  const isOnce = changes !== undefined && changes.block.flag("once");
+  const isOnce = changes?.block.flag("once");
   changes?.block.mapped("once", "source.once");
   changes?.block.finish();
   for (const { settings } of isOnce ? sources : []) {
     settings.once = true;
   }
   sources.push(...(await furtherSources(block, `${kind}_append_flows`, files)));
+  const rules = await readExpectations(block, kind, files);
+  rescueWhereExpected(sources, rules);
   return {
     kind,
     block,
     name,
     quarantine: quarantineOf(block, kind, name),
     sources: sources.flatMap(oneSourcePerTopic),
-    rules: await readExpectations(block, kind, files),
+    rules,
     changes,
     sinks: readSinks(block, kind, companion),
     rowFilter: readRowFilter(block, `${kind}_row_filter`, companion),
     quarantineFilter: readRowFilter(block, `${kind}_quarantine_row_filter`, companion),
   };
+}
+
+/** Auto Loader adds this column unasked. Cupel adds it where an expectation relies on it. */
+function rescueWhereExpected(sources: readonly Source[], rules: readonly RuleInput[]): void {
+  const isExpected = columnsOf(...rules.map(({ check }) => check)).includes(RESCUED_COLUMN);
+  for (const { settings } of isExpected ? sources : []) {
+    if (settings.files !== undefined && !settings.schema?.includes(RESCUED_COLUMN)) {
+      settings.rescued_column ??= RESCUED_COLUMN;
+    }
+  }
 }
 
 function tableNameOf(block: Block, kind: LayerName): TableName {

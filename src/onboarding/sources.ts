@@ -48,7 +48,7 @@ export async function readSource(
 
 function originOf(format: (typeof SOURCE_FORMATS)[number], details: Block, options: Block): Origin {
   if (format === "kafka" || format === "eventhub") {
-    const { topic, cluster } = format === "kafka" ? kafkaTopic(details, options) : eventHubTopic(details);
+    const { topic, cluster } = format === "kafka" ? kafkaTopic(details, options) : eventHubTopic(details, options);
     const startingBlock = details.has("startingOffsets") ? details : undefined;
     const start = startingBlock?.choice("startingOffsets", ["earliest", "latest"] as const);
     return { settings: { topic, cluster, kafka_columns: true, start, ...readerOptions(options) }, reads: undefined };
@@ -95,8 +95,8 @@ function kafkaTopic(details: Block, options: Block): SourceInput {
   return { topic: details.text("subscribe"), cluster: kafkaCluster(details, options) };
 }
 
-function eventHubTopic(details: Block): SourceInput {
-  const hub = eventHub(details);
+function eventHubTopic(details: Block, options: Block): SourceInput {
+  const hub = eventHub(details, options);
   details.mapped("eventhub.name", "source.topic");
   return { topic: hub.name, cluster: eventHubCluster(hub) };
 }

@@ -118,6 +118,12 @@ it("names topics and tables, keeps metadata, and runs one group", async () => {
   expect(relations.filter(({ id }) => id === "u.bronze").map(({ table }) => table.topic)).toEqual(["b.u"]);
 });
 
+it("adds the rescued column that an expectation relies on", async () => {
+  const files = { "e.json": { expect_or_drop: { fits: "_rescued_data IS NULL" } } };
+  const { flows } = await onboard([{ ...BRONZE, bronze_data_quality_expectations_json_dev: "e.json" }], files);
+  expect(flows[0]?.sources[0]?.rescued_column).toBe("_rescued_data");
+});
+
 it("tells tables of one name apart by their database", async () => {
   const { flows } = await onboard([BRONZE, { ...BRONZE, data_flow_id: 2, bronze_database_dev: "other" }]);
   expect(flows.map(({ name }) => name)).toEqual(["b_t", "other_t"]);

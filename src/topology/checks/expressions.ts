@@ -5,7 +5,7 @@ import { parseExpression, parseSelectItem } from "../../sql/expression.js";
 import { matchField } from "../../sql/values/member.js";
 import { type Field, UNKNOWN_SCHEMA } from "../../values/schema.js";
 import type { Flow, SilverTable } from "../plan.js";
-import { attempt, type Path, type Report } from "../problems.js";
+import { attempt, type Report } from "../problems.js";
 import { type KnownColumns, Scope } from "./scope.js";
 
 /**
