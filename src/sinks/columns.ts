@@ -11,11 +11,20 @@ export interface StoredColumn {
   hasLongInteger: boolean;
 }
 
+/** What is known of the column at one position of a row. */
+interface Slot {
+  readonly name: string;
+  readonly schema: Schema;
+  readonly declared: DataType | undefined;
+  readonly column: StoredColumn;
+  /** The last type that the column was found to hold, which spares most cells the widening. */
+  held: DataType | undefined;
+}
+
 /** The columns of a destination's table. They grow with the rows that are shown to them. */
 export class Columns {
   private readonly byName: Map<string, StoredColumn>;
-  /** The last type that each column was found to hold, which spares most cells the widening. */
-  private readonly lastHeld = new Map<StoredColumn, DataType>();
+  private slots: Slot[] = [];
   private readonly declared = new WeakMap<Schema, ReadonlyMap<string, DataType>>();
 
   constructor(stored: readonly StoredColumn[]) {
@@ -23,20 +32,29 @@ export class Columns {
   }
 
   observe(row: Row, schema: Schema): void {
-    const types = this.typesOf(schema);
-    for (const name of Object.keys(row)) {
-      this.observeCell(name, row[name] ?? null, types.get(name));
+    let position = 0;
+    for (const name in row) {
+      // Neighbouring rows mostly have the same columns, so the last row's lookups serve again.
+      let slot = this.slots[position];
+      if (slot?.name !== name || slot.schema !== schema) {
+        const declared = this.typesOf(schema).get(name);
+        slot = { name, schema, declared, column: this.columnOf(name, declared), held: undefined };
+        this.slots[position] = slot;
+      }
+      position++;
+      admit(slot, row[name] ?? null);
     }
   }
 
   /** Adds columns that no row may have shown yet. */
   expect(fields: readonly Field[]): void {
-    for (const { name, type } of fields.filter((field) => !this.byName.has(field.name))) {
-      this.observeCell(name, null, type);
+    for (const { name, type } of fields) {
+      this.columnOf(name, type);
     }
   }
 
   drop(names: readonly string[]): void {
+    this.slots = [];
     for (const name of names) {
       this.byName.delete(name);
     }
@@ -48,26 +66,14 @@ export class Columns {
     return [...all.filter(({ name }) => !last.has(name)), ...all.filter(({ name }) => last.has(name))];
   }
 
-  private observeCell(name: string, value: Value, declared: DataType | undefined): void {
+  private columnOf(name: string, declared: DataType | undefined): StoredColumn {
     let column = this.byName.get(name);
     if (column === undefined) {
       const type = declared === undefined || declared.kind === "any" ? TEXT : declared;
       column = { name, type, isEmpty: true, hasLongInteger: false };
       this.byName.set(name, column);
     }
-    if (value === null) {
-      return;
-    }
-    const type = typeOfCell(value, declared);
-    const isFirstLongInteger = typeof value === "bigint" && !column.hasLongInteger;
-    if (this.lastHeld.get(column) === type && !isFirstLongInteger) {
-      return;
-    }
-    column.hasLongInteger ||= isFirstLongInteger;
-    const wider = column.isEmpty ? type : widen(column.type, type);
-    column.type = wider.kind === "double" && column.hasLongInteger ? EXACT : wider;
-    column.isEmpty = false;
-    this.lastHeld.set(column, type);
+    return column;
   }
 
   private typesOf(schema: Schema): ReadonlyMap<string, DataType> {
@@ -78,4 +84,21 @@ export class Columns {
     }
     return types;
   }
+}
+
+function admit(slot: Slot, value: Value): void {
+  if (value === null) {
+    return;
+  }
+  const { column } = slot;
+  const type = typeOfCell(value, slot.declared);
+  const isFirstLongInteger = typeof value === "bigint" && !column.hasLongInteger;
+  if (slot.held === type && !isFirstLongInteger) {
+    return;
+  }
+  column.hasLongInteger ||= isFirstLongInteger;
+  const wider = column.isEmpty ? type : widen(column.type, type);
+  column.type = wider.kind === "double" && column.hasLongInteger ? EXACT : wider;
+  column.isEmpty = false;
+  slot.held = type;
 }

@@ -85,7 +85,7 @@ export class Pump {
       if (reader.mayHaveMissedRemovals) {
         return { reason: `it lagged for longer than ${basis.topic} remembers removed rows`, keepsColumns: true };
       }
-      const { changes, ...structure } = shaper.shape(events);
+      const { changes, ...structure } = await shaper.shape(events);
       const returned = this.checkpoint?.leftOut.find((name) => !structure.leftOut.includes(name));
       if (returned !== undefined && !replacesAll) {
         return { reason: `the column ${JSON.stringify(returned)} has come back`, keepsColumns: true };

@@ -2,6 +2,7 @@ import { tableColumns } from "../columns/layout.js";
 import type { Control } from "../control/control.js";
 import { describeTableIn, type TableDescription } from "../control/describe.js";
 import { compileProjection, type Projection } from "../rules/projection.js";
+import { yieldToEvents } from "../runtime/waiting.js";
 import type { TableEvent } from "../tables/events.js";
 import { SCHEMA_HEADER } from "../tables/headers.js";
 import type { Table } from "../tables/resolve.js";
@@ -21,6 +22,7 @@ export interface Shaped {
   readonly leftOut: string[];
 }
 
+const EVENTS_PER_TURN = 100;
 const NO_COLUMNS: readonly string[] = [];
 const UNPARSED_ROW: Row = {};
 const RENAMED_ID_COLUMN: string = `${ID_COLUMN}_in_source`;
@@ -53,7 +55,7 @@ export class Shaper {
   }
 
   /** The control topic must have been read after the events were. */
-  shape(events: readonly TableEvent[]): Shaped {
+  async shape(events: readonly TableEvent[]): Promise<Shaped> {
     const { table, columns, settings } = this;
     const description = describeTableIn(this.control, table.flow, table.layer) as TableDescription;
     this.follow(description);
@@ -61,7 +63,17 @@ export class Shaper {
       const excepted = table.silver?.except?.map((name) => name.toLowerCase()) ?? [];
       columns?.expect(description.fields.filter(({ name }) => !excepted.includes(name.toLowerCase())));
     }
-    const changes = events.flatMap((event) => this.changeOf(event) ?? []);
+    const changes: SinkChange[] = [];
+    for (const [index, event] of events.entries()) {
+      // The flows, and the write of the batch before, go on meanwhile.
+      if (index % EVENTS_PER_TURN === EVENTS_PER_TURN - 1) {
+        await yieldToEvents();
+      }
+      const change = this.changeOf(event);
+      if (change !== undefined) {
+        changes.push(change);
+      }
+    }
     columns?.expect(settings.select === undefined ? this.systemFields : []);
     columns?.drop([...this.leftOut, ID_COLUMN]);
     const last = new Set(settings.select === undefined ? this.systemFields.map(({ name }) => name) : []);

@@ -3,7 +3,7 @@ import { BadInputError } from "../../errors.js";
 import { Instant } from "../../values/instant.js";
 import { toJson } from "../../values/json-writer.js";
 import type { Field } from "../../values/schema.js";
-import { column, type Row, type Value } from "../../values/value.js";
+import type { Row, Value } from "../../values/value.js";
 import { textOf } from "../fit.js";
 
 /** An index entry holds about 2,700 bytes, and a character takes up to three. */
@@ -13,6 +13,8 @@ const TO_ESCAPE = /[\t\n\r\\]/g;
 const ESCAPES: Readonly<Record<string, string>> = { "\t": "\\t", "\n": "\\n", "\r": "\\r", "\\": "\\\\" };
 const LONE_SURROGATE = /\p{Surrogate}/u;
 const SIGNED_YEAR = /^([+-]\d+|0000)(-.*)$/;
+
+type CellWriter = (value: Value) => string;
 
 /** The primary key of the row with this id. */
 export function keyOf(id: string): string {
@@ -24,18 +26,29 @@ export function lineWriter(
   columns: readonly Field[],
   onCutTime: (column: string) => void,
 ): (id: string, row: Row) => string {
-  const cells = columns.map((field) => ({ name: field.name, write: cellWriter(field, onCutTime) }));
+  const writers = columns.map((field) => cellWriter(field, onCutTime));
+  const indexes = new Map(columns.map(({ name }, index) => [name, index]));
+  const cells = new Array<string>(columns.length);
   return (id, row) => {
-    let line = escaped(keyOf(id), "The key");
-    for (const { name, write } of cells) {
-      const value = column(row, name);
-      line += value === null ? "\t\\N" : `\t${write(value)}`;
+    cells.fill("\\N");
+    let next = 0;
+    // Walking the row is several times faster than asking it for each column.
+    for (const name in row) {
+      const value = row[name] ?? null;
+      const index = columns[next]?.name === name ? next : indexes.get(name);
+      if (index !== undefined) {
+        next = index + 1;
+        if (value !== null) {
+          cells[index] = (writers[index] as CellWriter)(value);
+        }
+      }
     }
-    return `${line}\n`;
+    const key = escaped(keyOf(id), "The key");
+    return cells.length === 0 ? `${key}\n` : `${key}\t${cells.join("\t")}\n`;
   };
 }
 
-function cellWriter({ name, type }: Field, onCutTime: (column: string) => void): (value: Value) => string {
+function cellWriter({ name, type }: Field, onCutTime: (column: string) => void): CellWriter {
   const subject = `The column ${JSON.stringify(name)}`;
   switch (type.kind) {
     case "string":

@@ -49,7 +49,7 @@ export function postgresDestination(settings: PostgresSinkSettings, context: Sin
 }
 
 class PostgresSink implements Sink {
-  readonly batchRows = 10_000;
+  readonly batchRows = 5000;
   readonly batchWaitMs = 200;
   readonly checkpoint: string | undefined;
   private columns: readonly PostgresColumn[];

@@ -14,7 +14,7 @@ export interface Line {
   readonly text: string;
 }
 
-const LINES_PER_CHUNK = 1000;
+const LINES_PER_CHUNK = 200;
 
 /** A temporary table through which rows reach the real one. All of it runs within a transaction. */
 export class Staging {
