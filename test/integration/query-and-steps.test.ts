@@ -46,14 +46,16 @@ it("leaves a table as it was when the step is killed while it writes", async () 
 
 it("queries and lists from the command line", async () => {
   const folder = folderWith({ "t.yaml": TOPOLOGY, "in/a.csv": "id,price\n1,1.5\n" });
-  expect(await cupel(folder, "run", "t.yaml", "--once")).toMatchObject({ code: 0 });
-  expect((await cupel(folder, "steps", "run", "t.yaml", "--period", "202401")).stdout).toBe(
-    "a: 3 rows to out\nb: 1 row to later\n",
-  );
-  expect((await cupel(folder, "steps", "list", "t.yaml", "--format", "csv")).stdout).toContain(",out,archive,3,");
-  expect((await cupel(folder, "query", "t.yaml")).stdout).toMatch(/f\.interface.*out_archive/s);
-  const sql = "SELECT id, price, ran FROM f.current, later";
-  expect(await cupel(folder, "query", "t.yaml", sql, "--output", "o.csv")).toEqual({ code: 0, stdout: "", stderr: "" });
+  const printed = async (...args: string[]) => {
+    const { code, stdout, stderr } = await cupel(folder, ...args);
+    expect(code, stderr).toBe(0);
+    return stdout;
+  };
+  await printed("run", "t.yaml", "--once");
+  expect(await printed("steps", "run", "t.yaml", "--period", "202401")).toBe("a: 3 rows to out\nb: 1 row to later\n");
+  expect(await printed("steps", "list", "t.yaml", "--format", "csv")).toContain(",out,archive,3,");
+  expect(await printed("query", "t.yaml")).toMatch(/f\.interface.*out_archive/s);
+  await printed("query", "t.yaml", "SELECT id, price, ran FROM f.current, later", "--output", "o.csv");
   expect(readFileSync(join(folder, "o.csv"), "utf8")).toBe("id,price,ran\n1,1.50,202401\n");
   expect(await cupel(folder, "query", "t.yaml", "SELECT nope", "--output", "bad.csv")).toMatchObject({ code: 2 });
   expect(existsSync(join(folder, "bad.csv"))).toBe(false);
