@@ -4,7 +4,6 @@ import { CupelError, UsageError } from "../errors.js";
 import { importStep } from "../steps/module.js";
 import { findTestFiles, runTestFile } from "../testing/run-tests.js";
 import { loadTopology } from "../topology/load.js";
-import { problemText } from "../topology/problems.js";
 import { activeWith, assemble } from "./assemble.js";
 import { capture } from "./capture.js";
 import type { Definition } from "./definition.js";
@@ -100,7 +99,7 @@ async function requirePassingTests(definition: Definition, drafts: readonly Draf
   for (const file of await findTestFiles(definition.file)) {
     for await (const { name, failure } of runTestFile(topology, file)) {
       if (failure !== undefined) {
-        failed.push(`"${name}" (${problemText(failure).split("\n")[0]})`);
+        failed.push(`"${name}" (${failure.position?.file}:${failure.position?.line})`);
       }
     }
   }

@@ -2,6 +2,8 @@ import { cp, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { runSteps } from "../../src/index.js";
+import { openLog } from "../../src/log/open.js";
+import { silentLogger } from "../../src/logger.js";
 import { cupel, jsonLines } from "../cli/harness.js";
 import { AUTHOR, ORDERS, Project, REVIEWER, runOnce, show } from "./project.js";
 
@@ -30,13 +32,15 @@ test("the commands take a change through its replay into use", async () => {
   expect(stdout).not.toContain("\x1b");
 });
 
-test("an onboarding file is proposed with the files that it names, and run", async () => {
+test("an onboarding file is proposed with the files that it names, run and promoted", async () => {
   const project = await Project.create();
   await cp("topologies/retail", project.folder, { recursive: true, preserveTimestamps: true });
   project.file = join(project.folder, "onboarding.yaml");
-  const catalog = await project.open({ env: "dev" });
+  const catalog = await project.open({ env: "dev", brokers: [] });
   const released = await project.release(catalog);
   expect(released.map(({ name }) => name)).toEqual(expect.arrayContaining(["customers", "monthly_sales"]));
+  const log = await openLog(await catalog.topology(), { access: "write", logger: silentLogger });
+  await log.createTopics([{ name: "dev.orders.eu", partitions: 1, config: {} }]).finally(() => log.close());
   await runOnce(catalog);
   expect(await runSteps(await catalog.topology(), { period: 202412 })).toHaveLength(2);
 
@@ -44,4 +48,9 @@ test("an onboarding file is proposed with the files that it names, and run", asy
   const sections = JSON.parse(await readFile(rules, "utf8"));
   await writeFile(rules, JSON.stringify({ ...sections, expect: { ...sections.expect, always: "1 = 1" } }));
   expect(await catalog.propose(AUTHOR)).toMatchObject([{ name: "customers", version: 2 }]);
+
+  const prod = await project.open({ env: "prod", brokers: [], variables: { RETAIL_LANDING: "landing" } });
+  const promoted = JSON.stringify(await prod.promote("dev", AUTHOR));
+  expect(promoted).toContain('"orders.eu"');
+  expect(promoted).not.toMatch(/dev\.orders|dev_bronze|always/);
 });
