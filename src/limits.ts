@@ -3,6 +3,9 @@ const MEBIBYTE = 1024 * 1024;
 /** The largest message or line that is decoded. */
 export const MAX_INPUT_BYTES: number = 4 * MEBIBYTE;
 
+/** The largest row as JSON, which escapes and repeated column names make larger than its input. */
+export const MAX_ROW_BYTES: number = 6 * MEBIBYTE;
+
 /** The largest message that Cupel's topics accept: a state entry can hold a few rows of the largest input. */
 export const MAX_OUTPUT_BYTES: number = 32 * MEBIBYTE;
 

@@ -7,7 +7,7 @@ import type { Flow, Topology } from "../topology/plan.js";
 import { type Cluster, type Deployment, deploy, isAheadOf, requireFitting, sourceTopics } from "./deploy.js";
 import { FlowRunner, type SharedContext } from "./flow-runner.js";
 import { Supervisor } from "./task/supervisor.js";
-import { patiently, sleep } from "./waiting.js";
+import { outageReporter, patiently, sleep } from "./waiting.js";
 
 export interface InstanceOptions {
   readonly group: string;
@@ -57,6 +57,7 @@ export class Instance {
       runId: randomBytes(6).toString("hex"),
       readsSources: options.readsSources,
       partitionCount: (topic) => instance.partitionCounts.get(topic) ?? 0,
+      reportOutage: outageReporter(cluster.logger),
       tasksHere: () => Math.max(1, instance.assignment.length),
     };
     for (const deployment of deployments) {

@@ -3,6 +3,7 @@ import type { Log, TopicPartition } from "../log/log.js";
 import type { Logger } from "../logger.js";
 
 const FIRST_BACKOFF_MS = 50;
+const OUTAGE_WARNING_INTERVAL_MS = 10_000;
 const LONGEST_BACKOFF_MS = 5000;
 
 /** Ends early, without an error, when the signal aborts. */
@@ -25,6 +26,15 @@ export function yieldToEvents(): Promise<void> {
 
 export function backoffMs(failures: number): number {
   return Math.min(LONGEST_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** Math.min(failures, 10));
+}
+
+export function outageReporter(logger: Logger): (message: string) => void {
+  let warnedAtMs = Number.NEGATIVE_INFINITY;
+  return (message) => {
+    const isDue = Date.now() - warnedAtMs >= OUTAGE_WARNING_INTERVAL_MS;
+    warnedAtMs = isDue ? Date.now() : warnedAtMs;
+    logger[isDue ? "warn" : "debug"]({}, `${message} Nothing is lost: tasks wait, and go on from their last commit.`);
+  };
 }
 
 /** Tries again for as long as a service is away. Undefined if the signal aborts first. */

@@ -1,5 +1,5 @@
 import { BadInputError, messageOf } from "../errors.js";
-import { MAX_NESTING_DEPTH } from "../limits.js";
+import { MAX_INPUT_BYTES, MAX_NESTING_DEPTH } from "../limits.js";
 import { Decimal } from "./decimal.js";
 import { integerValue, type Row, setColumn, type Value } from "./value.js";
 
@@ -101,6 +101,7 @@ function hasUnsafeNumber(value: Value, depth: number): boolean {
 function quoteLongNumbers(text: string): string {
   let quoted = "";
   let copiedUntil = 0;
+  let impliedDigits = 0;
   STRING_OR_NUMBER.lastIndex = 0;
   for (let match = STRING_OR_NUMBER.exec(text); match !== null; match = STRING_OR_NUMBER.exec(text)) {
     const token = match[0];
@@ -109,7 +110,13 @@ function quoteLongNumbers(text: string): string {
     } else if (token.length > 15 || /e/i.test(token)) {
       quoted += `${text.slice(copiedUntil, match.index)}"${token}"`;
       copiedUntil = match.index + token.length;
+      impliedDigits += Math.abs(Number(token.split(/e/i)[1] ?? 0));
     }
+  }
+  // Five characters can stand for a thousand digits, and every digit is written out.
+  if (impliedDigits > MAX_INPUT_BYTES) {
+    const message = `The exponents add up to more than ${MAX_INPUT_BYTES} digits. Send such numbers as text.`;
+    throw new BadInputError("number_too_long", message);
   }
   return quoted + text.slice(copiedUntil);
 }

@@ -9,6 +9,7 @@ describe("a message that gives no record", () => {
     ["not JSON", '{"k":1,', "invalid_json"],
     ["a null key", '{"k":null,"n":1}', "null_key"],
     ["no sequence", '{"k":1}', "null_sequence"],
+    ["numbers that expand", `{"k":1,"n":1,"v":[${new Array(10_000).fill("1e999")}]}`, "number_too_long"],
     ["too deep", `{"k":1,"n":1,"v":${"[".repeat(100_000)}${"]".repeat(100_000)}}`, "too_deep"],
   ])("goes to quarantine with its bytes and origin, and the flow goes on: %s", async (_, text, code) => {
     const rig = await Rig.open({ key: "k", sequence_by: "n" });
@@ -24,6 +25,13 @@ describe("a message that gives no record", () => {
     const rig = await Rig.open({ key: "k" });
     await rig.feed({ k: 1, v: "x".repeat(MAX_INPUT_BYTES) });
     expect(await rig.rows("quarantine")).toMatchObject([{ origin_offset: 0, raw_is_kept: false, raw_value: null }]);
+  });
+
+  it("is refused if its row would outgrow the topics", async () => {
+    const rig = await Rig.open({ key: "k" });
+    await rig.feed(`{"k":1,"v":"${"x".repeat(3_000_000)}","w":[${new Array(4000).fill("1e999")}]}`, { k: 2 });
+    expect(codesOf(await rig.rows("quarantine"))).toEqual(["too_large"]);
+    expect(await rig.show("bronze", "k")).toEqual(["2"]);
   });
 
   it("is announced loudly when all are like it", async () => {

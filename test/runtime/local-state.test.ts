@@ -1,4 +1,13 @@
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
@@ -14,6 +23,14 @@ function temporaryFolder() {
   const folder = mkdtempSync(join(tmpdir(), "cupel-state-"));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   return folder;
+}
+
+function deferred() {
+  let resolve = () => {};
+  const promise = new Promise<void>((settle) => {
+    resolve = settle;
+  });
+  return { promise, resolve };
 }
 
 describe.each([
@@ -108,10 +125,7 @@ it("stops reading while a commit hangs, so that memory stays bounded", async () 
   const rig = await Rig.open({ key: "k" });
   await rig.run();
   await rig.send(Array.from({ length: 400 }, (_, k) => ({ value: { k, v: "x".repeat(100_000) } })));
-  let release = () => {};
-  const hanging = new Promise<void>((resolve) => {
-    release = resolve;
-  });
+  const { promise: hanging, resolve: release } = deferred();
   const openProducer = rig.log.openProducer.bind(rig.log);
   vi.spyOn(rig.log, "openProducer").mockImplementation(async (id) => {
     const producer = await openProducer(id);
@@ -149,4 +163,41 @@ it("gives a cached value back whole or not at all, as values grow, shrink and ar
   }
   expect(seen.wrong).toBe(0);
   expect(Math.min(seen.hits, seen.misses)).toBeGreaterThan(3000);
+});
+
+it.skipIf(!existsSync("/dev/full"))(
+  "stops on a full disk with the remedy, and goes on once there is room",
+  async () => {
+    const folder = temporaryFolder();
+    const rig = await Rig.open({ key: "k" });
+    await rig.feed({ k: 1, v: "a" });
+    await rig.send([{ value: { k: 1, v: "b" } }]);
+    const runOnDisk = async () =>
+      (await startRun(rig.topology, { ...rig.options, once: true, state: await LevelStores.open(folder, 0) })).done;
+    mkdirSync(join(folder, "t/0"), { recursive: true });
+    // The first file that a new LevelDB writes. It removes the link when that fails.
+    symlinkSync("/dev/full", join(folder, "t/0/MANIFEST-000001"));
+    await expect(runOnDisk()).rejects.toThrow(/is full. Free some space/);
+    await runOnDisk();
+    expect(await rig.show("silver", "v", "sys_is_latest_version")).toEqual(["a false", "b true"]);
+  },
+);
+
+it("runs its other tasks while one is restoring", async () => {
+  const rig = await Rig.open({ key: "k" }, { partitions: 2 });
+  await rig.run();
+  rig.loseDisk();
+  const { promise: restoring, resolve: release } = deferred();
+  const fetch = rig.log.fetch.bind(rig.log);
+  vi.spyOn(rig.log, "fetch").mockImplementation(async (positions, options) => {
+    await (positions[0].topic === "rig.t.changelog" && positions[0].partition === 1 ? restoring : undefined);
+    return fetch(positions, options);
+  });
+  await rig.send(Array.from({ length: 20 }, (_, k) => ({ value: { k } })));
+  const run = await startRun(rig.topology, { ...rig.options, once: true });
+  await expect.poll(() => run.counts()[0].records).toBeGreaterThan(0);
+  expect(run.counts()[0].records).toBeLessThan(20);
+  release();
+  await run.done;
+  expect(run.counts()[0].records).toBe(20);
 });

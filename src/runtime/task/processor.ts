@@ -6,6 +6,7 @@ import { horizonAt } from "../../history/lateness.js";
 import { isPastAllPositions } from "../../history/redelivery.js";
 import { type Difference, NO_DIFFERENCE, restate } from "../../history/revise.js";
 import type { Rules } from "../../history/rules.js";
+import { MAX_ROW_BYTES } from "../../limits.js";
 import { changeOrigin } from "../../state/origin-codec.js";
 import { StoredTimeline } from "../../state/stored-timeline.js";
 import { type Finding, fatalFinding, hasFatal } from "../../values/finding.js";
@@ -18,6 +19,11 @@ import type { Work } from "./work.js";
 const TOO_LATE: Finding = fatalFinding(
   "too_late",
   "A record with a later place was received more than late_window before this one. Widen late_window and replay the flow to take it in.",
+);
+
+const TOO_LARGE: Finding = fatalFinding(
+  "too_large",
+  `As JSON, the row has more than ${MAX_ROW_BYTES} bytes. Split it, or leave out its large columns.`,
 );
 
 /** Applies records to the histories of the keys that this task owns. */
@@ -39,6 +45,18 @@ export class Processor {
     const rules = this.work.revisions.rulesFor(keyColumns);
     const timeline = this.open(key, rules);
     const entry = this.entryOf(classified, rules, timeline);
+    if (isTooLarge(entry.row.members)) {
+      if (quarantinedAs === undefined) {
+        this.publisher.quarantine.refuse({
+          at: entry.origin,
+          raw: undefined,
+          part: undefined,
+          key,
+          finding: TOO_LARGE,
+        });
+      }
+      return;
+    }
     const wasOutsideBronze = quarantinedAs !== undefined && findEarlierSelf(timeline, entry) === undefined;
     const difference = this.change(rules, timeline, entry, classified);
     if (difference === undefined) {
@@ -143,6 +161,10 @@ export class Processor {
     const prune: Sweep = { kind: "prune", cutOffMs: checkpoint.streamTimeMs - windowMs };
     checkpoint.sweeps[waiting < 0 ? checkpoint.sweeps.length : waiting] = prune;
   }
+}
+
+function isTooLarge(json: string): boolean {
+  return json.length > MAX_ROW_BYTES / 3 && Buffer.byteLength(json) > MAX_ROW_BYTES;
 }
 
 /** The row before the change is only worth hashing where the record could be taken for a redelivery. */

@@ -74,10 +74,7 @@ export class Supervisor {
     } else if (error instanceof FencedError) {
       logger.info(fields, `${name}: another instance has taken the task over.`);
     } else if (error instanceof RetriableError) {
-      logger.warn(
-        fields,
-        `${name}: ${error.message} Nothing is lost: the task waits, and goes on from its last commit.`,
-      );
+      this.context.reportOutage(`${name}: ${error.message}`);
     } else if (error instanceof MissingTopicError && topicSpecs(manifest).some((spec) => spec.name === error.topic)) {
       throw lostTopic(manifest, error.topic);
     } else {

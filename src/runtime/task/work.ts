@@ -23,6 +23,8 @@ export interface FlowContext extends Cluster {
   partitionCount(topic: string): number;
   /** The number of tasks on this instance, which share its memory. At least 1. */
   tasksHere(): number;
+  /** An outage meets every task again and again, and is logged only now and then. */
+  reportOutage(message: string): void;
   onCommit(partition: number, batch: Batch, checkpoint: Checkpoint): void;
 }
 
