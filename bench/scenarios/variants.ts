@@ -6,7 +6,7 @@ import { Trial } from "../trial.js";
 import { standardWorkload, type Workload } from "../workload/changes.js";
 import { inputFor } from "../workload/input.js";
 
-export const RULES_AND_SELECT: CupelOptions = {
+const RULES_AND_SELECT: CupelOptions = {
   flow: {
     quality: [
       { name: "has_name", check: "length(name) > 0", severity: "fatal" },
