@@ -24,7 +24,7 @@ it.each([
   [[{ name: "a", table: "bronce", kafka }], /no table "bronce".*"bronze"/],
   [[{ name: "a", where: "id >", kafka }], /sinks\[0\]\.where/],
   [[{ name: "a", select: ["upper(cty)"], kafka }], /no column "cty".*"city"/],
-  [[{ name: "a", table: "bronze", where: "sys_valid_until IS NULL", kafka }], /no column "sys_valid_until"/],
+  [[{ name: "a", table: "bronze", where: "sys_is_delted", kafka }], /no column "sys_is_delted"/],
   [[{ name: "a", kafka: { topic: "shop.t.silver" } }], /holds a table/],
   [[{ name: "a", kafka: { topic: "in" } }], /own source/],
   [[{ name: "a", kafka: { topic: "out", cluster: {} } }], /needs `brokers`/],
