@@ -132,6 +132,11 @@ async function openScope({ topologyFile, scope, flow = "" }: EditTarget): Promis
     place = { file: resolve(baseDir, file), path: [] };
   }
   const document = parseDocument(await readText(place.file), { intAsBigInt: true });
+  if (isSeq(document.contents)) {
+    throw new UsageError(
+      `${place.file} is an onboarding file, which cannot hold columns. Set \`columns\` in its companion file, or import it.`,
+    );
+  }
   const steps = place.path.map((_, index) => document.getIn(place.path.slice(0, index + 1), true));
   const isElsewhere = own !== undefined && place.path.length > 0 && !document.hasIn(place.path);
   if (steps.some(isAlias) || isElsewhere || (scope === "flow" && !document.hasIn(["flows", flow]))) {

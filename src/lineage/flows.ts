@@ -2,6 +2,8 @@ import type { SystemColumn } from "../columns/catalog.js";
 import { sqlOf } from "../columns/computed.js";
 import { tableColumns } from "../columns/layout.js";
 import { isHashRole, type Role } from "../columns/roles.js";
+import { KAFKA_FIELDS, PARSED_COLUMN } from "../sources/origin-columns.js";
+import { replacesColumns } from "../sources/settings.js";
 import { parseExpression } from "../sql/expression.js";
 import type { Flow, FlowSource } from "../topology/plan.js";
 import { parseDdl } from "../values/ddl.js";
@@ -11,13 +13,16 @@ import { findName, linkProjection, projectionInputs } from "./projection.js";
 /** Adds a flow's sources and tables. The flows that it reads must have been added before. */
 export function addFlow(builder: LineageBuilder, flow: Flow, observed: readonly string[]): void {
   const bronze = `${flow.name}.bronze`;
-  const sources = flow.sources.map((source) => addSource(builder, source, [...observed, ...namedColumns(flow)]));
+  const named = [...observed, ...namedColumns(flow)];
+  const sources = flow.sources.map((source) => ({
+    ...addSource(builder, source, replacesColumns(source) ? projectionInputs(source) : named),
+    select: source.select,
+  }));
   builder.addTable({ id: bronze, kind: "bronze", flow: flow.name });
   const systemNames = flow.columns.bronze.map(({ name }) => name);
-  for (const { id, columns } of sources) {
-    for (const column of columns.filter((name) => !systemNames.includes(name))) {
-      builder.link({ table: id, column }, { table: bronze, column });
-    }
+  for (const { id, columns, select } of sources) {
+    const own = columns.filter((name) => !systemNames.includes(name));
+    linkProjection(builder, { from: id, columns: own, to: bronze }, { select });
   }
   const columns = builder.columnsOf(bronze).map(({ name }) => name);
   const sourceIds = sources.map(({ id }) => id);
@@ -48,7 +53,10 @@ function addSource(
   const id = source.flow ?? `source:${source.name}`;
   const upstream = source.flow === undefined ? [] : builder.columnsOf(id).map(({ name }) => name);
   builder.addTable({ id, kind: "source" });
-  const columns = [...upstream, ...parseColumns(source.schema)];
+  const own = source.kafka_columns
+    ? [...KAFKA_FIELDS.map(({ name }) => name), PARSED_COLUMN]
+    : parseColumns(source.schema);
+  const columns = [...upstream, ...own];
   if (upstream.length === 0 || upstream.includes(OTHER_COLUMNS)) {
     for (const name of [...named, OTHER_COLUMNS]) {
       if (findName(columns, name) === undefined) {

@@ -1,6 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { lineageOf, traceColumn } from "../../src/lineage/lineage.js";
+import { printLineage } from "../../src/lineage/print.js";
 import { importOnboarding } from "../../src/onboarding/import.js";
 import { reportText } from "../../src/onboarding/notes.js";
 import { relationsOf } from "../../src/query/relations.js";
@@ -122,6 +124,13 @@ it("adds the rescued column that an expectation relies on", async () => {
   const files = { "e.json": { expect_or_drop: { fits: "_rescued_data IS NULL" } } };
   const { flows } = await onboard([{ ...BRONZE, bronze_data_quality_expectations_json_dev: "e.json" }], files);
   expect(flows[0]?.sources[0]?.rescued_column).toBe("_rescued_data");
+});
+
+it("traces a column through its source's select", async () => {
+  const topology = await loadTopology("topologies/retail/onboarding.yaml", { env: "dev", offline: true });
+  const text = printLineage(traceColumn(lineageOf(topology), "orders.bronze.amount"), "text");
+  expect(text).toContain("orders_us.bronze.cents");
+  expect(text).toContain("orders_eu.bronze.parsed_records");
 });
 
 it("tells tables of one name apart by their database", async () => {
