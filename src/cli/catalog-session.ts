@@ -1,0 +1,53 @@
+import { userInfo } from "node:os";
+import { Catalog, type CatalogRequest } from "../catalog/catalog.js";
+import type { Version } from "../catalog/ledger.js";
+import { labelOf } from "../catalog/select.js";
+import { terminalText } from "../tables/printers/terminal-text.js";
+import type { Invocation } from "./invocation.js";
+import { writeOutput } from "./output.js";
+
+export interface Signature {
+  readonly by?: string;
+  readonly reason?: string;
+}
+
+/** Opens the catalog of the topology that the first argument names, under the common options. */
+export async function withCatalog<Result>(
+  { args: [file = ""], options, logger }: Invocation,
+  action: (catalog: Catalog) => Promise<Result>,
+): Promise<Result> {
+  const { brokers, dataDir, name, env, group, partitions } = options;
+  const catalog = await Catalog.open(file, { brokers, dataDir, name, env, group, partitions, logger });
+  return action(catalog).finally(() => catalog.close());
+}
+
+export function namesOf({ args }: Invocation): string[] {
+  return args.slice(1).filter((arg) => arg !== undefined);
+}
+
+/** Does something to versions, and prints what they have become. */
+export async function act(
+  invocation: Invocation<Signature>,
+  action: (catalog: Catalog, request: CatalogRequest) => Promise<Version[]>,
+): Promise<void> {
+  const { by = process.env.CUPEL_USER || loginName(), reason } = invocation.options;
+  const versions = await withCatalog(invocation, (catalog) =>
+    action(catalog, { by, reason, names: namesOf(invocation) }),
+  );
+  for (const version of versions) {
+    const note = version.spec === null ? ` (it retires the ${version.kind})` : "";
+    await writeOutput(`${terminalText(labelOf(version))} is ${version.status}${note}\n`);
+  }
+  if (versions.length === 0) {
+    invocation.logger.info({}, "Nothing is staged: all of it is active or waiting for review already.");
+  }
+}
+
+/** In a container the user may have no name. */
+function loginName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    return "";
+  }
+}

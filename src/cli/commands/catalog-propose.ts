@@ -1,0 +1,6 @@
+import { act, type Signature } from "../catalog-session.js";
+import type { Invocation } from "../invocation.js";
+
+export default function catalogPropose(invocation: Invocation<Signature>): Promise<void> {
+  return act(invocation, (catalog, request) => catalog.propose(request));
+}
