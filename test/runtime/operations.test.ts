@@ -148,6 +148,17 @@ describe("replay", () => {
     expect(await rig.rows("bronze")).toHaveLength(5);
   });
 
+  it("in place changes the strategy there and back, with never two open rows of a key", async () => {
+    const rig = await Rig.open(FLOW);
+    await rig.feed(...INPUT, row(10, "a", 1));
+    await rig.configure({ ...FLOW, silver: { strategy: "upsert" } });
+    await inPlace(rig, "start");
+    expect(await versions(rig)).toBe("10a1 1c4 2b3");
+    await rig.configure(FLOW);
+    await inPlace(rig, "bronze");
+    expect(await versions(rig)).toBe("10a1 1a1 1b2 1c4 2b3");
+  });
+
   it("in place refuses a running group, and a source that has been thinned", async () => {
     const rig = await Rig.open(FLOW);
     await rig.feed(...INPUT);

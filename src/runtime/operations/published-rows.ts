@@ -1,3 +1,4 @@
+import { keyInMessageKey } from "../../flow/keys.js";
 import { MAX_SORT_MEMORY_BYTES } from "../../limits.js";
 import { readUnfilteredEvents, type TableEvent } from "../../tables/events.js";
 import { ORIGIN_HEADER } from "../../tables/headers.js";
@@ -30,7 +31,7 @@ export async function* publishedRows(
     let currentKey: string | undefined;
     for await (const entries of sorter.sorted()) {
       for (const [sortKey, stored] of entries) {
-        const [key = "", side] = sortKey.split(SEPARATOR);
+        const [, key = "", side] = sortKey.split(SEPARATOR);
         if (key !== currentKey && rows.some(Boolean)) {
           yield rows;
         }
@@ -50,7 +51,8 @@ export async function* publishedRows(
 function toEntry({ key, value, partition, offset, message }: TableEvent, side: number): Entry {
   const origin = message.header(ORIGIN_HEADER)?.toString() ?? "";
   const stored = value === null ? [] : [value, flagsOf(message), schemaIdOf(message), origin, partition, offset];
-  return [[key, side, sortableInteger(offset) + sortableInteger(partition)].join(SEPARATOR), stored.join(SEPARATOR)];
+  const sortKey = [keyInMessageKey(key), key, side, sortableInteger(offset) + sortableInteger(partition)];
+  return [sortKey.join(SEPARATOR), stored.join(SEPARATOR)];
 }
 
 function toPublished(key: string, stored: string): Published | undefined {
