@@ -1,9 +1,11 @@
 import type { Catalog, Outline } from "../api.js";
 import { ask } from "./client.js";
-import { choiceList } from "./controls.js";
+import { picker } from "./controls.js";
 import { element, userText } from "./dom.js";
 import { badge, count, empty, heading, moment, type Tone, table } from "./parts.js";
-import { type Drawn, linkTo, type Query } from "./place.js";
+import { type Drawn, goTo, type Query } from "./place.js";
+
+const ALL = "All";
 
 const TONES: ReadonlyMap<string, Tone> = new Map([
   ["active", "good"],
@@ -22,11 +24,8 @@ export async function catalogView(_: Outline, { subject }: Query): Promise<Drawn
     return { content: element("div", "stack", heading("Catalog", "Versions of flows and steps"), empty(text)) };
   }
   const isShown = (entry: { subject: string }): boolean => subject === undefined || entry.subject === subject;
-  const choices = [undefined, ...new Set(catalog.versions.map((version) => version.subject))].map((name) => ({
-    href: linkTo("catalog", { subject: name }),
-    isChosen: name === subject,
-    content: name === undefined ? "All" : userText(name),
-  }));
+  const names = [ALL, ...new Set(catalog.versions.map((version) => version.subject).sort())];
+  const choose = (name: string): void => goTo("catalog", { subject: name === ALL ? undefined : name });
   const versions = catalog.versions
     .filter(isShown)
     .map((version) => [
@@ -35,13 +34,13 @@ export async function catalogView(_: Outline, { subject }: Query): Promise<Drawn
       badge(version.status, TONES.get(version.status)),
       userText(version.author),
       userText(version.reason),
-      moment(version.createdAt),
-      moment(version.updatedAt),
+      toTheSecond(version.createdAt),
+      toTheSecond(version.updatedAt),
     ]);
   const log = catalog.log
     .filter(isShown)
     .map((event) => [
-      moment(event.at),
+      toTheSecond(event.at),
       badge(event.action),
       userText(event.subject),
       String(event.version),
@@ -49,10 +48,19 @@ export async function catalogView(_: Outline, { subject }: Query): Promise<Drawn
       userText(event.reason),
     ]);
   const main = [
-    heading("Catalog", `${count(versions.length, "version")} · names are self-declared · times in UTC`),
+    element(
+      "div",
+      "row spread",
+      heading("Catalog", `${count(versions.length, "version")} · names are self-declared · times in UTC`),
+      picker("Flow or step", names, subject ?? ALL, choose),
+    ),
     table("Versions", ["Of", "Version", "Status", "Author", "Reason", "Created", "Updated"], versions),
     element("h2", {}, "Log"),
     table("Log", ["When", "Action", "Of", "Version", "By", "Reason"], log),
   ];
-  return { content: element("div", "split", choiceList("Flows and steps", choices), element("div", "stack", main)) };
+  return { content: element("div", "stack", main) };
+}
+
+function toTheSecond(time: string): HTMLElement {
+  return moment(time.replace(/\.\d+Z$/, "Z"));
 }

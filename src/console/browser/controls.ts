@@ -26,11 +26,16 @@ export function textControl({ id, label, action, value, placeholder, type, submi
   return form;
 }
 
-export function tablePicker(names: readonly string[], chosen: string, choose: (name: string) => void): HTMLElement {
+export function picker(
+  label: string,
+  names: readonly string[],
+  chosen: string,
+  choose: (name: string) => void,
+): HTMLElement {
   const options = names.map((name) => element("option", { value: name, selected: name === chosen }, name));
-  const select = element("select", { id: "table" }, options);
+  const select = element("select", { id: "picker" }, options);
   select.addEventListener("change", () => choose(select.value));
-  return labelled("Table", select);
+  return labelled(label, select);
 }
 
 /** A list of links that is one stop for Tab, and is walked with the arrow keys. */

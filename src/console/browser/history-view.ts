@@ -1,6 +1,6 @@
 import type { History, Keys, Outline, Problem } from "../api.js";
 import { askOrProblem } from "./client.js";
-import { choiceList, tablePicker, textControl } from "./controls.js";
+import { choiceList, picker, textControl } from "./controls.js";
 import { type Child, element, userText } from "./dom.js";
 import { count, empty, heading, problem } from "./parts.js";
 import { type Drawn, goTo, linkTo, type Query } from "./place.js";
@@ -11,9 +11,9 @@ export async function historyView({ tables }: Outline, asked: Query): Promise<Dr
   const table = asked.table ?? tables.find(({ kind }) => kind === "silver")?.name ?? names[0] ?? "";
   const query = { ...asked, table };
   const keys = await askOrProblem<Keys>("keys", { table, search: asked.search });
-  const picker = tablePicker(names, table, (name) => goTo("history", { table: name }));
+  const tableControl = picker("Table", names, table, (name) => goTo("history", { table: name }));
   const split = (side: Child, main: Child): HTMLElement =>
-    element("div", "split", element("div", "stack", picker, side), element("div", "stack", main));
+    element("div", "split", element("div", "stack", tableControl, side), element("div", "stack", main));
   if ("error" in keys) {
     return { content: split([], problem(keys.error)), refreshMs: 5000 };
   }

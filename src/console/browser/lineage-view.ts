@@ -1,6 +1,6 @@
 import type { ColumnLineage, Outline } from "../api.js";
 import { ask } from "./client.js";
-import { choiceList, tablePicker } from "./controls.js";
+import { choiceList, picker } from "./controls.js";
 import { type Child, element, userText } from "./dom.js";
 import { graph } from "./graph.js";
 import { empty, heading, table } from "./parts.js";
@@ -12,7 +12,7 @@ export async function lineageView(_: Outline, query: Query): Promise<Drawn> {
     return { content: empty("No column of this table is known yet.") };
   }
   const ids = tables.map(({ id }) => id);
-  const picker = tablePicker(ids, chosen.table, (id) => goTo("lineage", { table: id }));
+  const tableControl = picker("Table", ids, chosen.table, (id) => goTo("lineage", { table: id }));
   const choices = (tables.find(({ id }) => id === chosen.table)?.columns ?? []).map(({ name, role }) => ({
     href: linkTo("lineage", { table: chosen.table, column: name }),
     isChosen: name === chosen.column,
@@ -40,7 +40,7 @@ export async function lineageView(_: Outline, query: Query): Promise<Drawn> {
       ? table("Links", ["From", "To", "Through"], rows)
       : empty("It is made in this table, and goes no further."),
   ];
-  const side = element("div", "stack", picker, choiceList("Columns", choices));
+  const side = element("div", "stack", tableControl, choiceList("Columns", choices));
   return { content: element("div", "split", side, element("div", "stack", main)) };
 }
 

@@ -1,6 +1,6 @@
 import type { Outline, Quarantine, QuarantinedRow } from "../api.js";
 import { askOrProblem } from "./client.js";
-import { choiceList, tablePicker } from "./controls.js";
+import { choiceList, picker } from "./controls.js";
 import { type Child, element, userText } from "./dom.js";
 import { count, empty, heading, problem, recordParts } from "./parts.js";
 import { type Drawn, goTo, linkTo, type Query } from "./place.js";
@@ -9,9 +9,9 @@ export async function quarantineView({ tables }: Outline, query: Query): Promise
   const names = tables.filter(({ kind }) => kind === "quarantine").map(({ name }) => name);
   const table = query.table ?? names[0] ?? "";
   const answer = await askOrProblem<Quarantine>("quarantine", { ...query, table });
-  const picker = tablePicker(names, table, (name) => goTo("quarantine", { table: name }));
+  const tableControl = picker("Table", names, table, (name) => goTo("quarantine", { table: name }));
   const split = (side: Child, ...main: Child[]): HTMLElement =>
-    element("div", "split", element("div", "stack", picker, side), element("div", "stack", main));
+    element("div", "split", element("div", "stack", tableControl, side), element("div", "stack", main));
   if ("error" in answer) {
     return { content: split([], problem(answer.error)), refreshMs: 5000 };
   }

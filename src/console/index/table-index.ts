@@ -1,4 +1,4 @@
-import type { Level } from "level";
+import type { BatchOperation, Level } from "level";
 import type { TableEvent } from "../../tables/events.js";
 import { FLAGS_HEADER, ORIGIN_HEADER } from "../../tables/headers.js";
 import { sortableInteger, sortableText } from "../../values/sortable.js";
@@ -31,25 +31,25 @@ export class TableIndex {
         rows.set(`${this.prefix}k${placeOfKey(key ?? "{}")}${sortableText(event.key)}`, rowOf(event));
       }
     }
-    const batch = this.database.batch();
+    const batch: BatchOperation<Level, string, string>[] = [];
     const counted: [code: string, change: number][] = [];
     for (const [address, row] of rows) {
       const stored = this.reasonsOf && this.database.getSync(address);
       for (const [code, entry] of this.reasonEntries(stored === undefined ? undefined : unpackRow(stored))) {
-        batch.del(entry);
+        batch.push({ type: "del", key: entry });
         counted.push([code, -1]);
       }
       for (const [code, entry] of this.reasonEntries(row)) {
-        batch.put(entry, address);
+        batch.push({ type: "put", key: entry, value: address });
         counted.push([code, 1]);
       }
       if (row === undefined) {
-        batch.del(address);
+        batch.push({ type: "del", key: address });
       } else {
-        batch.put(address, packRow(row));
+        batch.push({ type: "put", key: address, value: packRow(row) });
       }
     }
-    await batch.write();
+    await this.database.batch(batch);
     for (const [code, change] of counted) {
       this.reasonCounts.set(code, (this.reasonCounts.get(code) ?? 0) + change);
     }

@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { startConsole } from "../../../src/console/server.js";
@@ -114,6 +114,7 @@ test("the theme follows the system until one is chosen", async () => {
 
 test("the command follows a local run that starts after it, shows the catalog, and leaves no index behind", async () => {
   const folder = temporaryFolder("console");
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   const scratch = join(folder, "scratch");
   mkdirSync(scratch);
   vi.stubEnv("TMPDIR", scratch);
