@@ -39,6 +39,18 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** Runs a decoder, for which bad input is a result like any other. */
+export function outcomeOf<Result>(decode: () => Result): Result | BadInputError {
+  try {
+    return decode();
+  } catch (error) {
+    if (error instanceof BadInputError) {
+      return error;
+    }
+    throw error;
+  }
+}
+
 /** For conditions that only a bug can break. */
 export function assert(condition: unknown, message: string): asserts condition {
   if (!condition) {

@@ -1,4 +1,4 @@
-import { BadInputError, CupelError, UsageError } from "../errors.js";
+import { BadInputError, CupelError, outcomeOf, UsageError } from "../errors.js";
 import type { RegistrySettings } from "../log/kafka/settings.js";
 import type { Log } from "../log/log.js";
 import { silentLogger } from "../logger.js";
@@ -6,7 +6,6 @@ import type { Change } from "./change.js";
 import { findEnvelope, recognizeEnvelope } from "./envelopes/registry.js";
 import { isKcatLine } from "./envelopes/wrong-envelope.js";
 import { dateInName } from "./files/dated-names.js";
-import { outcomeOf } from "./files/reading.js";
 import { openSource } from "./open.js";
 import { type SourceSettings, sourceSettings } from "./settings.js";
 import type { RawInput, Source } from "./source.js";

@@ -1,5 +1,4 @@
-import { UsageError } from "../../errors.js";
-import { attempt } from "../../runtime/task/intake.js";
+import { outcomeOf, UsageError } from "../../errors.js";
 import { asOfFilter } from "../../tables/as-of.js";
 import { cellText, splitCells } from "../../tables/cells.js";
 import { FATAL_FLAG, LATEST_FLAG } from "../../tables/headers.js";
@@ -27,7 +26,7 @@ export interface HistoryRequest {
 
 /** One key's versions in a silver table. Of a bronze table, its records alone. */
 export async function historyView(indexes: Indexes, table: Table, request: HistoryRequest): Promise<History> {
-  const key = isRow(attempt(() => parseJson(request.key))) ? canonicalKey(request.key) : undefined;
+  const key = isRow(outcomeOf(() => parseJson(request.key))) ? canonicalKey(request.key) : undefined;
   if (key === undefined) {
     throw new UsageError('Give the key as a JSON object, such as {"id":42}.');
   }

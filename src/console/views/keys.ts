@@ -1,5 +1,5 @@
+import { outcomeOf } from "../../errors.js";
 import { keyOf } from "../../flow/keys.js";
-import { attempt } from "../../runtime/task/intake.js";
 import { splitCells } from "../../tables/cells.js";
 import type { Table } from "../../tables/resolve.js";
 import { parseJson } from "../../values/json-reader.js";
@@ -34,7 +34,7 @@ export async function keysView(indexes: Indexes, table: Table, search: string): 
 
 /** Undefined unless the text is a JSON object with all of the key's columns. */
 function keyInJson(text: string, columns: readonly string[]): string | undefined {
-  const row = text.startsWith("{") ? attempt(() => parseJson(text)) : undefined;
+  const row = text.startsWith("{") ? outcomeOf(() => parseJson(text)) : undefined;
   const isWhole = (candidate: Row): boolean => columns.every((name) => Object.hasOwn(candidate, name));
   return isRow(row) && columns.length > 0 && isWhole(row) ? keyOf(row, columns) : undefined;
 }

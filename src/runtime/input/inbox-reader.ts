@@ -1,11 +1,11 @@
-import { BadInputError } from "../../errors.js";
+import { BadInputError, outcomeOf } from "../../errors.js";
 import { changeOf, type Delivery } from "../../flow/delivery.js";
 import type { Message } from "../../log/log.js";
 import { REQUEUED_PREFIX } from "../../state/keys.js";
 import { xxh64 } from "../../values/hash.js";
 import { decodeInbox, type InboxMessage, type Requeued, tryDecodeInbox, type Undecoded } from "../inbox.js";
 import { forgetKey } from "../task/forget.js";
-import { attempt, type Input, type Intake } from "../task/intake.js";
+import type { Input, Intake } from "../task/intake.js";
 import type { Processor } from "../task/processor.js";
 import type { Work } from "../task/work.js";
 
@@ -92,7 +92,7 @@ export class InboxReader {
     await decoder.prepare([raw]);
     return this.intake.examine(
       at,
-      attempt(() => decoder.decode(raw)),
+      outcomeOf(() => decoder.decode(raw)),
       () => raw,
       part,
     );

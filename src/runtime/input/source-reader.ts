@@ -1,3 +1,4 @@
+import { outcomeOf } from "../../errors.js";
 import { arrivalPrefix, type Coordinates } from "../../flow/delivery.js";
 import type { Fetched, Message } from "../../log/log.js";
 import type { JsonMessage } from "../../outputs/codec.js";
@@ -5,7 +6,7 @@ import type { Decoder } from "../../sources/source.js";
 import type { FlowSource } from "../../topology/plan.js";
 import { sortableInteger } from "../../values/sortable.js";
 import type { SourcePosition } from "../task/checkpoint.js";
-import { attempt, type Input, type Intake } from "../task/intake.js";
+import type { Input, Intake } from "../task/intake.js";
 import type { Work } from "../task/work.js";
 import { TopicLoads } from "./topic-loads.js";
 import { Upstream } from "./upstream.js";
@@ -60,7 +61,7 @@ export class SourceReader {
       const delivery = this.upstream?.deliveryOf(at, message, json);
       return delivery && this.dispatch(this.intake.examineDelivery(delivery, true));
     }
-    const outcome = attempt(() => this.decoder.decode(message));
+    const outcome = outcomeOf(() => this.decoder.decode(message));
     if (this.loads !== undefined) {
       return this.loads.take(at, partition, message, outcome);
     }

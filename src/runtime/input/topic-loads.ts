@@ -1,4 +1,4 @@
-import { BadInputError } from "../../errors.js";
+import { BadInputError, outcomeOf } from "../../errors.js";
 import { loadIdHeader } from "../../flow/content.js";
 import type { Coordinates } from "../../flow/delivery.js";
 import { millisToText } from "../../flow/times.js";
@@ -13,7 +13,7 @@ import { toJson } from "../../values/json-writer.js";
 import { UNKNOWN_SCHEMA } from "../../values/schema.js";
 import { column, isRow, type Row } from "../../values/value.js";
 import { positionName } from "../task/checkpoint.js";
-import { attempt, type Input, type Intake } from "../task/intake.js";
+import type { Input, Intake } from "../task/intake.js";
 import type { Work } from "../task/work.js";
 import { endLoad, endMatters, hidesKey, loadPlace, warnIncomplete } from "./loads.js";
 
@@ -50,7 +50,7 @@ export class TopicLoads {
   async take(at: Coordinates, partition: number, message: Message, outcome: Outcome): Promise<void> {
     const { intake } = this;
     const row = outcome instanceof BadInputError ? plainRow(message) : outcome[0]?.row;
-    const load = attempt(() => this.loadOf(at, message, row));
+    const load = outcomeOf(() => this.loadOf(at, message, row));
     const isMarker = row !== undefined && this.isMarker(row, at);
     if (load instanceof BadInputError) {
       const carriesNothing = !(outcome instanceof BadInputError) && outcome.length === 0;
@@ -206,6 +206,6 @@ export class TopicLoads {
 
 /** A marker need not have the envelope of the rows. */
 function plainRow({ value }: Message): Row | undefined {
-  const parsed = value === null || value.length > 65_536 ? undefined : attempt(() => parseJson(value.toString()));
+  const parsed = value === null || value.length > 65_536 ? undefined : outcomeOf(() => parseJson(value.toString()));
   return isRow(parsed) ? parsed : undefined;
 }

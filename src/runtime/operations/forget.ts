@@ -1,5 +1,5 @@
 import { type Erasure, hashOfKey } from "../../control/forgotten.js";
-import { CupelError, UsageError } from "../../errors.js";
+import { CupelError, outcomeOf, UsageError } from "../../errors.js";
 import { columnsOfKey, keyInMessageKey, keyOf } from "../../flow/keys.js";
 import { readUnfilteredEvents } from "../../tables/events.js";
 import { businessKeyOf, keyFilter } from "../../tables/key-filter.js";
@@ -9,7 +9,6 @@ import { parseJson } from "../../values/json-reader.js";
 import { isRow } from "../../values/value.js";
 import { type Cluster, type Deployment, requireFitting, sourceTopics } from "../deploy.js";
 import { positionName, readCheckpoint } from "../task/checkpoint.js";
-import { attempt } from "../task/intake.js";
 import { partitionsOf, tableTopics } from "../topics.js";
 import { InboxWriter } from "./inbox-writer.js";
 import { clusterOf, flowNamed, type OperationOptions, settle } from "./settle.js";
@@ -69,7 +68,7 @@ async function findKey({ log, topology }: Cluster, { flow }: Deployment, text: s
 }
 
 function exactKey(text: string, keyColumns: readonly string[] | undefined): string | undefined {
-  const row = attempt(() => parseJson(text));
+  const row = outcomeOf(() => parseJson(text));
   if (!isRow(row)) {
     return undefined;
   }

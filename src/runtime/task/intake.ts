@@ -1,4 +1,4 @@
-import { BadInputError, CupelError } from "../../errors.js";
+import { BadInputError, CupelError, outcomeOf } from "../../errors.js";
 import type { Classified } from "../../flow/classifier.js";
 import { type Coordinates, type Delivery, deliveryOf } from "../../flow/delivery.js";
 import { taskOfKey } from "../../flow/keys.js";
@@ -42,7 +42,7 @@ export class Intake {
     const outcome =
       shaper === undefined || decoded instanceof BadInputError
         ? decoded
-        : attempt(() => shaper.decoded(decoded, at, raw, this.work.checkpoint.file));
+        : outcomeOf(() => shaper.decoded(decoded, at, raw, this.work.checkpoint.file));
     if (outcome instanceof BadInputError) {
       input.refused.push(refusalOf(input, outcome, undefined, undefined));
       return input;
@@ -68,7 +68,7 @@ export class Intake {
     };
     const shaper = isFromSource ? this.work.context.compiled.shapers[source] : undefined;
     const operation = delivery.mode === "withdraw" ? "delete" : origin.operation;
-    const shaped = shaper === undefined ? delivery : attempt(() => shaper.shape(delivery, operation, input.at));
+    const shaped = shaper === undefined ? delivery : outcomeOf(() => shaper.shape(delivery, operation, input.at));
     if (shaped instanceof BadInputError) {
       input.refused.push(refusalOf(input, shaped, undefined, undefined));
     } else if (shaped !== undefined) {
@@ -152,18 +152,6 @@ export class Intake {
         input.refused.push(refusalOf(input, error, part, classifier.keyIfKnown(delivery)));
       }
     }
-  }
-}
-
-/** Runs a decoder, for which bad input is a result like any other. */
-export function attempt<Result>(decode: () => Result): Result | BadInputError {
-  try {
-    return decode();
-  } catch (error) {
-    if (error instanceof BadInputError) {
-      return error;
-    }
-    throw error;
   }
 }
 

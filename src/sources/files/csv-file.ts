@@ -1,4 +1,4 @@
-import { BadInputError, CupelError } from "../../errors.js";
+import { BadInputError, CupelError, outcomeOf } from "../../errors.js";
 import { CsvRows } from "../formats/csv.js";
 import { contextText } from "../formats/file-rows.js";
 import type { FileItem } from "../source.js";
@@ -7,7 +7,7 @@ import { CODE_FENCE, type CsvShape, findCsvShape } from "./csv-layout.js";
 import { CsvSplitter } from "./csv-splitter.js";
 import { formatByContent, refuseBinary } from "./file-formats.js";
 import { type Piece, split } from "./pieces.js";
-import { type Items, outcomeOf, type Reading, unreadableItem } from "./reading.js";
+import { type Items, type Reading, unreadableItem } from "./reading.js";
 import { openText, type Text } from "./text.js";
 
 const TOTAL_LABEL = /^(?:grand |sub)?(?:totals?|sum):?$/i;

@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { BadInputError, CupelError } from "../../errors.js";
+import { BadInputError, CupelError, outcomeOf } from "../../errors.js";
 import type { Field } from "../../values/schema.js";
 import { type CsvLayout, csvCells, csvText } from "../formats/csv.js";
 import { dateOrderShown } from "../typing/date-text.js";
@@ -8,7 +8,7 @@ import { decimalMarkShown } from "../typing/number-text.js";
 import type { Spelling } from "../typing/spelling.js";
 import { columnsOf, foldedName } from "./csv-header.js";
 import { CsvSplitter } from "./csv-splitter.js";
-import { outcomeOf, type Reading } from "./reading.js";
+import type { Reading } from "./reading.js";
 import type { Text } from "./text.js";
 
 const DELIMITERS = [",", ";", "\t", "|"] as const;

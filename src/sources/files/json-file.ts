@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { BadInputError } from "../../errors.js";
+import { BadInputError, outcomeOf } from "../../errors.js";
 import { parseJson } from "../../values/json-reader.js";
 import { toJson } from "../../values/json-writer.js";
 import { isRow, type Value } from "../../values/value.js";
@@ -9,7 +9,7 @@ import { unpackedChunks } from "./bytes.js";
 import { refuseBinary } from "./file-formats.js";
 import { jsonSplitterFor } from "./json-splitters.js";
 import { type Piece, split } from "./pieces.js";
-import { type Items, outcomeOf, type Reading, unreadableItem } from "./reading.js";
+import { type Items, type Reading, unreadableItem } from "./reading.js";
 import { openText } from "./text.js";
 
 /** JSON Lines, or one array. */

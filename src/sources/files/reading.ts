@@ -1,7 +1,6 @@
-import { BadInputError } from "../../errors.js";
+import type { BadInputError } from "../../errors.js";
 import type { Logger } from "../../logger.js";
 import type { Field } from "../../values/schema.js";
-import type { Change } from "../change.js";
 import type { ChangeDecoder } from "../decoder.js";
 import { contextText } from "../formats/file-rows.js";
 import type { SourceSettings } from "../settings.js";
@@ -22,17 +21,6 @@ export interface Reading {
 }
 
 export type Items = AsyncIterable<readonly FileItem[]>;
-
-export function outcomeOf<Result = readonly Change[]>(decode: () => Result): Result | BadInputError {
-  try {
-    return decode();
-  } catch (error) {
-    if (error instanceof BadInputError) {
-      return error;
-    }
-    throw error;
-  }
-}
 
 /** An item for what could not be cut out of the file whole. */
 export function unreadableItem(line: number, error: BadInputError, excerpt: Buffer = Buffer.alloc(0)): FileItem {

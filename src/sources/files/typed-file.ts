@@ -1,4 +1,4 @@
-import { BadInputError } from "../../errors.js";
+import { BadInputError, outcomeOf } from "../../errors.js";
 import { MAX_INPUT_BYTES } from "../../limits.js";
 import { toJson } from "../../values/json-writer.js";
 import type { Schema } from "../../values/schema.js";
@@ -7,7 +7,7 @@ import { tooLarge } from "../decoder.js";
 import { contextText } from "../formats/file-rows.js";
 import type { Datum, TypedRows } from "../formats/format.js";
 import type { FileItem } from "../source.js";
-import { type Items, outcomeOf, type Reading, unreadableItem } from "./reading.js";
+import { type Items, type Reading, unreadableItem } from "./reading.js";
 
 /** The items of a file that describes its own types. Its rows have no bytes of their own, so JSON stands in. */
 export async function* readTypedRows(rows: TypedRows, { decoder }: Pick<Reading, "decoder">): Items {
