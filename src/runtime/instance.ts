@@ -3,11 +3,13 @@ import { hostname } from "node:os";
 import { CupelError, messageOf } from "../errors.js";
 import type { Membership, TaskId } from "../log/log.js";
 import type { Stores } from "../state/store.js";
-import type { Flow, Topology } from "../topology/plan.js";
-import { type Cluster, type Deployment, deploy, isAheadOf, requireFitting, sourceTopics } from "./deploy.js";
+import type { Topology } from "../topology/plan.js";
+import { type Cluster, type Deployment, sourceTopics } from "./deploy.js";
 import { FlowRunner, type SharedContext } from "./flow-runner.js";
+import { Reloader } from "./reloader.js";
 import { Supervisor } from "./task/supervisor.js";
 import { outageReporter, patiently, sleep } from "./waiting.js";
+import { Wakeups } from "./wakeups.js";
 
 export interface InstanceOptions {
   readonly group: string;
@@ -17,8 +19,6 @@ export interface InstanceOptions {
   readonly followsManifests: boolean;
   readonly name?: string | undefined;
 }
-
-const CONTROL_WAIT_MS = 5000;
 
 /** One member of the group: it runs the tasks that the group gives it. */
 export class Instance {
@@ -30,19 +30,21 @@ export class Instance {
   private readonly stopping = new AbortController();
   private readonly partitionCounts = new Map<string, number>();
   private readonly lastSupervised = new Map<string, Promise<void>>();
-  private readonly waiters = new Set<() => void>();
+  private readonly wakeups = new Wakeups();
+  private readonly reloader: Reloader;
   private assignment: readonly TaskId[] = [];
   private membership: Promise<Membership> | undefined;
   private chores: Promise<unknown> = Promise.resolve();
-  /** Reloads take turns, so that an older one cannot end after a newer. */
-  private reloading: Promise<unknown> = Promise.resolve();
-  private plannedFlows: readonly Flow[];
 
   private constructor(
     readonly cluster: Cluster,
     readonly options: InstanceOptions,
   ) {
-    this.plannedFlows = cluster.topology.flows;
+    this.reloader = new Reloader(cluster, {
+      flows: this.flows,
+      reload: (runner, deployment) => this.reload(runner, deployment),
+      applyAssignment: () => this.applyAssignment(),
+    });
   }
 
   static async start(
@@ -61,15 +63,15 @@ export class Instance {
       tasksHere: () => Math.max(1, instance.assignment.length),
     };
     for (const deployment of deployments) {
-      instance.flows.set(deployment.flow.name, await FlowRunner.open(shared, deployment, () => instance.notify()));
+      instance.flows.set(
+        deployment.flow.name,
+        await FlowRunner.open(shared, deployment, () => instance.wakeups.wakeAll()),
+      );
     }
     await instance.countPartitions();
     await instance.join(deployments);
-    instance.chores = Promise.all(
-      [instance.watchPartitions(), instance.watchControl()].map((chore) =>
-        chore.catch((error) => instance.fail(error)),
-      ),
-    );
+    const chores = [instance.watchPartitions(), instance.reloader.watch(options.followsManifests, instance.signal)];
+    instance.chores = Promise.all(chores.map((chore) => chore.catch((error) => instance.fail(error))));
     return instance;
   }
 
@@ -81,37 +83,18 @@ export class Instance {
   async stop(): Promise<void> {
     this.stopping.abort();
     this.applyAssignment();
-    this.notify();
+    this.wakeups.wakeAll();
     await Promise.allSettled([...this.lastSupervised.values(), this.chores]);
     await (await this.membership)?.leave();
   }
 
-  /** Moves the flows whose version differs to the topology's, and gives those that had stopped another try. */
   update(topology: Topology): Promise<void> {
-    return this.inTurn(async () => {
-      const flows = topology.flows.filter(
-        ({ name, specVersion }) => specVersion !== this.plannedFlows.find((flow) => flow.name === name)?.specVersion,
-      );
-      await this.cluster.control.refresh();
-      const deployments = await deploy({ ...this.cluster, topology: { ...topology, flows } });
-      this.plannedFlows = topology.flows;
-      for (const deployment of deployments) {
-        await this.reload(this.flows.get(deployment.flow.name) as FlowRunner, () => deployment);
-      }
-    });
+    return this.reloader.update(topology);
   }
 
   /** Resolves at the next commit, failure or stop here, and otherwise after the time given. */
   changed(timeoutMs: number): Promise<void> {
-    return new Promise((resolve) => {
-      const wake = (): void => {
-        clearTimeout(timer);
-        this.waiters.delete(wake);
-        resolve();
-      };
-      const timer = setTimeout(wake, timeoutMs);
-      this.waiters.add(wake);
-    });
+    return this.wakeups.next(timeoutMs);
   }
 
   async countPartitions(): Promise<void> {
@@ -202,18 +185,12 @@ export class Instance {
       );
     }
     this.applyAssignment();
-    this.notify();
+    this.wakeups.wakeAll();
   }
 
   private fail(error: Error): void {
     this.failure ??= error;
-    this.notify();
-  }
-
-  private notify(): void {
-    for (const wake of this.waiters) {
-      wake();
-    }
+    this.wakeups.wakeAll();
   }
 
   private async watchPartitions(): Promise<void> {
@@ -222,43 +199,6 @@ export class Instance {
       await sleep(topology.runtime.partition_poll_ms, this.signal);
       await patiently(() => this.countPartitions(), logger, this.signal);
     }
-  }
-
-  /** A reconcile, or a replay in place, changes a flow's manifest under the running instances. */
-  private async watchControl(): Promise<void> {
-    const { control, logger } = this.cluster;
-    while (!this.signal.aborted) {
-      await patiently(() => control.poll(CONTROL_WAIT_MS, this.signal), logger, this.signal);
-      if (this.options.followsManifests) {
-        await this.inTurn(() => this.followManifests());
-      }
-    }
-  }
-
-  private async followManifests(): Promise<void> {
-    for (const flow of this.plannedFlows) {
-      const runner = this.flows.get(flow.name);
-      const manifest = this.cluster.control.manifestOf(flow.name);
-      if (
-        runner === undefined ||
-        runner.failure !== undefined ||
-        manifest?.version === runner.context.manifest.version
-      ) {
-        continue;
-      }
-      if (manifest !== undefined && isAheadOf(manifest, flow)) {
-        runner.awaitsVersion = true;
-        this.applyAssignment();
-      } else {
-        await this.reload(runner, () => requireFitting(this.cluster, flow));
-      }
-    }
-  }
-
-  private inTurn(change: () => Promise<void>): Promise<void> {
-    const changing = this.reloading.then(change);
-    this.reloading = changing.catch(() => {});
-    return changing;
   }
 
   private async reload(runner: FlowRunner, deployment: () => Deployment): Promise<void> {
