@@ -1,12 +1,8 @@
 import { extname } from "node:path";
 import { UsageError } from "../../errors.js";
+import { listingSql } from "../../query/listing.js";
 import { printResult, type QueryFormat, saveResult } from "../../query/output.js";
-import { relationsOf } from "../../query/relations.js";
-import { quoteName, quoteText } from "../../query/sql-text.js";
 import { Workspace } from "../../query/workspace.js";
-import { StepStore } from "../../steps/store.js";
-import type { Topology } from "../../topology/plan.js";
-import { archiveNameOf } from "../../topology/steps.js";
 import { exitOnInterrupt } from "../interrupts.js";
 import type { Invocation } from "../invocation.js";
 import { writeOutput } from "../output.js";
@@ -47,18 +43,4 @@ export default async function query(invocation: Invocation<Options>): Promise<vo
       await workspace.close();
     }
   });
-}
-
-async function listingSql(topology: Topology): Promise<string> {
-  const spelt = (name: string): string => (/^[a-z_]\w*$/i.test(name) ? name : quoteName(name));
-  const rows = relationsOf(topology).map(({ name, table, rows }) => [
-    `${spelt(table.flow.name)}.${spelt(name)}`,
-    rows === "all" ? table.kind : `${rows} view of ${table.layer}`,
-  ]);
-  const store = new StepStore(topology);
-  for (const name of await store.tableNames()) {
-    const state = await store.stateOf(name);
-    rows.push(...(state ? [[name, "step table"]] : []), ...(state?.archive ? [[archiveNameOf(name), "archive"]] : []));
-  }
-  return `FROM (VALUES ${rows.map((row) => `(${row.map(quoteText).join(", ")})`).join(", ")}) AS _(name, kind)`;
 }
