@@ -15,7 +15,6 @@ export { readTable, tailTable } from "./library/read.js";
 export { type RunOptions, runTopology } from "./library/run.js";
 export type { Lineage } from "./lineage/graph.js";
 export { lineageOf, traceColumn } from "./lineage/lineage.js";
-export { printLineage } from "./lineage/print.js";
 export type { Logger } from "./logger.js";
 export type { TaskStatus } from "./runtime/operations/status.js";
 export type { FlowCounts, Run } from "./runtime/run.js";
