@@ -18,10 +18,8 @@ const MEBIBYTE = 1024 * 1024;
 /** The instance's tasks share a budget. A larger write buffer means fewer compactions. */
 function tuningFor(tasksHere: number): DatabaseOptions<string, string> {
   return {
-    writeBufferSize: Math.max(MEBIBYTE / 4, Math.floor((24 * MEBIBYTE) / tasksHere)),
+    writeBufferSize: Math.max(MEBIBYTE / 4, Math.floor((16 * MEBIBYTE) / tasksHere)),
     cacheSize: Math.floor((4 * MEBIBYTE) / tasksHere),
-    // LevelDB maps its open files into memory, where they count as resident. This is the least that it accepts.
-    maxOpenFiles: 74,
   };
 }
 
