@@ -1,4 +1,5 @@
 import { DELETED, type Entry, type Origin, orderOf, type Placing } from "../history/entry.js";
+import { arrivalAmongLoads, loadAmongArrivals } from "../history/places.js";
 import { compileChecks } from "../rules/checks.js";
 import type { Source } from "../sources/source.js";
 import type { Flow } from "../topology/plan.js";
@@ -27,6 +28,8 @@ export class EntryMaker {
   private readonly modifiedAt: string | undefined;
   private readonly createdAt: string | undefined;
   private readonly placesByLoad: readonly boolean[];
+  /** The kind of place that others are converted to. Undefined for a single source, which has only one kind. */
+  private readonly scale: "loads" | "arrivals" | undefined;
 
   constructor(
     private readonly flow: Flow,
@@ -38,6 +41,7 @@ export class EntryMaker {
     this.modifiedAt = flow.modified_at && rename(flow.modified_at);
     this.createdAt = flow.created_at && rename(flow.created_at);
     this.placesByLoad = flow.sources.map((source) => source.extract === "full" || !isChangeFeed(flow));
+    this.scale = flow.sources.length === 1 ? undefined : beginsWithLoads(flow, sources) ? "loads" : "arrivals";
   }
 
   /** Throws `StopRuleError`. */
@@ -88,7 +92,7 @@ export class EntryMaker {
 
     const ownPlace = this.sequenceColumns === undefined ? this.placeInSource(origin) : classified.sequence;
     const placeless: Placing = this.sequenceColumns === undefined ? "arrival" : "follows";
-    const place = ownPlace ?? origin.arrival;
+    const place = ownPlace ?? (this.scale === "loads" ? arrivalAmongLoads(origin.arrival) : origin.arrival);
     return {
       kind: classified.kind,
       origin,
@@ -110,7 +114,7 @@ export class EntryMaker {
 
   private placeInSource({ source, load, position }: Origin): string | undefined {
     if (this.placesByLoad[source]) {
-      return load?.place;
+      return load !== undefined && this.scale === "arrivals" ? loadAmongArrivals(load.place) : load?.place;
     }
     return this.sources[source]?.ordersByPosition ? position : undefined;
   }
@@ -163,6 +167,13 @@ export class EntryMaker {
     }
     return validity === "load" ? millisToText(origin.receivedAtMs) : undefined;
   }
+}
+
+/** True if the first source, alone, would place by load. It sets the scale, so a source added later moves no place. */
+function beginsWithLoads(flow: Flow, sources: readonly Source[]): boolean {
+  const [first] = flow.sources;
+  const hasLoads = sources[0]?.filesAreLoads === true || first?.load_id !== undefined;
+  return hasLoads && (first?.extract === "full" || !isChangeFeed({ ...flow, sources: flow.sources.slice(0, 1) }));
 }
 
 function timeInColumn(row: Row, name: string | undefined): string | undefined {

@@ -1,4 +1,5 @@
 import { AFTER, type Entry, isRecord, isRedelivery, orderOf, vacated } from "./entry.js";
+import { arrivalBeside } from "./places.js";
 import { continuesFrom, findTwin, firstAtPosition, identityOf, isPastAllPositions } from "./redelivery.js";
 import { type Arrivals, backwardsFrom, type Timeline } from "./timeline.js";
 
@@ -32,7 +33,8 @@ function place(record: Entry, twin: Entry | undefined, current: Entry | undefine
     const [followed = ""] = arrivals.newestPlace.split(AFTER);
     return at(record, (followed || "!") + AFTER + arrival, arrival);
   }
-  return record.placing === "arrival" && record.place !== arrival ? at(record, arrival, arrival) : record;
+  const hasOthersPlace = record.placing === "arrival" && record.place !== arrival && !record.place.endsWith(arrival);
+  return hasOthersPlace ? at(record, arrivalBeside(record.place, arrival), arrival) : record;
 }
 
 function at(record: Entry, newPlace: string, tieBreak: string): Entry {

@@ -1,3 +1,4 @@
+import type { SystemColumn } from "../columns/catalog.js";
 import { tableColumns } from "../columns/layout.js";
 import type { Manifest } from "../control/manifest.js";
 import type { Schemas } from "../control/schemas.js";
@@ -7,13 +8,18 @@ import type { Origin } from "../history/entry.js";
 import type { Message } from "../log/log.js";
 import { decodeOrigin } from "../state/origin-codec.js";
 import { FLAGS_HEADER, ORIGIN_HEADER, RAW_FLAG, SCHEMA_HEADER } from "../tables/headers.js";
-import { NO_FINDINGS } from "../values/finding.js";
+import { type Finding, fatalFinding, NO_FINDINGS } from "../values/finding.js";
 import { parseJson } from "../values/json-reader.js";
 import { reviveRow } from "../values/revive.js";
 import { type Schema, UNKNOWN_SCHEMA } from "../values/schema.js";
-import type { Row } from "../values/value.js";
+import { column, isRow, type Row } from "../values/value.js";
 import { decodeRaw, type InboxMessage, type Undecoded } from "./inbox.js";
 import type { RawColumns } from "./task/raw-row.js";
+
+export const FATAL_UPSTREAM_CODE = "fatal_upstream";
+export const FATAL_UPSTREAM: readonly Finding[] = [
+  fatalFinding(FATAL_UPSTREAM_CODE, "The flow that this one reads found the record fatal. Mend and requeue it there."),
+];
 
 /** A row as a topic holds it: its JSON text and its headers. */
 export interface Published {
@@ -69,8 +75,18 @@ export function readBack(
     return readBackMarker(origin);
   }
   const schema = schemas.schemaOf(schemaId);
-  const row = businessColumns(parseJson(value) as Row, tableColumns(manifest.columns, layer), schema);
-  return asReadBack({ origin, row, schema, keyColumns: keyColumnsOf(key) });
+  const published = parseJson(value) as Row;
+  const systemColumns = tableColumns(manifest.columns, layer);
+  const findings = isFatalUpstream(published, systemColumns) ? FATAL_UPSTREAM : NO_FINDINGS;
+  const row = businessColumns(published, systemColumns, schema);
+  return asReadBack({ origin, row, schema, keyColumns: keyColumnsOf(key) }, findings);
+}
+
+/** The one finding that checking the record again cannot repeat. */
+function isFatalUpstream(published: Row, systemColumns: readonly SystemColumn[]): boolean {
+  const name = systemColumns.find(({ role }) => role === "dq_messages")?.name;
+  const findings = name === undefined ? null : column(published, name);
+  return Array.isArray(findings) && findings.some((item) => isRow(item) && item.error_code === FATAL_UPSTREAM_CODE);
 }
 
 export function readBackMarker(origin: Origin): ReadBack {
@@ -78,11 +94,14 @@ export function readBackMarker(origin: Origin): ReadBack {
   return asReadBack({ origin, row, schema: UNKNOWN_SCHEMA, keyColumns: undefined });
 }
 
-function asReadBack(parts: Pick<Delivery, "origin" | "row" | "schema" | "keyColumns">): ReadBack {
+function asReadBack(
+  parts: Pick<Delivery, "origin" | "row" | "schema" | "keyColumns">,
+  findings: readonly Finding[] = NO_FINDINGS,
+): ReadBack {
   return {
     type: "delivery",
     isReadBack: true,
-    delivery: { ...parts, mode: "new", findings: NO_FINDINGS, before: undefined },
+    delivery: { ...parts, mode: "new", findings, before: undefined },
   };
 }
 

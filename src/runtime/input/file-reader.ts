@@ -1,5 +1,6 @@
 import { BadInputError, CupelError, RetriableError } from "../../errors.js";
 import { arrivalPrefix, type Coordinates } from "../../flow/delivery.js";
+import { loadPlace } from "../../history/places.js";
 import type { FileItem, FileSource, SourceFile } from "../../sources/source.js";
 import { sortableInteger } from "../../values/sortable.js";
 import { type FileCursor, positionName } from "../task/checkpoint.js";
@@ -8,7 +9,7 @@ import { HaltError, isBatchFull, type Work } from "../task/work.js";
 import { yieldToEvents } from "../waiting.js";
 import { FileFinder, type FoundFile } from "./file-finder.js";
 import { isAsSeen, type LedgerEntry, ledgerKey } from "./file-ledger.js";
-import { endLoad, hidesKey, loadPlace } from "./loads.js";
+import { endLoad, hidesKey } from "./loads.js";
 
 const HELD_UP_SCAN_INTERVAL_MS = 200;
 const ITEMS_PER_TURN = 512;

@@ -4,10 +4,12 @@ import type { Message } from "../../log/log.js";
 import { REQUEUED_PREFIX } from "../../state/keys.js";
 import { xxh64 } from "../../values/hash.js";
 import { decodeInbox, type InboxMessage, type Requeued, tryDecodeInbox, type Undecoded } from "../inbox.js";
+import { FATAL_UPSTREAM_CODE } from "../read-back.js";
 import { forgetKey } from "../task/forget.js";
 import type { Input, Intake } from "../task/intake.js";
 import type { Processor } from "../task/processor.js";
 import type { Work } from "../task/work.js";
+import { refuseOutsideLoad } from "./load-names.js";
 
 const NOT_KEPT = "The message's bytes were too many to keep, or it is a whole file. Deliver it again.";
 
@@ -60,21 +62,28 @@ export class InboxReader {
     if (message.requeued === undefined) {
       this.intake.dispatch(input, isRouted);
     } else {
-      this.requeue(input, message.requeued, message.type === "undecoded");
+      this.requeue(input, message.requeued, message.type === "undecoded" ? undefined : message.delivery);
     }
   }
 
-  private requeue(input: Input, { key, offset }: Requeued, wasUndecoded: boolean): void {
+  /** `asItWas` is the quarantined record before it was typed again, or undefined for a message that gave none. */
+  private requeue(input: Input, { key, offset }: Requeued, asItWas: Delivery | undefined): void {
     if (input.accepted.length === 0 && input.refused.length > 0) {
       return;
     }
-    if (wasUndecoded) {
+    if (asItWas === undefined) {
       // One of the message's changes may be refused under the same key, and that must come after the retraction.
       this.intake.dispatch({ ...input, refused: [] });
       this.processor.publisher.quarantine.retract(key);
       this.intake.dispatch({ ...input, accepted: [] });
     } else {
-      this.intake.dispatch(input, false, key);
+      // A new type can change the key, and the record must then leave the history of its old one.
+      const leaving = this.intake.examineDelivery({ ...asItWas, mode: "withdraw" });
+      const changesKey = leaving.accepted.some((old) => input.accepted.some((record) => record.key !== old.key));
+      if (changesKey) {
+        this.intake.dispatch(leaving, false, key);
+      }
+      this.intake.dispatch(input, false, changesKey ? undefined : key);
     }
     this.work.state.put(REQUEUED_PREFIX + xxh64(key), String(offset));
   }
@@ -90,17 +99,19 @@ export class InboxReader {
       return this.intake.examine(at, new BadInputError("not_kept", NOT_KEPT), () => raw);
     }
     await decoder.prepare([raw]);
-    return this.intake.examine(
-      at,
-      outcomeOf(() => decoder.decode(raw)),
-      () => raw,
-      part,
-    );
+    const settings = this.work.context.compiled.flow.sources[at.source];
+    const isOutsideLoad = settings?.load_id !== undefined && at.load === undefined;
+    const outcome = outcomeOf(() => {
+      const changes = decoder.decode(raw);
+      return isOutsideLoad ? refuseOutsideLoad(settings, changes[0]?.row) : changes;
+    });
+    return this.intake.examine(at, outcome, () => raw, part);
   }
 
   private retyped(delivery: Delivery): Delivery {
     const decoder = this.work.context.compiled.sources[delivery.origin.source]?.decoder;
-    if (decoder === undefined || delivery.origin.operation === "absence") {
+    const isFatalUpstream = delivery.findings.some(({ error_code }) => error_code === FATAL_UPSTREAM_CODE);
+    if (decoder === undefined || delivery.origin.operation === "absence" || isFatalUpstream) {
       return delivery;
     }
     const { row, schema, findings } = decoder.retype(changeOf(delivery));

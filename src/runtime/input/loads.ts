@@ -4,12 +4,9 @@ import type { Load } from "../../history/entry.js";
 import { LOAD_SIZES_PREFIX } from "../../state/keys.js";
 import { NO_FINDINGS } from "../../values/finding.js";
 import { UNKNOWN_SCHEMA } from "../../values/schema.js";
-import { sortableInteger } from "../../values/sortable.js";
 import type { Input, Intake } from "../task/intake.js";
 import type { Work } from "../task/work.js";
 
-/** From the year 1 to 1970, so that every date is a positive number. */
-const EPOCH_OFFSET_MS = 62_135_596_800_000;
 const MAX_REMEMBERED_SIZES = 1000;
 
 export interface EndedLoad {
@@ -20,11 +17,6 @@ export interface EndedLoad {
   readonly rows: number;
   /** Why its rows cannot be trusted to be all, if they cannot. */
   readonly flaw: string | undefined;
-}
-
-/** `timeMs` is the date in the load's name, or where names have none, the time of its arrival. */
-export function loadPlace(timeMs: number, arrival: string): string {
-  return sortableInteger(Math.max(0, timeMs + EPOCH_OFFSET_MS)) + arrival;
 }
 
 /** True if the line may stand for a key that is not known now, which a full extract would then delete. */

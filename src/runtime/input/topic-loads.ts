@@ -1,10 +1,9 @@
 import { BadInputError, outcomeOf } from "../../errors.js";
-import { loadIdHeader } from "../../flow/content.js";
 import type { Coordinates } from "../../flow/delivery.js";
 import { millisToText } from "../../flow/times.js";
+import { loadPlace } from "../../history/places.js";
 import type { Message } from "../../log/log.js";
 import type { Change } from "../../sources/change.js";
-import { dateInName } from "../../sources/files/dated-names.js";
 import { type Expression, parseExpression, SqlError } from "../../sql/expression.js";
 import { LOAD_PREFIX } from "../../state/keys.js";
 import type { FlowSource } from "../../topology/plan.js";
@@ -13,9 +12,10 @@ import { toJson } from "../../values/json-writer.js";
 import { UNKNOWN_SCHEMA } from "../../values/schema.js";
 import { column, isRow, type Row } from "../../values/value.js";
 import { positionName } from "../task/checkpoint.js";
-import type { Input, Intake } from "../task/intake.js";
+import type { Intake } from "../task/intake.js";
 import type { Work } from "../task/work.js";
-import { endLoad, endMatters, hidesKey, loadPlace, warnIncomplete } from "./loads.js";
+import { dateOfLoad, loadIdOf } from "./load-names.js";
+import { endLoad, endMatters, hidesKey, warnIncomplete } from "./loads.js";
 
 type Outcome = readonly Change[] | BadInputError;
 
@@ -70,7 +70,9 @@ export class TopicLoads {
         await intake.reportColumns(input);
       }
       intake.dispatch(input);
-      this.noteRows(load, input);
+      // The sender counts the rows that the flow's settings skip, too.
+      load.rows += outcome instanceof BadInputError ? 1 : outcome.length;
+      load.hasUnreadableKey ||= hidesKey(input);
     }
     this.enter(load, partition);
     this.endIfComplete(load, at);
@@ -85,27 +87,12 @@ export class TopicLoads {
   }
 
   private loadOf(at: Coordinates, message: Message, row: Row | undefined): LoadState {
-    const { load_id: setting = "", dated_names: isDated } = this.settings;
-    const header = loadIdHeader(setting);
-    const value = header === undefined ? column(row ?? {}, setting) : (message.header(header)?.toString() ?? null);
-    if (value === null) {
-      throw new BadInputError(
-        "null_load_id",
-        `The message has no ${setting}, which \`load_id\` names. Send it with one.`,
-      );
-    }
-    const id = typeof value === "string" ? value : toJson(value).replaceAll('"', "");
+    const id = loadIdOf(this.settings, row, (name) => message.header(name)?.toString() ?? null);
     const known = this.work.state.getJson<LoadState>(this.stateKey(id));
     if (known !== undefined) {
       return known;
     }
-    const date = isDated ? dateInName(id) : undefined;
-    if (isDated && date === undefined) {
-      throw new BadInputError(
-        "undated_load",
-        "The load's id holds no date, though `dated_names` is set. Write it as 2024-01-05.",
-      );
-    }
+    const date = dateOfLoad(this.settings, id);
     const timeMs = date?.epochMillis ?? at.receivedAtMs;
     const place = loadPlace(date?.epochMillis ?? this.highestTimestampMs(at), at.arrival);
     return {
@@ -143,15 +130,17 @@ export class TopicLoads {
   private noteMarker(load: LoadState, partition: number, row: Row): void {
     const countColumn = this.settings.load_end?.count;
     const count = countColumn === undefined ? null : column(row, countColumn);
-    load.expectedRows = count === null ? load.expectedRows : Number(`${count}`);
+    const countText = typeof count === "string" ? count.trim() : toJson(count);
+    if (/^\d+(\.0*)?$/.test(countText)) {
+      load.expectedRows = Number(countText);
+    } else if (count !== null) {
+      this.work.context.compiled.warnOnce(
+        "load_end.count is no number of rows in some markers. Such a load ends once every partition has carried its marker.",
+      );
+    }
     if (!load.endedIn.includes(partition)) {
       load.endedIn.push(partition);
     }
-  }
-
-  private noteRows(load: LoadState, input: Input): void {
-    load.rows += input.accepted.length + input.refused.length;
-    load.hasUnreadableKey ||= hidesKey(input);
   }
 
   private enter(load: LoadState, partition: number): void {

@@ -9,16 +9,20 @@ import type { Message } from "../../log/log.js";
 import { type JsonMessage, type OutputCodec, openCodec } from "../../outputs/codec.js";
 import { changeOrigin } from "../../state/origin-codec.js";
 import { DELETED_FLAG, EVENT_HEADER, FATAL_FLAG, GONE_FLAG, LATEST_FLAG, ORIGIN_HEADER } from "../../tables/headers.js";
-import { type Finding, fatalFinding, NO_FINDINGS } from "../../values/finding.js";
+import { NO_FINDINGS } from "../../values/finding.js";
 import { Instant } from "../../values/instant.js";
 import { parseJson } from "../../values/json-reader.js";
 import { column, type Row } from "../../values/value.js";
-import { businessColumns, flagsOf, isMarkerOrigin, keyColumnsOf, originOf, schemaIdOf } from "../read-back.js";
+import {
+  businessColumns,
+  FATAL_UPSTREAM,
+  flagsOf,
+  isMarkerOrigin,
+  keyColumnsOf,
+  originOf,
+  schemaIdOf,
+} from "../read-back.js";
 import type { FlowContext } from "../task/work.js";
-
-const FATAL_UPSTREAM: readonly Finding[] = [
-  fatalFinding("fatal_upstream", "The flow that this one reads found the record fatal. Mend and requeue it there."),
-];
 
 /** Reads another flow's table: bronze as the records that it holds, silver as the changes of each key's current row. */
 export class Upstream {

@@ -50,7 +50,8 @@ export class Records {
       }
     }
     const isKept = ({ kind, topic }: Table): boolean => kind !== "silver" && existing.has(topic);
-    for (const table of tablesOf(deployedFlow(flow, manifest)).filter(isKept)) {
+    // A fatal record is in both, and the first copy counts. Only quarantine is sure to give its reasons.
+    for (const table of tablesOf(deployedFlow(flow, manifest)).filter(isKept).reverse()) {
       for await (const [row] of publishedRows(cluster, [table])) {
         if (row !== undefined) {
           await control.requireSchema(row.schemaId);
