@@ -57,10 +57,7 @@ const registrySettings = z.strictObject({
 });
 
 export const kafkaSettings = z.strictObject({
-  brokers: z
-    .array(z.string())
-    .default([])
-    .describe("Bootstrap brokers as `host:port`. Without any, the local log is used."),
+  brokers: z.array(z.string()).default([]).describe("Bootstrap brokers as `host:port`."),
   client_id: z.string().min(1).max(255).default("cupel").describe("The name in the brokers' logs and quotas."),
   tls: tlsSettings.default(false).describe("`true` for TLS with the public authorities, or certificate files."),
   sasl: saslSettings.optional().describe("How to authenticate to the brokers."),
