@@ -24,6 +24,8 @@ export default defineConfig({
       {
         test: {
           name: "unit",
+          // By default one core is left idle, which on two cores doubles the time.
+          maxWorkers: "100%",
           include: ["test/**/*.test.ts"],
           exclude: ["test/{integration,shared,long}/**"],
           testTimeout: MINUTE_MS,
