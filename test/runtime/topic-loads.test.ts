@@ -38,3 +38,15 @@ it.each([
   expect(withoutRunColumns(await rig.rows("quarantine"))).toEqual(quarantine);
   expect(await rig.show("bronze", "k")).toEqual(["1"]);
 });
+
+it("shows the rows of a load that arrive while its table changes over to it", async () => {
+  const source = { topic: "in", load_id: "batch", load_end: { when: "done" } };
+  const rig = await Rig.open({ source, key: "k", silver: { strategy: "truncate" } });
+  // The stragglers fill more than one fetch, and no commit falls between their arrival and the swap's end.
+  rig.topology = { ...rig.topology, runtime: { ...rig.topology.runtime, commit_interval_ms: 500 } };
+  const padding = " ".repeat(100_000);
+  const rows = Array.from({ length: 600 }, (_, k) => ({ batch: 1, k }));
+  const stragglers = Array.from({ length: 30 }, (_, k) => `{"batch":1,${padding}"k":${600 + k}}`);
+  await rig.feed(...rows, { batch: 1, done: true }, ...stragglers);
+  expect(await rig.rows("silver")).toHaveLength(630);
+});

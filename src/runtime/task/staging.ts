@@ -12,6 +12,9 @@ type StagedRow = [key: string, value: string, schemaId: string];
 
 /** For tables that hold the newest complete load: keeps each load's rows in state until the load is complete. */
 export class Staging {
+  /** True if a swap under way has yet to reach a row that the store cannot list before the next commit. */
+  hasUnlistedRows = false;
+
   constructor(
     private readonly work: Work,
     private readonly write: (table: number, message: TableMessage) => void,
@@ -36,6 +39,7 @@ export class Staging {
     } else {
       const row: StagedRow = [message.key, message.value, context.control.schemas.idOf(message.schema)];
       state.putJson(stateKey, row);
+      this.hasUnlistedRows ||= swap !== undefined && load.place <= swap.next;
     }
     if (isShown) {
       this.write(table, message);

@@ -13,16 +13,18 @@ export async function sweepChunk(work: Work, processor: Processor): Promise<bool
   if (sweep === undefined) {
     return false;
   }
-  if (sweep.cursor === undefined) {
+  const { staging } = processor.publisher;
+  if (sweep.cursor === undefined || staging.hasUnlistedRows) {
     // Keys are listed from the store. Those that appear from now on meet the marker by themselves.
     await work.flush();
+    staging.hasUnlistedRows = false;
   }
   const prefix = sweep.kind === "swap" ? Staging.prefixOf(sweep.table) : HEAD_PREFIX;
   const keys = await state.store.keys(prefix, sweep.cursor, CHUNK_KEYS);
   work.batch.hasMoved = true;
   for (const key of keys) {
     if (sweep.kind === "swap") {
-      processor.publisher.staging.swap(sweep, key);
+      staging.swap(sweep, key);
     } else {
       processor.sweepKey(sweep, key.slice(prefix.length));
     }
