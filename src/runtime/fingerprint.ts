@@ -41,6 +41,14 @@ export function fingerprintOf(flow: Flow): Fingerprint {
   return Object.fromEntries(Object.entries(settings).map(([name, value]) => [name, JSON.stringify(value ?? null)]));
 }
 
+/** True if the dates in the names of a source's loads give its records their order. */
+export function ordersByDate(fingerprint: Fingerprint, source: number): boolean {
+  const setting = (name: string): unknown => JSON.parse(fingerprint[name] ?? "null");
+  const isPlain = setting(`source[${source}].envelope`) === "none" && setting("change_type") === null;
+  const placesByLoad = setting("sequence_by") === null && (isPlain || setting(`source[${source}].extract`) === "full");
+  return placesByLoad && setting(`source[${source}].dated_names`) === true;
+}
+
 /** One line for each setting that the stored state does not fit. */
 export function misfits(stored: Fingerprint, wanted: Fingerprint): string[] {
   const shown = (json: string | undefined): string => (json === undefined || json === "null" ? "not set" : json);

@@ -9,20 +9,20 @@ const FILES = { files: "*.csv" };
 const EXTRACTS = { ...FILES, dated_names: true, extract: "full" };
 const dayMs = (day: number) => Date.UTC(2024, 0, day);
 
-async function open(flow) {
+async function open(flow, more = {}) {
   const baseDir = mkdtempSync(join(tmpdir(), "cupel-merged-"));
   onTestFinished(() => rmSync(baseDir, { recursive: true }));
-  const rig = await Rig.open({ key: "k", ...flow }, { baseDir, partitions: 2 });
+  const rig = await Rig.open({ key: "k", ...flow }, { baseDir, partitions: 2, more });
   const file = (day: number, ...lines: string[]) => {
     const path = join(baseDir, `2024-01-0${day}.csv`);
     writeFileSync(path, `k,v\n${lines.join("\n")}\n`);
     utimesSync(path, dayMs(day) / 1000, dayMs(day) / 1000);
   };
   const message = (day: number, value) => rig.send([{ topic: "in", atMs: dayMs(day), value }]);
-  const versions = async () => {
+  const versions = async (table = "silver") => {
     await rig.run();
     const shown = (row) => `${row.k} ${row.sys_valid_from[9]} ${row.sys_is_deleted ? "-" : row.v}`;
-    return (await rig.rows("silver")).map(shown).sort();
+    return (await rig.rows(table)).map(shown).sort();
   };
   return { rig, file, message, versions };
 }
@@ -66,4 +66,13 @@ it("goes on from the files with a topic that is added later", async () => {
   await rig.configure({ key: "k", source: [FILES, TOPIC] });
   await message(2, { k: "a", v: "live" });
   expect(await versions()).toEqual(["a 1 old", "a 2 live"]);
+});
+
+it("slots a late extract into the history of a flow that reads its bronze", async () => {
+  const { file, versions } = await open({ source: EXTRACTS }, { next: { source: { flow: "t.bronze" }, key: "k" } });
+  file(1, "a,x", "b,x");
+  file(5, "a,z", "b,z");
+  await versions();
+  file(3, "a,y");
+  expect(await versions("next.silver")).toEqual(["a 1 x", "a 3 y", "a 5 z", "b 1 x", "b 3 -", "b 5 z"]);
 });

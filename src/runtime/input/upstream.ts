@@ -5,6 +5,8 @@ import { CupelError } from "../../errors.js";
 import { type Coordinates, type Delivery, deliveryOf } from "../../flow/delivery.js";
 import { keyInMessageKey } from "../../flow/keys.js";
 import { timeIn } from "../../flow/times.js";
+import type { Origin } from "../../history/entry.js";
+import { loadAmongArrivals } from "../../history/places.js";
 import type { Message } from "../../log/log.js";
 import { type JsonMessage, type OutputCodec, openCodec } from "../../outputs/codec.js";
 import { changeOrigin } from "../../state/origin-codec.js";
@@ -13,6 +15,7 @@ import { NO_FINDINGS } from "../../values/finding.js";
 import { Instant } from "../../values/instant.js";
 import { parseJson } from "../../values/json-reader.js";
 import { column, type Row } from "../../values/value.js";
+import { ordersByDate } from "../fingerprint.js";
 import {
   businessColumns,
   FATAL_UPSTREAM,
@@ -70,6 +73,7 @@ export class Upstream {
     const origin = changeOrigin(upstream, {
       recordId: `${at.source}-u${upstreamId}`,
       source: at.source,
+      arrival: this.arrivalOf(upstream),
       operation: isDelete && (isMarkerOrigin(upstream) || !this.decidesDeletes()) ? "delete" : upstream.operation,
       markerRow: undefined,
     });
@@ -78,6 +82,12 @@ export class Upstream {
     const mode = modes[String(message.header(EVENT_HEADER)) as keyof typeof modes];
     const findings = flagsOf(message).includes(FATAL_FLAG) ? FATAL_UPSTREAM : NO_FINDINGS;
     return { mode, origin, ...this.columnsOf(message, json, parseRow(json)), findings, before: undefined };
+  }
+
+  /** This flow goes by arrival, so an old extract that turned up late must count as having arrived at its date. */
+  private arrivalOf({ source, load, arrival }: Origin): string {
+    const isDated = load !== undefined && ordersByDate(this.manifest().fingerprint, source);
+    return isDated ? loadAmongArrivals(load.place) + arrival : arrival;
   }
 
   private decidesDeletes(): boolean {
