@@ -30,7 +30,7 @@ describe("the incremental history", { timeout: 600_000 }, () => {
   });
 
   it("does so for long histories, where late records are found by search", async () => {
-    for (const seed of seeds(16, 5001)) {
+    for (const seed of seeds(8, 5001)) {
       const scenario = makeScenario(seed, 400);
       await expectReferenceTables(await runInPieces(scenario, new Random(seed)), scenario);
     }

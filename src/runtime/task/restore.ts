@@ -1,4 +1,5 @@
-import { CorruptedError, newerFormat } from "../../errors.js";
+import type { Manifest } from "../../control/manifest.js";
+import { CorruptedError, FencedError, newerFormat } from "../../errors.js";
 import type { Bounds, Log, Message, TopicPartition } from "../../log/log.js";
 import { LINEAGE_KEY, PROGRESS_KEY, STATE_FORMAT } from "../../state/keys.js";
 import type { Store } from "../../state/store.js";
@@ -85,15 +86,7 @@ async function readLineage(
 ): Promise<string | undefined> {
   const first = await firstMessage(log, changelog, bounds);
   if (first === undefined) {
-    // Rows without the state that made them would be published a second time.
-    const bronze = { topic: manifest.topics.bronze, partition: changelog.partition };
-    const [bronzeBounds] = await log.bounds([bronze]);
-    if (
-      bounds.start > 0 ||
-      (bronzeBounds !== undefined && (await firstMessage(log, bronze, bronzeBounds)) !== undefined)
-    ) {
-      throw lostTopic(manifest, changelog.topic);
-    }
+    await requireFirstRun(log, manifest, changelog, bounds);
     return undefined;
   }
   if (String(first.key) !== LINEAGE_KEY) {
@@ -104,6 +97,20 @@ async function readLineage(
     throw newerFormat(`The state in ${changelog.topic}`, format);
   }
   return id;
+}
+
+/** Rows without the state that made them would be published a second time. */
+async function requireFirstRun(log: Log, manifest: Manifest, changelog: TopicPartition, bounds: Bounds): Promise<void> {
+  const bronze = { topic: manifest.topics.bronze, partition: changelog.partition };
+  const [bronzeBounds = bounds] = await log.bounds([bronze]);
+  if (bounds.start === 0 && (await firstMessage(log, bronze, bronzeBounds)) === undefined) {
+    return;
+  }
+  const [now = bounds] = await log.bounds([changelog]);
+  if (now.written > bounds.written) {
+    throw new FencedError("Another instance has written the changelog since this one fenced it.");
+  }
+  throw lostTopic(manifest, changelog.topic);
 }
 
 async function firstMessage(log: Log, partition: TopicPartition, { start, end }: Bounds): Promise<Message | undefined> {
