@@ -17,7 +17,7 @@ async function expectAllToPass(folder: string, checkerArguments: string[], cupel
   expect(output).toContain(`\n${readdirSync(path).length} passed, 0 failed`);
 }
 
-describe.concurrent("the cases", () => {
+describe.concurrent("the cases", { timeout: 20 * 60_000 }, () => {
   let kafka: Kafka;
   beforeAll(async () => {
     kafka = await startKafka();
