@@ -43,7 +43,9 @@ async function race(bench: Bench, partitions: number): Promise<void> {
   await inTurns(bench, FIELD, (contender, round) =>
     Trial.run(bench, contender, input, async (trial) => {
       const { sample } = await drain(trial, input);
-      const digests = round === 0 ? await digestsOf(trial.job) : undefined;
+      // A peer's output does not change, so its stored digests serve again.
+      const isKnown = contender.name !== "cupel" && bench.digests()[contender.name] !== undefined;
+      const digests = round === 0 && !isKnown ? await digestsOf(trial.job) : undefined;
       if (digests !== undefined) {
         verify(contender.name, digests, input.events, bench.digests());
       }

@@ -3,6 +3,7 @@ import { hostname } from "node:os";
 import { CupelError, messageOf } from "../errors.js";
 import type { Membership, TaskId } from "../log/log.js";
 import type { Stores } from "../state/store.js";
+import { ValueCache } from "../state/value-cache.js";
 import type { Topology } from "../topology/plan.js";
 import { type Cluster, type Deployment, sourceTopics } from "./deploy.js";
 import { FlowRunner, type SharedContext } from "./flow-runner.js";
@@ -60,6 +61,7 @@ export class Instance {
       readsSources: options.readsSources,
       partitionCount: (topic) => instance.partitionCounts.get(topic) ?? 0,
       reportOutage: outageReporter(cluster.logger),
+      cache: new ValueCache(cluster.topology.runtime.cache_mb * 2 ** 20),
       tasksHere: () => Math.max(1, instance.assignment.length),
     };
     for (const deployment of deployments) {

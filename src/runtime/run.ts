@@ -70,7 +70,7 @@ export function stateDirectory(topology: Topology, group: string): string {
 export async function openStores(topology: Topology, group: string, state: StartOptions["state"]): Promise<Stores> {
   if (state === undefined || state === "disk") {
     const { LevelStores } = await import("../state/level-store.js");
-    return LevelStores.open(stateDirectory(topology, group), topology.runtime.cache_mb * 2 ** 20);
+    return LevelStores.open(stateDirectory(topology, group));
   }
   return state === "memory" ? new MemoryStores() : state;
 }

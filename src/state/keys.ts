@@ -9,9 +9,9 @@ export const CHECKPOINT_KEY = "!checkpoint";
 /** In the store alone: how far it has followed the changelog. */
 export const PROGRESS_KEY = "!progress";
 
-/** A business key's last step. */
+/** Where a business key's timeline ends. */
 export const HEAD_PREFIX = "h";
-/** An earlier step, by its number in the task. */
+/** A block of steps, by its number in the task. */
 export const STEP_PREFIX = "s";
 export const NOTE_PREFIX = "n";
 /** The rules of one revision. */

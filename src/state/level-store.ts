@@ -3,9 +3,7 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { type DatabaseOptions, Level } from "level";
 import { CorruptedError, CupelError, messageOf } from "../errors.js";
-import { HEAD_PREFIX } from "./keys.js";
 import type { Changes, Store, Stores } from "./store.js";
-import { type CacheIndex, ValueCache } from "./value-cache.js";
 
 /**
  * Each write replaces the link of the write before it. LevelDB passes over a damaged stretch of its log in silence,
@@ -18,23 +16,19 @@ const MEBIBYTE = 1024 * 1024;
 /** The instance's tasks share a budget. A larger write buffer means fewer compactions. */
 function tuningFor(tasksHere: number): DatabaseOptions<string, string> {
   return {
-    writeBufferSize: Math.max(MEBIBYTE / 4, Math.floor((16 * MEBIBYTE) / tasksHere)),
+    writeBufferSize: Math.max(MEBIBYTE / 4, Math.floor((8 * MEBIBYTE) / tasksHere)),
     cacheSize: Math.floor((4 * MEBIBYTE) / tasksHere),
   };
 }
 
 class LevelStore implements Store {
-  private readonly cached: CacheIndex = new Map();
   private link = 0;
 
-  private constructor(
-    private readonly db: Level,
-    private readonly cache: ValueCache,
-  ) {}
+  private constructor(private readonly db: Level) {}
 
-  static async open(directory: string, cache: ValueCache, tasksHere: number): Promise<LevelStore> {
+  static async open(directory: string, tasksHere: number): Promise<LevelStore> {
     const db = new Level(directory, tuningFor(tasksHere));
-    const store = new LevelStore(db, cache);
+    const store = new LevelStore(db);
     try {
       await db.open();
       const links = await store.keys(LINK_PREFIX, undefined, 2);
@@ -51,7 +45,7 @@ class LevelStore implements Store {
 
   get(key: string): string | undefined {
     try {
-      return this.cache.get(this.cached, key) ?? this.db.getSync(key);
+      return this.db.getSync(key);
     } catch (error) {
       throw translate(error, this.db.location);
     }
@@ -65,10 +59,6 @@ class LevelStore implements Store {
           batch.del(key);
         } else {
           batch.put(key, value);
-        }
-        // Only a key's last step is likely to be read again.
-        if (key.startsWith(HEAD_PREFIX)) {
-          this.cache.set(this.cached, key, value);
         }
       }
       batch.del(LINK_PREFIX + this.link);
@@ -88,7 +78,6 @@ class LevelStore implements Store {
   }
 
   close(): Promise<void> {
-    this.cached.clear();
     return this.db.close();
   }
 }
@@ -98,17 +87,16 @@ export class LevelStores implements Stores {
   private constructor(
     private readonly directory: string,
     private readonly lock: Level,
-    private readonly cache: ValueCache,
   ) {}
 
-  static async open(directory: string, cacheBytes: number): Promise<LevelStores> {
+  static async open(directory: string): Promise<LevelStores> {
     // LevelDB's own lock dies with its process, which a lock file would not.
     const lockDirectory = join(directory, ".lock");
     for (let attempt = 0; ; attempt++) {
       const lock = new Level(lockDirectory);
       try {
         await lock.open();
-        return new LevelStores(directory, lock, new ValueCache(cacheBytes));
+        return new LevelStores(directory, lock);
       } catch (error) {
         const translated = translate(error, directory);
         if (!(translated instanceof CorruptedError) || attempt > 0) {
@@ -120,7 +108,7 @@ export class LevelStores implements Stores {
   }
 
   open(flow: string, partition: number, tasksHere: number = 1): Promise<Store> {
-    return LevelStore.open(this.pathOf(flow, partition), this.cache, tasksHere);
+    return LevelStore.open(this.pathOf(flow, partition), tasksHere);
   }
 
   destroy(flow: string, partition: number): Promise<void> {

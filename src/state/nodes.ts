@@ -1,25 +1,28 @@
 import { CorruptedError, CupelError, messageOf } from "../errors.js";
 import type { Arrivals, Step } from "../history/timeline.js";
-import { sortableInteger } from "../values/sortable.js";
 import type { StoredRow } from "../values/stored-row.js";
-import { HEAD_PREFIX, STEP_PREFIX } from "./keys.js";
+import { HEAD_PREFIX } from "./keys.js";
 import type { Overlay } from "./overlay.js";
 import { decodeSlots, encodeSlots, homeText, type Reference, referTo, type SchemaIds, type Slot } from "./row-slots.js";
+import { StepBlocks } from "./step-blocks.js";
 import { decodeStep, encodeStep, present } from "./step-codec.js";
+import type { CacheIndex, ValueCache } from "./value-cache.js";
 
 /** A step as it is stored. */
 export interface Node {
   /** Unique in the task, and never 0. */
   readonly id: number;
-  /** At each level of the skip list, the nearest earlier node that reaches it, or 0. */
+  /** At each level of the skip list, the nearest earlier node that reaches it, or 0. Past its own height they are only kept right while it is the last. */
   links: number[];
   step: Step;
   /** Later steps refer to these by position, so a slot is never taken away. */
   slots: Slot[];
   encodedStep: string;
+  /** As it was last written, if that was since it was read. */
+  text: string | undefined;
 }
 
-/** All that a record in order reads: its key's last step, with every row that the step refers to. */
+/** Where a key's timeline ends, and what belongs to the key and not to any one step. */
 export interface Head {
   readonly last: Node;
   readonly arrivals: Arrivals;
@@ -36,81 +39,109 @@ export interface Census {
 
 const SEPARATOR = "\x1e";
 
-/** Reads and writes the nodes of all of a task's timelines. */
+/** A head's fields, which in the cache are followed by those of its last node. */
+const HEAD_FIELDS = 5;
+
+/** Reads and writes the nodes of all of a task's timelines, from its take-over until it stops. */
 export class Nodes {
+  private readonly blocks: StepBlocks;
+  private readonly cached: CacheIndex = new Map();
+
   constructor(
     readonly state: Overlay,
     private readonly schemas: SchemaIds,
     readonly census: Census,
-  ) {}
+    private readonly cache: ValueCache,
+  ) {
+    this.blocks = new StepBlocks(state, census);
+  }
 
   readHead(key: string): Head | undefined {
-    const text = this.state.get(HEAD_PREFIX + key);
+    const text = this.cache.get(this.cached, key) ?? this.state.get(HEAD_PREFIX + key);
     if (text === undefined) {
       return undefined;
     }
     const parts = text.split(SEPARATOR);
-    const last = this.decode(Number(parts[3]), parts, undefined);
+    const id = Number(parts[0]);
+    const last = parts.length > HEAD_FIELDS ? this.decode(id, parts, HEAD_FIELDS) : this.read(id);
     const { entry } = last.step;
     const arrivals: Arrivals = {
-      newest: parts[5] || entry.origin.arrival,
-      newestPlace: parts[6] || entry.place,
-      newestFollower: present(parts[7]),
+      newest: parts[2] || entry.origin.arrival,
+      newestPlace: parts[3] || entry.place,
+      newestFollower: present(parts[4]),
     };
-    return { last, arrivals, horizonId: Number(parts[4]) };
+    return { last, arrivals, horizonId: Number(parts[1]) };
   }
 
+  /** The last node must have been written, if it has changed. */
   writeHead(key: string, { last, arrivals, horizonId }: Head): void {
     const { entry } = last.step;
-    const parts = [
-      last.links.join(","),
-      encodeSlots(last.slots, this.schemas, true),
-      last.encodedStep,
+    const text = [
       last.id,
       horizonId,
       arrivals.newest === entry.origin.arrival ? "" : arrivals.newest,
       arrivals.newestPlace === entry.place ? "" : arrivals.newestPlace,
       arrivals.newestFollower,
-    ];
-    this.state.put(HEAD_PREFIX + key, parts.join(SEPARATOR));
+    ].join(SEPARATOR);
+    this.state.put(HEAD_PREFIX + key, text);
+    const isWhole = last.slots.every(({ reference }) => reference === undefined);
+    const lastText = (isWhole ? last.text : undefined) ?? this.encode(last, true);
+    this.cache.set(this.cached, key, text + SEPARATOR + lastText);
   }
 
   deleteHead(key: string): void {
     this.state.delete(HEAD_PREFIX + key);
+    this.cache.set(this.cached, key, null);
   }
 
   read(id: number): Node {
-    return this.decode(id, this.partsOf(id), ({ stepId, slot }) => homeText(present(this.partsOf(stepId)[1]), slot));
+    return this.decode(id, this.partsOf(id), 0);
   }
 
-  write({ id, links, slots, encodedStep }: Node): void {
-    const parts = [links.join(","), encodeSlots(slots, this.schemas, false), encodedStep];
-    this.state.put(stepKey(id), parts.join(SEPARATOR));
+  write(node: Node): void {
+    node.text = this.encode(node, false);
+    this.blocks.set(node.id, node.text);
   }
 
   delete(id: number): void {
-    this.state.delete(stepKey(id));
+    this.blocks.set(id, "");
   }
 
   create(step: Step, links: number[], previous: Node | undefined): Node {
-    const node: Node = { id: ++this.census.lastStepId, links, step, slots: [], encodedStep: "" };
+    const node: Node = { id: this.blocks.newId(), links, step, slots: [], encodedStep: "", text: undefined };
     this.census.steps++;
     setStep(node, step, previous);
     return node;
   }
 
-  private partsOf(id: number): string[] {
-    return present(this.state.get(stepKey(id))).split(SEPARATOR);
+  /** Must come before each commit. */
+  flush(): void {
+    this.blocks.flush();
   }
 
-  private decode(id: number, parts: readonly string[], homeOf: ((reference: Reference) => string) | undefined): Node {
+  /** The cache outlives the task, and would keep its keys. */
+  close(): void {
+    this.cached.clear();
+  }
+
+  private encode({ links, slots, encodedStep }: Node, whole: boolean): string {
+    return [links.join(","), encodeSlots(slots, this.schemas, whole), encodedStep].join(SEPARATOR);
+  }
+
+  private partsOf(id: number): string[] {
+    return present(this.blocks.get(id)).split(SEPARATOR);
+  }
+
+  private readonly homeOf = ({ stepId, slot }: Reference): string => homeText(present(this.partsOf(stepId)[1]), slot);
+
+  private decode(id: number, parts: readonly string[], start: number): Node {
     try {
-      const linkText = present(parts[0]);
+      const linkText = present(parts[start]);
       const links = linkText === "" ? [] : linkText.split(",").map(Number);
-      const slots = decodeSlots(present(parts[1]), this.schemas, homeOf);
-      const encodedStep = present(parts[2]);
+      const slots = decodeSlots(present(parts[start + 1]), this.schemas, this.homeOf);
+      const encodedStep = present(parts[start + 2]);
       const rows = slots.map((slot) => slot.row);
-      return { id, links, step: decodeStep(encodedStep, rows), slots, encodedStep };
+      return { id, links, step: decodeStep(encodedStep, rows), slots, encodedStep, text: undefined };
     } catch (error) {
       throw error instanceof CupelError
         ? error
@@ -144,8 +175,4 @@ export function slotFor(row: StoredRow, step: Step, previous: Node | undefined):
 
 function sameRow(left: StoredRow, right: StoredRow): boolean {
   return left === right || (left.members === right.members && left.schema === right.schema);
-}
-
-function stepKey(id: number): string {
-  return STEP_PREFIX + sortableInteger(id);
 }

@@ -55,7 +55,7 @@ function sharedLength(left: string, right: string, direction: "forwards" | "back
   return (unitAt(left, length - 1) & SURROGATE_MASK) === firstHalf ? length - 1 : length;
 }
 
-/** A key's last step is written `whole`, so that a record in order needs no second read. */
+/** Written `whole`, as for the cache, a row can be read without its home. */
 export function encodeSlots(slots: readonly Slot[], schemas: SchemaIds, whole: boolean): string {
   let text = "";
   for (const { row, reference } of slots) {
@@ -72,12 +72,7 @@ export function encodeSlots(slots: readonly Slot[], schemas: SchemaIds, whole: b
   return text;
 }
 
-/** `homeOf` is undefined for slots that were written whole. */
-export function decodeSlots(
-  text: string,
-  schemas: SchemaIds,
-  homeOf: ((reference: Reference) => string) | undefined,
-): Slot[] {
+export function decodeSlots(text: string, schemas: SchemaIds, homeOf: (reference: Reference) => string): Slot[] {
   const fields = text.split(SEPARATOR);
   const slots: Slot[] = [];
   for (let index = 0; index < fields.length; index += 3) {
@@ -90,7 +85,7 @@ export function decodeSlots(
         .split(",")
         .map(Number);
       reference = { stepId, slot, prefixLength, suffixLength };
-      if (homeOf !== undefined) {
+      if (members.length < length) {
         const home = homeOf(reference);
         const missingLength = length - prefixLength - members.length;
         members = home.slice(0, prefixLength) + members + home.slice(home.length - missingLength);

@@ -68,6 +68,7 @@ export class StoredTimeline implements Timeline {
     if (tail === undefined) {
       this.nodes.census.keys++;
       this.tail = this.nodes.create(step, [], undefined);
+      this.changed.push(this.tail);
     } else if (order > tail.step.entry.order) {
       this.append(tail, step);
     } else {
@@ -75,7 +76,7 @@ export class StoredTimeline implements Timeline {
       const after = path[0] ?? tail;
       if (after.step.entry.order === order) {
         setStep(after, step, before);
-        this.touch(after);
+        this.changed.push(after);
       } else {
         this.insert(step, before, (level) => path[level] ?? tail);
       }
@@ -120,7 +121,7 @@ export class StoredTimeline implements Timeline {
         node.slots = node.slots.map((slot) =>
           dropped.has(slot.reference?.stepId ?? 0) ? slotFor(slot.row, node.step, kept[index - 1]) : slot,
         );
-        this.touch(node);
+        this.changed.push(node);
       }
     });
     this.remove(all.slice(0, keptFrom));
@@ -143,9 +144,12 @@ export class StoredTimeline implements Timeline {
     for (let level = 0; level < height; level++) {
       links[level] = tail.id;
     }
-    tail.links = tail.links.slice(0, height);
+    // The store may not have its latest form yet.
+    if (this.changed.length > 0 || this.nodesById !== undefined) {
+      this.remember(tail);
+    }
     this.tail = this.nodes.create(step, links, tail);
-    this.changed.push(tail);
+    this.changed.push(this.tail);
   }
 
   private insert(step: Step, before: Node | undefined, successorAt: (level: number) => Node): void {
@@ -154,10 +158,10 @@ export class StoredTimeline implements Timeline {
       const successor = successorAt(level);
       node.links[level] = successor.links[level] ?? 0;
       successor.links[level] = node.id;
-      this.touch(successor);
+      this.changed.push(successor);
     }
     this.remember(node);
-    this.touch(node);
+    this.changed.push(node);
   }
 
   /** The last node must lie past the split. Climbs only as high as needed, so a split near the end is found quickly. */
@@ -202,7 +206,7 @@ export class StoredTimeline implements Timeline {
     if (id === this.tail?.id) {
       return this.tail;
     }
-    return this.nodesById?.get(id) ?? this.remember(this.changed.find((node) => node.id === id) ?? this.nodes.read(id));
+    return this.nodesById?.get(id) ?? this.remember(this.nodes.read(id));
   }
 
   private remember(node: Node): Node {
@@ -211,12 +215,6 @@ export class StoredTimeline implements Timeline {
     this.nodesById.set(node.id, node);
     this.nodesByOrder.set(node.step.entry.order, node);
     return node;
-  }
-
-  private touch(node: Node): void {
-    if (node !== this.tail) {
-      this.changed.push(node);
-    }
   }
 
   private allNodes(): Node[] {
@@ -236,9 +234,7 @@ export class StoredTimeline implements Timeline {
           this.nodes.state.delete(this.noteKey(name));
         }
       }
-      if (id !== this.tail?.id) {
-        this.nodes.delete(id);
-      }
+      this.nodes.delete(id);
     }
     this.nodes.census.steps -= nodes.length;
   }

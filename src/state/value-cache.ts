@@ -6,7 +6,7 @@ const HEADER_BYTES = 4;
 /** A key's next value is about as long as its last, and then takes its place. */
 const SLACK_BYTES = 40;
 
-/** Where each of one store's cached values lies. */
+/** Where each of one task's cached values lies. */
 export type CacheIndex = Map<string, number>;
 
 interface Segment {
@@ -17,7 +17,7 @@ interface Segment {
 }
 
 /**
- * Recently written values, for all of an instance's stores, in a ring of fixed size. They are kept as bytes: as
+ * Recently written values, for all of an instance's tasks, in a ring of fixed size. They are kept as bytes: as
  * strings, their constant replacement would make the garbage collector double the heap.
  */
 export class ValueCache {

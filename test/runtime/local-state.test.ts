@@ -34,7 +34,7 @@ function deferred() {
 }
 
 describe.each([
-  ["LevelDB", () => LevelStores.open(temporaryFolder(), 0)],
+  ["LevelDB", () => LevelStores.open(temporaryFolder())],
   ["memory", async () => new MemoryStores()],
 ])("a store in %s", (_, openStores) => {
   it("keeps, lists and deletes keys, until it is destroyed", async () => {
@@ -69,7 +69,7 @@ describe.each([
 
 it("notices a write that LevelDB dropped from the middle of its log", async () => {
   const folder = temporaryFolder();
-  const stores = await LevelStores.open(folder, 0);
+  const stores = await LevelStores.open(folder);
   const store = await stores.open("t", 0);
   for (const key of ["a", "b", "c"]) {
     await store.write(new Map([[key, key.repeat(100_000)]]));
@@ -173,7 +173,7 @@ it.skipIf(!existsSync("/dev/full"))(
     await rig.feed({ k: 1, v: "a" });
     await rig.send([{ value: { k: 1, v: "b" } }]);
     const runOnDisk = async () =>
-      (await startRun(rig.topology, { ...rig.options, once: true, state: await LevelStores.open(folder, 0) })).done;
+      (await startRun(rig.topology, { ...rig.options, once: true, state: await LevelStores.open(folder) })).done;
     mkdirSync(join(folder, "t/0"), { recursive: true });
     // The first file that a new LevelDB writes. It removes the link when that fails.
     symlinkSync("/dev/full", join(folder, "t/0/MANIFEST-000001"));

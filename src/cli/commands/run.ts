@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { CupelError } from "../../errors.js";
 import { type RunOptions, runTopology } from "../../library/run.js";
 import type { RunWithSinks } from "../../sinks/run.js";
@@ -11,6 +12,8 @@ type RunInvocation = Invocation<Pick<RunOptions, "once" | "metrics"> & { workers
 
 export default async function run(invocation: RunInvocation): Promise<void> {
   const { options, logger } = invocation;
+  // By default the heap may grow to four times what is alive. Little is alive here, so collecting early is cheap.
+  setFlagsFromString("--heap-growing-percent=40");
   const running = await start(invocation);
   const interrupt = interruptSignal();
   const stopped = new Promise((resolve) => interrupt.addEventListener("abort", resolve)).then(() => {

@@ -72,10 +72,9 @@ export class InboxReader {
       return;
     }
     if (asItWas === undefined) {
-      // One of the message's changes may be refused under the same key, and that must come after the retraction.
-      this.intake.dispatch({ ...input, refused: [] });
+      // What it gives now may be quarantined under the same key, so the retraction comes first.
       this.processor.publisher.quarantine.retract(key);
-      this.intake.dispatch({ ...input, accepted: [] });
+      this.intake.dispatch(input);
     } else {
       // A new type can change the key, and the record must then leave the history of its old one.
       const leaving = this.intake.examineDelivery({ ...asItWas, mode: "withdraw" });

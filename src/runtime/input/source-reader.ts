@@ -1,7 +1,8 @@
-import { outcomeOf } from "../../errors.js";
+import { type BadInputError, outcomeOf } from "../../errors.js";
 import { arrivalPrefix, type Coordinates } from "../../flow/delivery.js";
 import type { Fetched, Message } from "../../log/log.js";
 import type { JsonMessage } from "../../outputs/codec.js";
+import type { Change } from "../../sources/change.js";
 import type { Decoder } from "../../sources/source.js";
 import type { FlowSource } from "../../topology/plan.js";
 import { sortableInteger } from "../../values/sortable.js";
@@ -18,6 +19,8 @@ export interface Pending {
   readonly message: Message;
   /** For another flow's table: the message as JSON text. */
   readonly json: JsonMessage | undefined;
+  /** Set if it was decoded ahead of its turn. */
+  outcome: readonly Change[] | BadInputError | undefined;
 }
 
 /** Decodes the messages of one source topic, and hands them to the intake. */
@@ -48,11 +51,25 @@ export class SourceReader {
       this.upstream ??= await Upstream.open(this.work.context, this.settings.flow);
       decoded = await this.upstream.decode(messages);
     }
-    return messages.map((message, index) => ({ partition, position, message, json: decoded[index] }));
+    return messages.map((message, index) => ({
+      partition,
+      position,
+      message,
+      json: decoded[index],
+      outcome: undefined,
+    }));
+  }
+
+  /** Decoding many messages in a row is quicker than decoding each between the other work. */
+  decodeAhead(upcoming: readonly Pending[]): void {
+    for (const pending of upcoming) {
+      pending.outcome ??= pending.json === undefined ? this.decode(pending.message) : undefined;
+    }
   }
 
   /** Returns a promise only where it has to wait. */
-  take({ partition, position, message, json }: Pending): Promise<void> | undefined {
+  take(pending: Pending): Promise<void> | undefined {
+    const { partition, position, message, json } = pending;
     if (this.settings.once && message.offset >= (position.endOffset ?? 0)) {
       return undefined;
     }
@@ -61,11 +78,17 @@ export class SourceReader {
       const delivery = this.upstream?.deliveryOf(at, message, json);
       return delivery && this.dispatch(this.intake.examineDelivery(delivery, true));
     }
-    const outcome = outcomeOf(() => this.decoder.decode(message));
+    const outcome = pending.outcome ?? this.decode(message);
+    // The backlog lives long enough for the rows to be copied by the garbage collector.
+    pending.outcome = undefined;
     if (this.loads !== undefined) {
       return this.loads.take(at, partition, message, outcome);
     }
     return this.dispatch(this.intake.examine(at, outcome, () => message));
+  }
+
+  private decode(message: Message): readonly Change[] | BadInputError {
+    return outcomeOf(() => this.decoder.decode(message));
   }
 
   private dispatch(input: Input): Promise<void> | undefined {

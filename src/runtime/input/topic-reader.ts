@@ -12,6 +12,7 @@ import { mergeByArrival, type Pending, SourceReader } from "./source-reader.js";
 
 const FETCH_BYTES = 1024 * 1024;
 const MESSAGES_PER_TURN = 128;
+const MESSAGES_PER_LOOK_AHEAD = 64;
 
 interface SourcePartition {
   readonly reader: SourceReader;
@@ -25,6 +26,7 @@ interface Backlog<Item = unknown> {
   next: number;
   /** Returns a promise only where it has to wait. */
   take(item: Item): Promise<void> | undefined;
+  lookAhead?(items: readonly Item[]): void;
   pass(item: Item): void;
   /** Moves past what the fetch skipped after its last message. */
   finish(): void;
@@ -100,6 +102,9 @@ export class TopicReader {
       while (backlog.next < backlog.items.length) {
         if (isBatchFull(this.work)) {
           return;
+        }
+        if (backlog.next % MESSAGES_PER_LOOK_AHEAD === 0) {
+          backlog.lookAhead?.(backlog.items.slice(backlog.next, backlog.next + MESSAGES_PER_LOOK_AHEAD));
         }
         const item = backlog.items[backlog.next];
         const waiting = backlog.take(item);
@@ -179,6 +184,7 @@ export class TopicReader {
       items,
       next: 0,
       take: (pending) => reader.take(pending),
+      lookAhead: (upcoming) => reader.decodeAhead(upcoming),
       pass: ({ position, message }) => {
         position.offset = message.offset + 1;
         position.lastRead = { offset: message.offset, timestampMs: message.timestampMs };

@@ -1,6 +1,6 @@
 import type { Classified } from "../../flow/classifier.js";
 import { columnsOfKey, keylessKey, keyOf } from "../../flow/keys.js";
-import type { Entry, Origin } from "../../history/entry.js";
+import type { Entry } from "../../history/entry.js";
 import { addRecord, addRecordAgain, applySweep, findEarlierSelf, withdrawRecord } from "../../history/history.js";
 import { horizonAt } from "../../history/lateness.js";
 import { isPastAllPositions } from "../../history/redelivery.js";
@@ -26,55 +26,79 @@ const TOO_LARGE: Finding = fatalFinding(
   `As JSON, the row has more than ${MAX_ROW_BYTES} bytes. Split it, or leave out its large columns.`,
 );
 
+/** A record on its way through the stages. */
+interface Job {
+  readonly classified: Classified;
+  /** The key of its row in quarantine, if it is fed back from there. */
+  readonly quarantinedAs: string | undefined;
+}
+
+/**
+ * Records go through each stage in groups. The code of all stages together does not fit the processor's caches, and
+ * taking one record at a time through all of them costs a third more.
+ */
+const GROUP_SIZE = 64;
+
 /** Applies records to the histories of the keys that this task owns. */
 export class Processor {
   readonly publisher: Publisher;
   private readonly markers: Markers;
+  private readonly groupSize: number;
+  private jobs: Job[] = [];
 
   constructor(private readonly work: Work) {
+    const { flow } = work.context.compiled;
+    const rules = [...flow.quality, ...flow.silver.flatMap((table) => table.quality)];
     this.publisher = new Publisher(work);
     this.markers = new Markers(work);
+    // A stop rule must halt the flow while its record is the one that is being read.
+    this.groupSize = rules.some(({ severity }) => severity === "stop") ? 1 : GROUP_SIZE;
   }
 
-  /** `quarantinedAs` is the key of the record's row in quarantine, if it is fed back from there. */
+  /** It may take effect only at the next `catchUp`. */
   applyRecord(classified: Classified, quarantinedAs?: string): void {
-    const { key, keyColumns, delivery } = classified;
-    if (this.isForgotten(classified)) {
+    if (quarantinedAs !== undefined) {
+      this.catchUp();
+    }
+    if (!this.isForgotten(classified)) {
+      this.jobs.push({ classified, quarantinedAs });
+    }
+    if (this.jobs.length >= this.groupSize || quarantinedAs !== undefined) {
+      this.catchUp();
+    }
+  }
+
+  /** Applies the records that are waiting. Must come before a commit, and before anything else touches the keys. */
+  catchUp(): void {
+    const { jobs } = this;
+    if (jobs.length === 0) {
       return;
     }
-    const rules = this.work.revisions.rulesFor(keyColumns);
-    const timeline = this.open(key, rules);
-    const entry = this.entryOf(classified, rules, timeline);
-    if (isTooLarge(entry.row.members)) {
-      if (quarantinedAs === undefined) {
-        this.publisher.quarantine.refuse({
-          at: entry.origin,
-          raw: undefined,
-          part: undefined,
-          key,
-          finding: TOO_LARGE,
-        });
+    this.jobs = [];
+    const entries = jobs.map(({ classified }) => this.entryOf(classified));
+    const timelines = new Map<string, StoredTimeline>();
+    for (const { classified } of jobs) {
+      if (!timelines.has(classified.key)) {
+        timelines.set(classified.key, this.open(classified));
       }
-      return;
     }
-    const wasOutsideBronze = quarantinedAs !== undefined && findEarlierSelf(timeline, entry) === undefined;
-    const difference = this.change(rules, timeline, entry, classified);
-    if (difference === undefined) {
-      if (quarantinedAs === undefined) {
-        this.publisher.quarantine.keepOut(key, entry, TOO_LATE);
-      }
-      return;
+    const differences = jobs.map((job, index) =>
+      this.revise(job, entries[index] as Entry, timelines.get(job.classified.key) as StoredTimeline),
+    );
+    for (const timeline of timelines.values()) {
+      timeline.save();
     }
-    timeline.save();
-    if (wasOutsideBronze) {
-      this.publisher.quarantine.retract(quarantinedAs);
-    }
-    this.publisher.publish(key, difference);
-    this.advanceClock(delivery.origin.receivedAtMs);
+    jobs.forEach(({ classified }, index) => {
+      this.publisher.publishBronze(classified.key, differences[index] as Difference);
+    });
+    jobs.forEach(({ classified }, index) => {
+      this.publisher.publishSilver(classified.key, differences[index] as Difference);
+    });
   }
 
   applyMarker(classified: Classified): void {
     const { load } = classified.delivery.origin;
+    this.catchUp();
     this.markers.add(classified);
     if (classified.kind === "absence" && load !== undefined) {
       this.publisher.staging.complete(load);
@@ -107,10 +131,11 @@ export class Processor {
   }
 
   /** A sweep that has not reached the key goes first, so that its events come in the order of the input. */
-  private open(key: string, rules: Rules): StoredTimeline {
+  private open({ key, keyColumns }: Classified): StoredTimeline {
     const timeline = new StoredTimeline(this.work.nodes, key);
     for (const sweep of this.work.checkpoint.sweeps) {
       if (sweep.kind === "marker") {
+        const rules = this.work.revisions.rulesFor(keyColumns);
         this.publisher.publish(key, applySweep(rules, timeline, this.markers.at(sweep.index)));
         timeline.save();
       }
@@ -118,12 +143,38 @@ export class Processor {
     return timeline;
   }
 
-  private entryOf(classified: Classified, rules: Rules, timeline: StoredTimeline): Entry {
+  private entryOf(classified: Classified): Entry {
     const { context, revisions, batch } = this.work;
+    const { keyColumns, delivery } = classified;
     const validation = { revision: revisions.current, runId: context.runId, atMs: batch.validatedAtMs() };
-    const entry = context.compiled.entries.record(classified, originOf(classified, timeline), validation);
-    const failures = rules.onTie === "conflict" ? revisions.failuresOf(entry, classified.keyColumns) : [];
+    const entry = context.compiled.entries.record(classified, delivery.origin, validation);
+    const failures = revisions.rulesFor(keyColumns).onTie === "conflict" ? revisions.failuresOf(entry, keyColumns) : [];
     return failures.length === 0 ? entry : { ...entry, findings: [...entry.findings, ...failures] };
+  }
+
+  private revise({ classified, quarantinedAs }: Job, checked: Entry, timeline: StoredTimeline): Difference {
+    const { quarantine } = this.publisher;
+    const { key, keyColumns } = classified;
+    const entry = withBefore(checked, classified, timeline);
+    if (isTooLarge(entry.row.members)) {
+      if (quarantinedAs === undefined) {
+        quarantine.refuse({ at: entry.origin, raw: undefined, part: undefined, key, finding: TOO_LARGE });
+      }
+      return NO_DIFFERENCE;
+    }
+    const wasOutsideBronze = quarantinedAs !== undefined && findEarlierSelf(timeline, entry) === undefined;
+    const difference = this.change(this.work.revisions.rulesFor(keyColumns), timeline, entry, classified);
+    if (difference === undefined) {
+      if (quarantinedAs === undefined) {
+        quarantine.keepOut(key, entry, TOO_LATE);
+      }
+      return NO_DIFFERENCE;
+    }
+    if (wasOutsideBronze) {
+      quarantine.retract(quarantinedAs);
+    }
+    this.advanceClock(entry.origin.receivedAtMs);
+    return difference;
   }
 
   private change(
@@ -168,8 +219,7 @@ function isTooLarge(json: string): boolean {
 }
 
 /** The row before the change is only worth hashing where the record could be taken for a redelivery. */
-function originOf({ delivery }: Classified, timeline: StoredTimeline): Origin {
-  const { origin, before } = delivery;
-  const needsBefore = before !== undefined && !isPastAllPositions(timeline, origin);
-  return needsBefore ? changeOrigin(origin, { before: digestOf(before()) }) : origin;
+function withBefore(entry: Entry, { delivery: { before } }: Classified, timeline: StoredTimeline): Entry {
+  const needsBefore = before !== undefined && !isPastAllPositions(timeline, entry.origin);
+  return needsBefore ? { ...entry, origin: changeOrigin(entry.origin, { before: digestOf(before()) }) } : entry;
 }

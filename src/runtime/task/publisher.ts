@@ -45,20 +45,28 @@ export class Publisher {
     this.staging = new Staging(work, (index, message) => this.writeSilver(index, message));
   }
 
-  publish(key: string, { bronze, silver }: Difference): void {
+  publish(key: string, difference: Difference): void {
+    this.publishBronze(key, difference);
+    this.publishSilver(key, difference);
+  }
+
+  publishBronze(key: string, { bronze }: Difference): void {
     for (const transition of bronze) {
-      this.publishBronze(key, transition);
+      this.publishTransition(key, transition);
       this.quarantine.follow(key, transition);
-    }
-    for (const [index, events] of silver.entries()) {
-      const opensAnother = events.some(({ event, until }) => event !== "retract" && until === undefined);
-      for (const event of events) {
-        this.publishSilver(key, index, event, opensAnother);
-      }
     }
   }
 
-  private publishBronze(key: string, transition: Transition<BronzeRow>): void {
+  publishSilver(key: string, { silver }: Difference): void {
+    silver.forEach((events, index) => {
+      const opensAnother = events.some(({ event, until }) => event !== "retract" && until === undefined);
+      for (const event of events) {
+        this.publishEvent(key, index, event, opensAnother);
+      }
+    });
+  }
+
+  private publishTransition(key: string, transition: Transition<BronzeRow>): void {
     const { batch, revisions, context } = this.work;
     const { before, after } = transition;
     const row = (after ?? before) as BronzeRow;
@@ -91,7 +99,7 @@ export class Publisher {
     }
   }
 
-  private publishSilver(key: string, index: number, silverEvent: SilverEvent, opensAnother: boolean): void {
+  private publishEvent(key: string, index: number, silverEvent: SilverEvent, opensAnother: boolean): void {
     const { batch, revisions, context } = this.work;
     const { event, version, until } = silverEvent;
     const table = context.compiled.flow.silver[index] as SilverTable;

@@ -37,7 +37,7 @@ export class Task implements Work {
     private readonly target: CommitTarget,
   ) {
     this.partition = target.changelog.partition;
-    this.nodes = new Nodes(state, context.control.schemas, checkpoint.census);
+    this.nodes = new Nodes(state, context.control.schemas, checkpoint.census, context.cache);
     this.headers = new HeaderCache(context.control.schemas);
     this.batch = new Batch(context.manifest.flow, this.partition, this.headers);
     this.processor = new Processor(this);
@@ -59,6 +59,7 @@ export class Task implements Work {
           await this.startCommit();
         }
         await this.gather();
+        this.processor.catchUp();
       }
       await this.flush();
       await this.trimInbox(this.checkpoint.inboxOffset);
@@ -73,11 +74,13 @@ export class Task implements Work {
     } finally {
       stop.removeEventListener("abort", interrupt);
       interrupt();
+      this.nodes.close();
       await Promise.allSettled([this.committing, this.files.close()]);
     }
   }
 
   async flush(): Promise<void> {
+    this.processor.catchUp();
     if (this.hasWork()) {
       await this.startCommit();
     }
@@ -115,6 +118,7 @@ export class Task implements Work {
     const { batch, context } = this;
     this.batch = new Batch(context.manifest.flow, this.partition, this.headers);
     this.committedAtMs = Date.now();
+    this.nodes.flush();
     this.committing = this.commitBatch(batch, this.state.seal(), JSON.stringify(this.checkpoint));
     this.committing.catch(() => this.interruption.abort());
   }

@@ -5,6 +5,7 @@ import type { Revisions } from "../../flow/revisions.js";
 import type { OutputCodec } from "../../outputs/codec.js";
 import type { Nodes } from "../../state/nodes.js";
 import type { Overlay } from "../../state/overlay.js";
+import type { ValueCache } from "../../state/value-cache.js";
 import type { Cluster } from "../deploy.js";
 import type { Batch } from "./batch.js";
 import type { Checkpoint } from "./checkpoint.js";
@@ -21,6 +22,7 @@ export interface FlowContext extends Cluster {
   readonly readsSources: boolean;
   /** It can grow while the flow runs. */
   partitionCount(topic: string): number;
+  readonly cache: ValueCache;
   /** The number of tasks on this instance, which share its memory. At least 1. */
   tasksHere(): number;
   /** An outage meets every task again and again, and is logged only now and then. */
