@@ -5,7 +5,7 @@ import { largeFile } from "./large-file.js";
 import { latency } from "./latency.js";
 import { manyFlows } from "./many-flows.js";
 import { recovery } from "./recovery.js";
-import { sinks } from "./sinks.js";
+import { otherSinks, sinks } from "./sinks.js";
 import { fourPartitions, onePartition } from "./throughput.js";
 import { lateEvents, rules, tenfold, withSchema, workers } from "./variants.js";
 
@@ -26,4 +26,5 @@ export const SCENARIOS: readonly Scenario[] = [
   recovery,
   manyFlows,
   sinks,
+  otherSinks,
 ];

@@ -15,21 +15,19 @@ import { inputFor } from "../workload/input.js";
 
 const TARGET_ROWS_PER_SECOND = 20_000;
 
-/** Each sink copies a finished bronze table, alone and in this process, so that the flow's own work is left out. */
 export const sinks: Scenario = {
   name: "sinks",
-  title: "Sinks, each alone on a finished bronze table",
+  title: "A sink alone, on the finished bronze table",
   async run(bench) {
-    const input = await inputFor(bench.log, standardWorkload(bench.scale), 1);
     const postgres = await startPostgres();
-    try {
-      await Trial.run(bench, cupel({ runArguments: ["--once"] }), input, async (trial) => {
-        await trial.runToEnd();
-        await repeat(bench, () => measureAll(bench, trial.job, postgres));
-      });
-    } finally {
-      await postgres.stop();
-    }
+    await onFinishedFlow(bench, 1, async (job) => {
+      try {
+        await measure(bench, job, "PostgreSQL", { postgres: { url: postgres.url, table: "copy" } });
+        await measureCopy(bench, postgres);
+      } finally {
+        await postgres.query("DROP TABLE IF EXISTS copy, plain");
+      }
+    }).finally(() => postgres.stop());
   },
   targets(median) {
     const thirdOfCopy = median("sinks", "Plain COPY", "rowsPerSecond") / 3;
@@ -39,17 +37,29 @@ export const sinks: Scenario = {
   },
 };
 
-async function measureAll(bench: Bench, job: Job, postgres: Postgres): Promise<void> {
-  const topic = `${job.name}.copy`;
-  try {
-    await measure(bench, job, "PostgreSQL", { postgres: { url: postgres.url, table: "copy" } });
-    await measureCopy(bench, postgres);
-    await measure(bench, job, "Delta Lake", { delta: { path: `delta-${Date.now()}` } });
-    await measure(bench, job, "Kafka", { kafka: { topic } });
-  } finally {
-    await postgres.query("DROP TABLE IF EXISTS copy, plain");
-    await bench.log.deleteTopics([topic, `${job.name}.customers.copy.checkpoint`]);
-  }
+/** Scattered updates make each Delta commit rewrite the whole table, so the full workload would take too long. */
+export const otherSinks: Scenario = {
+  name: "other-sinks",
+  title: "A sink alone, on a tenth of that table",
+  run: (bench) =>
+    onFinishedFlow(bench, 0.1, async (job) => {
+      const topic = `${job.name}.copy`;
+      try {
+        await measure(bench, job, "Delta Lake", { delta: { path: `delta-${Date.now()}` } });
+        await measure(bench, job, "Kafka", { kafka: { topic } });
+      } finally {
+        await bench.log.deleteTopics([topic, `${job.name}.customers.copy.checkpoint`]);
+      }
+    }),
+};
+
+/** Each sink runs alone and in this process, so that the flow's own work is left out. */
+async function onFinishedFlow(bench: Bench, share: number, measureSinks: (job: Job) => Promise<void>): Promise<void> {
+  const input = await inputFor(bench.log, standardWorkload(share * bench.scale), 1);
+  await Trial.run(bench, cupel({ runArguments: ["--once"] }), input, async (trial) => {
+    await trial.runToEnd();
+    await repeat(bench, () => measureSinks(trial.job));
+  });
 }
 
 /** Counts the events that the sink has committed, over the time from its joining to its last commit. */
