@@ -33,7 +33,7 @@ export const sinks: Scenario = {
     const thirdOfCopy = median("sinks", "Plain COPY", "rowsPerSecond") / 3;
     const rate = median("sinks", "PostgreSQL", "rowsPerSecond");
     const limit = Math.min(TARGET_ROWS_PER_SECOND, thirdOfCopy || TARGET_ROWS_PER_SECOND);
-    return [atLeast("PostgreSQL sink: 20,000 rows/s, or a third of a plain COPY", rate, limit, "rows/s")];
+    return [atLeast("PostgreSQL sink: 20,000 rows/s, or a third of a plain COPY", rate, limit, " rows/s")];
   },
 };
 
