@@ -33,10 +33,7 @@ interface Job {
   readonly quarantinedAs: string | undefined;
 }
 
-/**
- * Records go through each stage in groups. The code of all stages together does not fit the processor's caches, and
- * taking one record at a time through all of them costs a third more.
- */
+/** Taking a group of records through each stage is quicker than taking each record through all stages. */
 const GROUP_SIZE = 64;
 
 /** Applies records to the histories of the keys that this task owns. */
