@@ -21,8 +21,20 @@ function tuningFor(tasksHere: number): DatabaseOptions<string, string> {
   };
 }
 
+/**
+ * What abstract-level asks of every implementation's batch. Its public batch can be written only once, and then holds
+ * its megabytes until the next full garbage collection.
+ */
+interface NativeBatch {
+  _put(key: string, value: string | Buffer): void;
+  _del(key: string): void;
+  _write(options: object): Promise<void>;
+  _clear(): void;
+}
+
 class LevelStore implements Store {
   private link = 0;
+  private batch: NativeBatch | undefined;
 
   private constructor(private readonly db: Level) {}
 
@@ -53,17 +65,19 @@ class LevelStore implements Store {
 
   async write(changes: Changes): Promise<void> {
     try {
-      const batch = this.db.batch();
+      this.batch ??= this.db.batch() as unknown as NativeBatch;
+      const { batch } = this;
+      batch._clear();
       for (const [key, value] of changes) {
         if (value === null) {
-          batch.del(key);
+          batch._del(key);
         } else {
-          batch.put(key, value);
+          batch._put(key, value);
         }
       }
-      batch.del(LINK_PREFIX + this.link);
-      batch.put(LINK_PREFIX + ++this.link, "");
-      await batch.write();
+      batch._del(LINK_PREFIX + this.link);
+      batch._put(LINK_PREFIX + ++this.link, "");
+      await batch._write({});
     } catch (error) {
       throw translate(error, this.db.location);
     }

@@ -12,7 +12,7 @@ export class MemoryStore implements Store {
       if (value === null) {
         this.entries.delete(key);
       } else {
-        this.entries.set(key, value);
+        this.entries.set(key, value.toString());
       }
     }
   }

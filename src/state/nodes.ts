@@ -1,12 +1,13 @@
 import { CorruptedError, CupelError, messageOf } from "../errors.js";
 import type { Arrivals, Step } from "../history/timeline.js";
 import type { StoredRow } from "../values/stored-row.js";
+import { FieldReader, FieldWriter, present } from "./fields.js";
 import { HEAD_PREFIX } from "./keys.js";
 import type { Overlay } from "./overlay.js";
-import { decodeSlots, encodeSlots, homeText, type Reference, referTo, type SchemaIds, type Slot } from "./row-slots.js";
+import { indexOfRow, type Reference, readSlots, referTo, type SchemaIds, type Slot, writeSlots } from "./row-slots.js";
 import { StepBlocks } from "./step-blocks.js";
-import { decodeStep, encodeStep, present } from "./step-codec.js";
-import type { CacheIndex, ValueCache } from "./value-cache.js";
+import { forEachRow, readStep, writeStep } from "./step-codec.js";
+import type { Owner, ValueCache } from "./value-cache.js";
 
 /** A step as it is stored. */
 export interface Node {
@@ -17,9 +18,6 @@ export interface Node {
   step: Step;
   /** Later steps refer to these by position, so a slot is never taken away. */
   slots: Slot[];
-  encodedStep: string;
-  /** As it was last written, if that was since it was read. */
-  text: string | undefined;
 }
 
 /** Where a key's timeline ends, and what belongs to the key and not to any one step. */
@@ -37,16 +35,13 @@ export interface Census {
   lastStepId: number;
 }
 
-const SEPARATOR = "\x1e";
-
-/** A head's fields, which in the cache are followed by those of its last node. */
-const HEAD_FIELDS = 5;
-
 /** Reads and writes the nodes of all of a task's timelines, from its take-over until it stops. */
 export class Nodes {
   private readonly blocks: StepBlocks;
-  private readonly cached: CacheIndex = new Map();
+  private readonly owner: Owner;
+  private readonly fields = new FieldWriter();
 
+  /** In the cache, a key's head is followed by its last node. */
   constructor(
     readonly state: Overlay,
     private readonly schemas: SchemaIds,
@@ -54,109 +49,138 @@ export class Nodes {
     private readonly cache: ValueCache,
   ) {
     this.blocks = new StepBlocks(state, census);
+    this.owner = cache.newOwner();
+  }
+
+  /** The size of the steps that the next `flush` adds to the state. */
+  get unflushedBytes(): number {
+    return this.blocks.unflushedBytes;
   }
 
   readHead(key: string): Head | undefined {
-    const text = this.cache.get(this.cached, key) ?? this.state.get(HEAD_PREFIX + key);
+    const text = this.cache.get(this.owner, key) ?? this.state.get(HEAD_PREFIX + key);
     if (text === undefined) {
       return undefined;
     }
-    const parts = text.split(SEPARATOR);
-    const id = Number(parts[0]);
-    const last = parts.length > HEAD_FIELDS ? this.decode(id, parts, HEAD_FIELDS) : this.read(id);
-    const { entry } = last.step;
-    const arrivals: Arrivals = {
-      newest: parts[2] || entry.origin.arrival,
-      newestPlace: parts[3] || entry.place,
-      newestFollower: present(parts[4]),
-    };
-    return { last, arrivals, horizonId: Number(parts[1]) };
+    const fields = new FieldReader(text);
+    const id = fields.count();
+    const horizonId = fields.count();
+    const newest = fields.textOr("");
+    const newestPlace = fields.textOr("");
+    const newestFollower = fields.text();
+    const last = fields.isAtEnd ? this.read(id) : this.decode(id, fields);
+    const { origin, place } = last.step.entry;
+    const arrivals = { newest: newest || origin.arrival, newestPlace: newestPlace || place, newestFollower };
+    return { last, arrivals, horizonId };
   }
 
-  /** The last node must have been written, if it has changed. */
-  writeHead(key: string, { last, arrivals, horizonId }: Head): void {
+  /** Writes the last node too, if it `hasChanged`. */
+  writeHead(key: string, { last, arrivals, horizonId }: Head, hasChanged: boolean): void {
+    const { fields } = this;
     const { entry } = last.step;
-    const text = [
-      last.id,
-      horizonId,
-      arrivals.newest === entry.origin.arrival ? "" : arrivals.newest,
-      arrivals.newestPlace === entry.place ? "" : arrivals.newestPlace,
-      arrivals.newestFollower,
-    ].join(SEPARATOR);
-    this.state.put(HEAD_PREFIX + key, text);
-    const isWhole = last.slots.every(({ reference }) => reference === undefined);
-    const lastText = (isWhole ? last.text : undefined) ?? this.encode(last, true);
-    this.cache.set(this.cached, key, text + SEPARATOR + lastText);
+    fields.reset();
+    fields.count(last.id);
+    fields.count(horizonId);
+    fields.textUnless(arrivals.newest, entry.origin.arrival);
+    fields.textUnless(arrivals.newestPlace, entry.place);
+    fields.text(arrivals.newestFollower);
+    this.state.put(HEAD_PREFIX + key, fields.toString());
+
+    const nodeStart = fields.length;
+    this.encode(last, true);
+    this.cache.set(this.owner, key, fields);
+    if (hasChanged && last.slots.every(isHome)) {
+      this.blocks.set(last.id, fields, nodeStart);
+    } else if (hasChanged) {
+      this.write(last);
+    }
   }
 
   deleteHead(key: string): void {
     this.state.delete(HEAD_PREFIX + key);
-    this.cache.set(this.cached, key, null);
+    this.cache.delete(this.owner, key);
   }
 
   read(id: number): Node {
-    return this.decode(id, this.partsOf(id), 0);
+    return this.decode(id, this.fieldsOf(id));
   }
 
   write(node: Node): void {
-    node.text = this.encode(node, false);
-    this.blocks.set(node.id, node.text);
+    this.fields.reset();
+    this.encode(node, false);
+    this.blocks.set(node.id, this.fields, 0);
   }
 
   delete(id: number): void {
-    this.blocks.set(id, "");
+    this.fields.reset();
+    this.blocks.set(id, this.fields, 0);
   }
 
   create(step: Step, links: number[], previous: Node | undefined): Node {
-    const node: Node = { id: this.blocks.newId(), links, step, slots: [], encodedStep: "", text: undefined };
+    const slots: Slot[] = [];
+    addSlots(slots, step, previous);
     this.census.steps++;
-    setStep(node, step, previous);
-    return node;
+    const rowsLength = slots.reduce((sum, { row }) => sum + row.members.length, 0);
+    return { id: this.blocks.newId(rowsLength), links, step, slots };
   }
 
-  /** Must come before each commit. */
+  /** Must come before each commit, and after the commit before has reached the store. */
   flush(): void {
     this.blocks.flush();
   }
 
-  /** The cache outlives the task, and would keep its keys. */
-  close(): void {
-    this.cached.clear();
+  private encode({ links, slots, step }: Node, whole: boolean): void {
+    const { fields } = this;
+    fields.count(links.length);
+    for (const link of links) {
+      fields.count(link ?? 0);
+    }
+    writeSlots(fields, slots, this.schemas, whole);
+    writeStep(fields, step, slots);
   }
 
-  private encode({ links, slots, encodedStep }: Node, whole: boolean): string {
-    return [links.join(","), encodeSlots(slots, this.schemas, whole), encodedStep].join(SEPARATOR);
-  }
-
-  private partsOf(id: number): string[] {
-    return present(this.blocks.get(id)).split(SEPARATOR);
-  }
-
-  private readonly homeOf = ({ stepId, slot }: Reference): string => homeText(present(this.partsOf(stepId)[1]), slot);
-
-  private decode(id: number, parts: readonly string[], start: number): Node {
+  private decode(id: number, fields: FieldReader): Node {
     try {
-      const linkText = present(parts[start]);
-      const links = linkText === "" ? [] : linkText.split(",").map(Number);
-      const slots = decodeSlots(present(parts[start + 1]), this.schemas, this.homeOf);
-      const encodedStep = present(parts[start + 2]);
-      const rows = slots.map((slot) => slot.row);
-      return { id, links, step: decodeStep(encodedStep, rows), slots, encodedStep, text: undefined };
+      const links = readLinks(fields);
+      const slots = readSlots(fields, this.schemas, this.homeOf);
+      return { id, links, step: readStep(fields, slots), slots };
     } catch (error) {
       throw error instanceof CupelError
         ? error
         : new CorruptedError(`A stored step is unreadable: ${messageOf(error)}`);
     }
   }
+
+  private fieldsOf(id: number): FieldReader {
+    return new FieldReader(present(this.blocks.get(id)));
+  }
+
+  private readonly homeOf = ({ stepId, slot }: Reference): string => {
+    const fields = this.fieldsOf(stepId);
+    readLinks(fields);
+    // A home is whole, so the step's other rows need not be completed.
+    return present(readSlots(fields, this.schemas, () => "")[slot]).row.members;
+  };
 }
 
-/** Gives a node its step, and a slot to each of the step's rows that has none. */
-export function setStep(node: Node, step: Step, previous: Node | undefined): void {
-  const { slots } = node;
-  node.step = step;
-  node.encodedStep = encodeStep(step, (row) => {
-    const known = slots.findIndex((slot) => sameRow(slot.row, row));
-    return known >= 0 ? known : slots.push(slotFor(row, step, previous)) - 1;
+function readLinks(fields: FieldReader): number[] {
+  const links: number[] = [];
+  for (let left = fields.count(); left > 0; left--) {
+    links.push(fields.count());
+  }
+  return links;
+}
+
+function isHome({ reference }: Slot): boolean {
+  return reference === undefined;
+}
+
+/** Gives a slot to each of the step's rows that has none. */
+export function addSlots(slots: Slot[], step: Step, previous: Node | undefined): void {
+  forEachRow(step, (row) => {
+    if (indexOfRow(slots, row) < 0) {
+      slots.push(slotFor(row, step, previous));
+    }
   });
 }
 
@@ -169,10 +193,6 @@ export function slotFor(row: StoredRow, step: Step, previous: Node | undefined):
   const isDuplicate = row === step.entry.row && latest?.content === step.entry.content;
   const similarText = isDuplicate ? latest.row.members : row.members;
   const index = previous.slots.findIndex((slot) => slot.row.members === similarText);
-  const similar = previous.slots[index];
+  const similar = index < 0 ? undefined : previous.slots[index];
   return { row, reference: similar && referTo(row, similar, previous.id, index) };
-}
-
-function sameRow(left: StoredRow, right: StoredRow): boolean {
-  return left === right || (left.members === right.members && left.schema === right.schema);
 }

@@ -4,6 +4,10 @@ import { quote } from "../values/json-writer.js";
 
 const ORIGIN_FORMAT = 1;
 const OPERATIONS = ["upsert", "insert", "delete", "truncate", "absence"] as const;
+const OPENING = `[${ORIGIN_FORMAT},"`;
+const TEXT = String.raw`"([^"\\]*)"`;
+/** An origin without escapes or extras, as nearly all from a topic are. */
+const PLAIN = new RegExp(String.raw`^\[${ORIGIN_FORMAT},${TEXT},${TEXT},(\d+),(\d+),(\d),${TEXT},${TEXT},${TEXT}\]$`);
 const NONE: readonly string[] = [];
 
 /** The rare parts of an origin. */
@@ -37,28 +41,49 @@ export function encodeOrigin(origin: Origin): string {
 
 /** Joined by hand, as this runs for every record. Ids, arrivals and times need no escapes. */
 function toText(origin: Origin): string {
-  const { before, unavailable, load, fileName, line, markerRow } = origin;
   const operation = OPERATIONS.indexOf(origin.inserts && origin.operation === "upsert" ? "insert" : origin.operation);
-  const parts = [
-    `[${ORIGIN_FORMAT},"${origin.recordId}","${origin.arrival}",${origin.source},${origin.receivedAtMs},${operation}`,
-    `${quote(origin.code)},"${origin.committedAt ?? ""}",${quote(origin.position ?? "")}`,
-  ];
-  if (unavailable.length > 0 || (before ?? load ?? fileName ?? line ?? markerRow) !== undefined) {
-    const extras: Extras = {
-      before,
-      unavailable: unavailable.length > 0 ? unavailable : undefined,
-      load: load && [load.id, load.place],
-      file: fileName,
-      line,
-      row: markerRow,
-    };
-    parts.push(JSON.stringify(extras));
+  const where = `${OPENING}${origin.recordId}","${origin.arrival}",${origin.source},${origin.receivedAtMs}`;
+  const what = `${operation},${quote(origin.code)},"${origin.committedAt ?? ""}",${quote(origin.position ?? "")}`;
+  return `${where},${what}${extrasText(origin)}]`;
+}
+
+function extrasText({ before, unavailable, load, fileName, line, markerRow }: Origin): string {
+  if (unavailable.length === 0 && (before ?? load ?? fileName ?? line ?? markerRow) === undefined) {
+    return "";
   }
-  return `${parts.join(",")}]`;
+  const extras: Extras = {
+    before,
+    unavailable: unavailable.length > 0 ? unavailable : undefined,
+    load: load && [load.id, load.place],
+    file: fileName,
+    line,
+    row: markerRow,
+  };
+  return `,${JSON.stringify(extras)}`;
+}
+
+/** `JSON.parse` enters every short text in the engine's table of names, which costs more than reading the rest. */
+function parse(text: string): Encoded {
+  const match = PLAIN.exec(text);
+  if (match === null) {
+    return JSON.parse(text);
+  }
+  const part = (group: number): string => match[group] as string;
+  return [
+    ORIGIN_FORMAT,
+    part(1),
+    part(2),
+    Number(part(3)),
+    Number(part(4)),
+    Number(part(5)),
+    part(6),
+    part(7),
+    part(8),
+  ];
 }
 
 export function decodeOrigin(text: string): Origin {
-  const encoded: Encoded = JSON.parse(text);
+  const encoded = parse(text);
   if (encoded[0] !== ORIGIN_FORMAT) {
     throw newerFormat("A record's origin", encoded[0]);
   }

@@ -1,8 +1,8 @@
-import type { Changes, Store } from "./store.js";
+import type { Change, Changes, Store } from "./store.js";
 
 /** A task's state as its next record must see it: the store, under the changes that have not reached it yet. */
 export class Overlay {
-  private pending = new Map<string, string | null>();
+  private pending = new Map<string, Change>();
   private sealed: Changes | undefined;
 
   constructor(readonly store: Store) {}
@@ -16,10 +16,10 @@ export class Overlay {
     if (value === undefined) {
       value = this.sealed?.get(key);
     }
-    return value === undefined ? this.store.get(key) : (value ?? undefined);
+    return value === undefined ? this.store.get(key) : value?.toString();
   }
 
-  put(key: string, value: string): void {
+  put(key: string, value: string | Buffer): void {
     this.pending.set(key, value);
   }
 
@@ -37,7 +37,7 @@ export class Overlay {
   }
 
   /** Hands over the changes of one commit. Those of the commit before must be in the store by now. */
-  seal(): Map<string, string | null> {
+  seal(): Map<string, Change> {
     const changes = this.pending;
     this.sealed = changes;
     this.pending = new Map();

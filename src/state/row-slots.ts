@@ -1,6 +1,6 @@
 import type { Schema } from "../values/schema.js";
 import { StoredRow } from "../values/stored-row.js";
-import { present } from "./step-codec.js";
+import type { FieldReader, FieldWriter } from "./fields.js";
 
 /** Names schemas by a short id that every instance understands. */
 export interface SchemaIds {
@@ -23,7 +23,7 @@ export interface Slot {
   readonly reference: Reference | undefined;
 }
 
-const SEPARATOR = "\x1f";
+const NO_REFERENCE = 0;
 const SURROGATE_MASK = 0xfc00;
 const HIGH_SURROGATE = 0xd800;
 const LOW_SURROGATE = 0xdc00;
@@ -55,48 +55,58 @@ function sharedLength(left: string, right: string, direction: "forwards" | "back
   return (unitAt(left, length - 1) & SURROGATE_MASK) === firstHalf ? length - 1 : length;
 }
 
-/** Written `whole`, as for the cache, a row can be read without its home. */
-export function encodeSlots(slots: readonly Slot[], schemas: SchemaIds, whole: boolean): string {
-  let text = "";
-  for (const { row, reference } of slots) {
-    text += `${text === "" ? "" : SEPARATOR}${schemas.idOf(row.schema)}${SEPARATOR}`;
-    if (reference === undefined) {
-      text += SEPARATOR + row.members;
-    } else {
-      const { stepId, slot, prefixLength, suffixLength } = reference;
-      const { length } = row.members;
-      const own = whole ? row.members : row.members.slice(prefixLength, Math.max(0, length - suffixLength));
-      text += `${stepId},${slot},${prefixLength},${suffixLength},${length}${SEPARATOR}${own}`;
+/** -1 if no slot holds such a row. */
+export function indexOfRow(slots: readonly Slot[], row: StoredRow): number {
+  for (let index = 0; index < slots.length; index++) {
+    const held = (slots[index] as Slot).row;
+    if (held === row || (held.members === row.members && held.schema === row.schema)) {
+      return index;
     }
   }
-  return text;
+  return -1;
 }
 
-export function decodeSlots(text: string, schemas: SchemaIds, homeOf: (reference: Reference) => string): Slot[] {
-  const fields = text.split(SEPARATOR);
-  const slots: Slot[] = [];
-  for (let index = 0; index < fields.length; index += 3) {
-    const schema = schemas.schemaOf(present(fields[index]));
-    const referenceText = present(fields[index + 1]);
-    let members = present(fields[index + 2]);
-    let reference: Reference | undefined;
-    if (referenceText !== "") {
-      const [stepId = 0, slot = 0, prefixLength = 0, suffixLength = 0, length = 0] = referenceText
-        .split(",")
-        .map(Number);
-      reference = { stepId, slot, prefixLength, suffixLength };
-      if (members.length < length) {
-        const home = homeOf(reference);
-        const missingLength = length - prefixLength - members.length;
-        members = home.slice(0, prefixLength) + members + home.slice(home.length - missingLength);
+/** Written `whole`, as for the cache, a row can be read without its home. */
+export function writeSlots(fields: FieldWriter, slots: readonly Slot[], schemas: SchemaIds, whole: boolean): void {
+  fields.count(slots.length);
+  for (const { row, reference } of slots) {
+    const { members } = row;
+    fields.text(schemas.idOf(row.schema));
+    if (reference === undefined) {
+      fields.count(NO_REFERENCE);
+      fields.text(members);
+    } else {
+      const { stepId, slot, prefixLength, suffixLength } = reference;
+      for (const count of [stepId, slot, prefixLength, suffixLength, members.length]) {
+        fields.count(count);
       }
+      fields.text(whole ? members : members.slice(prefixLength, Math.max(0, members.length - suffixLength)));
+    }
+  }
+}
+
+/** `homeOf` gives the text of the row that a reference points to. */
+export function readSlots(fields: FieldReader, schemas: SchemaIds, homeOf: (reference: Reference) => string): Slot[] {
+  const slots: Slot[] = [];
+  for (let left = fields.count(); left > 0; left--) {
+    const schema = schemas.schemaOf(fields.text());
+    const reference = readReference(fields);
+    const length = reference === undefined ? 0 : fields.count();
+    let members = fields.text();
+    if (reference !== undefined && members.length < length) {
+      const home = homeOf(reference);
+      const missingLength = length - reference.prefixLength - members.length;
+      members = home.slice(0, reference.prefixLength) + members + home.slice(home.length - missingLength);
     }
     slots.push({ row: new StoredRow(members, schema), reference });
   }
   return slots;
 }
 
-/** The text of one slot that is its row's home, without decoding the others. */
-export function homeText(text: string, slot: number): string {
-  return present(text.split(SEPARATOR)[slot * 3 + 2]);
+function readReference(fields: FieldReader): Reference | undefined {
+  const stepId = fields.count();
+  if (stepId === NO_REFERENCE) {
+    return undefined;
+  }
+  return { stepId, slot: fields.count(), prefixLength: fields.count(), suffixLength: fields.count() };
 }

@@ -1,9 +1,10 @@
+import { ByteWriter } from "../values/byte-writer.js";
 import { sortableInteger } from "../values/sortable.js";
 import { STEP_PREFIX } from "./keys.js";
 import type { Overlay } from "./overlay.js";
 
 const STEPS_PER_BLOCK = 8;
-/** Past this a block takes no more steps, so that reading or changing one never costs much more than itself. */
+/** With rows of this length a block takes no more steps, so that reading or changing one never costs much more than itself. */
 const FULL_BLOCK_LENGTH = 8192;
 const SEPARATOR = "\x1d";
 
@@ -12,73 +13,104 @@ const SEPARATOR = "\x1d";
  * compact again and again, and fewer entries are fewer changelog messages.
  */
 export class StepBlocks {
-  /** The block of the newest id, until it is full or committed. */
-  private newest: { readonly number: number; readonly texts: string[]; length: number } | undefined;
+  /** Steps whose blocks are in the state are changed there. Those from this id on wait in `fresh`. */
+  private firstFreshId: number;
+  private readonly fresh = new ByteWriter();
+  /** Where each fresh step's latest form starts and ends, by its distance from the first. */
+  private starts: number[] = [];
+  private ends: number[] = [];
+  private newestBlockLength: number = FULL_BLOCK_LENGTH;
+  /** The last flush's blocks, which the state has views of until they are committed. */
+  private readonly flushed = new ByteWriter();
 
   constructor(
     private readonly state: Overlay,
     private readonly counter: { lastStepId: number },
-  ) {}
+  ) {
+    this.firstFreshId = nextBlockStart(counter.lastStepId);
+  }
 
-  newId(): number {
-    if (
-      this.newest !== undefined &&
-      (this.newest.length > FULL_BLOCK_LENGTH || isLastInBlock(this.counter.lastStepId))
-    ) {
-      this.flush();
+  get unflushedBytes(): number {
+    return this.fresh.length;
+  }
+
+  newId(rowsLength: number): number {
+    const { counter } = this;
+    const isFull = this.newestBlockLength >= FULL_BLOCK_LENGTH;
+    counter.lastStepId = isFull ? nextBlockStart(counter.lastStepId) : counter.lastStepId + 1;
+    const startsBlock = counter.lastStepId % STEPS_PER_BLOCK === 0;
+    this.newestBlockLength = (startsBlock ? 0 : this.newestBlockLength) + rowsLength;
+    while (this.starts.length <= counter.lastStepId - this.firstFreshId) {
+      this.starts.push(0);
+      this.ends.push(0);
     }
-    if (this.newest === undefined) {
-      this.newest = { number: blockOf(this.counter.lastStepId) + 1, texts: [], length: 0 };
-      this.counter.lastStepId = this.newest.number * STEPS_PER_BLOCK - 1;
-    }
-    return ++this.counter.lastStepId;
+    return counter.lastStepId;
   }
 
   get(id: number): string | undefined {
-    return this.textsOf(blockOf(id))[id % STEPS_PER_BLOCK] || undefined;
-  }
-
-  /** Empty text removes the step. */
-  set(id: number, text: string): void {
-    const number = blockOf(id);
-    const texts = this.textsOf(number);
-    texts[id % STEPS_PER_BLOCK] = text;
-    if (number === this.newest?.number) {
-      this.newest.length += text.length;
-    } else {
-      this.store(number, texts);
+    const index = id - this.firstFreshId;
+    if (index < 0) {
+      return this.storedTexts(id)[id % STEPS_PER_BLOCK] || undefined;
     }
+    return this.fresh.bytes.toString(undefined, this.starts[index] ?? 0, this.ends[index] ?? 0) || undefined;
   }
 
-  /** Must come before each commit. */
-  flush(): void {
-    if (this.newest !== undefined) {
-      this.store(this.newest.number, this.newest.texts);
-      this.newest = undefined;
+  /** The step is what the writer holds from `start` on. If that is nothing, it is removed. */
+  set(id: number, { bytes, length }: ByteWriter, start: number): void {
+    const index = id - this.firstFreshId;
+    if (index >= 0) {
+      this.starts[index] = this.fresh.length;
+      this.fresh.copy(bytes, start, length);
+      this.ends[index] = this.fresh.length;
+      return;
     }
-  }
-
-  private textsOf(number: number): string[] {
-    return number === this.newest?.number ? this.newest.texts : (this.state.get(keyOf(number))?.split(SEPARATOR) ?? []);
-  }
-
-  private store(number: number, texts: readonly string[]): void {
+    const texts = this.storedTexts(id);
+    texts[id % STEPS_PER_BLOCK] = bytes.toString(undefined, start, length);
     if (texts.some((text) => text !== "")) {
-      this.state.put(keyOf(number), texts.join(SEPARATOR));
+      this.state.put(keyOf(id), texts.join(SEPARATOR));
     } else {
-      this.state.delete(keyOf(number));
+      this.state.delete(keyOf(id));
     }
+  }
+
+  /** Must come before each commit, and after the commit before has reached the store. */
+  flush(): void {
+    const { flushed, starts } = this;
+    flushed.reset();
+    flushed.reserve(this.fresh.length + starts.length);
+    for (let first = 0; first < starts.length; first += STEPS_PER_BLOCK) {
+      this.flushBlock(first, Math.min(starts.length, first + STEPS_PER_BLOCK));
+    }
+    this.fresh.reset();
+    this.starts = [];
+    this.ends = [];
+    this.firstFreshId = nextBlockStart(this.counter.lastStepId);
+    this.newestBlockLength = FULL_BLOCK_LENGTH;
+  }
+
+  private flushBlock(first: number, end: number): void {
+    const { flushed } = this;
+    const blockStart = flushed.length;
+    for (let index = first; index < end; index++) {
+      flushed.copy(this.fresh.bytes, this.starts[index] ?? 0, this.ends[index] ?? 0);
+      flushed.utf8(SEPARATOR);
+    }
+    const hasSteps = flushed.length - blockStart > end - first;
+    if (hasSteps) {
+      this.state.put(keyOf(this.firstFreshId + first), flushed.view(blockStart));
+    }
+  }
+
+  private storedTexts(id: number): string[] {
+    return this.state.get(keyOf(id))?.split(SEPARATOR) ?? [];
   }
 }
 
-function blockOf(id: number): number {
-  return Math.floor(id / STEPS_PER_BLOCK);
+function nextBlockStart(id: number): number {
+  return (Math.floor(id / STEPS_PER_BLOCK) + 1) * STEPS_PER_BLOCK;
 }
 
-function isLastInBlock(id: number): boolean {
-  return id % STEPS_PER_BLOCK === STEPS_PER_BLOCK - 1;
-}
-
-function keyOf(number: number): string {
-  return STEP_PREFIX + sortableInteger(number);
+/** The key of the block that holds the step. */
+function keyOf(id: number): string {
+  return STEP_PREFIX + sortableInteger(Math.floor(id / STEPS_PER_BLOCK));
 }

@@ -1,73 +1,107 @@
-import { CorruptedError } from "../errors.js";
 import { type Entry, type EntryKind, orderOf, type Placing } from "../history/entry.js";
 import { logPosition } from "../history/redelivery.js";
 import type { SilverSummary, Step, ValidRecord, Version } from "../history/timeline.js";
 import { type Finding, NO_FINDINGS } from "../values/finding.js";
-import type { StoredRow } from "../values/stored-row.js";
+import { EMPTY_ROW, type StoredRow } from "../values/stored-row.js";
+import { FieldReader, FieldWriter, present } from "./fields.js";
 import { decodeOrigin, encodeOrigin } from "./origin-codec.js";
+import { indexOfRow, type Slot } from "./row-slots.js";
 
-// A step is a list of fields. JSON and sortable text hold no control characters, so one can separate them. Most
-// fields repeat another, such as a version's start and its record's time, and are then left empty.
-const SEPARATOR = "\x1f";
-const DIGIT_ZERO = 0x30;
-const NOTHING = "-";
-const NEW_ENTRY = "+";
+const NEW_ENTRY = 0;
+const NO_ROW = 0;
 const KINDS: readonly EntryKind[] = ["upsert", "delete", "truncate", "absence", "vacant"];
 const PLACINGS: readonly Placing[] = ["own", "arrival", "follows"];
+const NO_COLUMNS: readonly string[] = [];
+const MARKER_SLOTS: readonly Slot[] = [{ row: EMPTY_ROW, reference: undefined }];
 
-/** Encodes a step. Its rows are stored beside it, and `slotOf` says where. */
-export function encodeStep(step: Step, slotOf: (row: StoredRow) => number): string {
-  return new StepWriter(slotOf).write(step);
+/** The step's rows are stored beside it, in the slots. */
+export function writeStep(fields: FieldWriter, step: Step, slots: readonly Slot[]): void {
+  new StepWriter(fields, slots).write(step);
 }
 
-export function decodeStep(text: string, rows: readonly StoredRow[]): Step {
-  return new StepReader(text.split(SEPARATOR), rows).read();
+export function readStep(fields: FieldReader, slots: readonly Slot[]): Step {
+  return new StepReader(fields, slots).read();
+}
+
+/** Calls `visit` with every row that `writeStep` needs a slot for. */
+export function forEachRow({ entry, summary }: Step, visit: (row: StoredRow) => void): void {
+  const visitOther = (row: StoredRow | undefined): void => {
+    if (row !== undefined && row !== entry.row) {
+      visit(row);
+    }
+  };
+  visit(entry.row);
+  visitOther(summary.latest?.entry.row);
+  for (const { open, sent, filled } of summary.silver) {
+    visitOther(open?.entry.row);
+    visitOther(open?.row);
+    visitOther(sent?.row);
+    visitOther(filled);
+  }
+}
+
+export function encodeMarker(marker: Entry): string {
+  const fields = new FieldWriter();
+  new StepWriter(fields, MARKER_SLOTS).entry(marker);
+  return fields.toString();
+}
+
+export function decodeMarker(text: string): Entry {
+  return new StepReader(new FieldReader(text), MARKER_SLOTS).entry();
 }
 
 class StepWriter {
-  private readonly fields: (string | number)[] = [];
   private readonly entries: Entry[] = [];
 
-  constructor(private readonly slotOf: (row: StoredRow) => number) {}
+  constructor(
+    private readonly fields: FieldWriter,
+    private readonly slots: readonly Slot[],
+  ) {}
 
-  write({ entry, summary, isValid, isFatalDuplicate, failures }: Step): string {
+  write({ entry, summary, isValid, isFatalDuplicate, failures }: Step): void {
     this.entry(entry);
     this.flags(isValid, isFatalDuplicate, summary.latest !== undefined);
-    this.findings(failures);
-    this.text(summary.highestPosition, logPosition(entry.origin));
+    this.list(failures);
+    this.fields.textUnless(summary.highestPosition, logPosition(entry.origin));
     if (summary.latest !== undefined) {
       this.validRecord(summary.latest);
     }
     for (const table of summary.silver) {
       this.silver(table, entry);
     }
-    return this.fields.join(SEPARATOR);
   }
 
-  private entry(entry: Entry): void {
+  entry(entry: Entry): void {
+    const { fields } = this;
     const known = this.entries.indexOf(entry);
+    fields.count(known < 0 ? NEW_ENTRY : known + 1);
     if (known >= 0) {
-      this.fields.push(known);
       return;
     }
     this.entries.push(entry);
     const { origin } = entry;
-    this.fields.push(NEW_ENTRY, encodeOrigin(origin), KINDS.indexOf(entry.kind), PLACINGS.indexOf(entry.placing));
-    this.text(entry.place, origin.arrival);
-    this.text(entry.order.slice(entry.place.length + 1), origin.arrival);
-    this.fields.push(this.slotOf(entry.row), entry.content);
-    this.text(entry.time, origin.committedAt ?? "");
-    this.fields.push(entry.createdAt ?? "", entry.stamp ?? "");
-    this.findings(entry.findings);
+    fields.text(encodeOrigin(origin));
+    fields.count(KINDS.indexOf(entry.kind));
+    fields.count(PLACINGS.indexOf(entry.placing));
+    fields.textUnless(entry.place, origin.arrival);
+    fields.textUnless(entry.order.slice(entry.place.length + 1), origin.arrival);
+    this.row(entry.row);
+    fields.text(entry.content);
+    fields.textUnless(entry.time, origin.committedAt ?? "");
+    fields.text(entry.createdAt ?? "");
+    fields.text(entry.stamp ?? "");
+    this.list(entry.findings);
     this.flags(entry.conflicted, false, false);
-    this.fields.push(entry.revision, entry.validatedAtMs, entry.runId);
+    fields.count(entry.revision);
+    fields.count(entry.validatedAtMs);
+    fields.text(entry.runId);
   }
 
   private validRecord(record: ValidRecord): void {
     this.entry(record.entry);
-    this.text(record.modifiedAt, record.entry.time);
+    this.fields.textUnless(record.modifiedAt, record.entry.time);
     this.flags(record.atFirstPlace, record.inserted, false);
-    this.findings(record.rejections);
+    this.list(record.rejections);
   }
 
   private silver({ open, boundary, content, placeTaken, sent, filled }: SilverSummary, entry: Entry): void {
@@ -75,85 +109,89 @@ class StepWriter {
     if (open !== undefined) {
       this.version(open);
     }
-    this.text(boundary, open?.from ?? entry.time);
-    this.text(content, entry.content);
-    this.fields.push(sent === undefined ? "" : this.slotOf(sent.row), filled === undefined ? "" : this.slotOf(filled));
-    this.fields.push(sent === undefined || sent.unknown.length === 0 ? "" : JSON.stringify(sent.unknown));
+    this.fields.textUnless(boundary, open?.from ?? entry.time);
+    this.fields.textUnless(content, entry.content);
+    this.row(sent?.row);
+    this.row(filled);
+    this.list(sent?.unknown ?? NO_COLUMNS);
   }
 
   private version(version: Version): void {
+    const { fields } = this;
     const { entry } = version;
     this.entry(entry);
-    this.text(version.place, entry.place);
-    this.text(version.from, entry.time);
-    this.text(version.tracked, entry.content);
-    this.text(version.modifiedAt, entry.time);
-    this.fields.push(this.slotOf(version.row), version.lastSeenAtMs - entry.origin.receivedAtMs);
-    this.findings(version.findings);
+    fields.textUnless(version.place, entry.place);
+    fields.textUnless(version.from, entry.time);
+    fields.textUnless(version.tracked, entry.content);
+    fields.textUnless(version.modifiedAt, entry.time);
+    this.row(version.row);
+    fields.text(version.lastSeenAtMs === entry.origin.receivedAtMs ? "" : String(version.lastSeenAtMs));
+    this.list(version.findings);
     this.flags(version.isFirst, version.inserted, version.raised);
   }
 
-  private text(value: string, usual: string): void {
-    this.fields.push(value === usual ? "" : value || NOTHING);
+  private row(row: StoredRow | undefined): void {
+    this.fields.count(row === undefined ? NO_ROW : indexOfRow(this.slots, row) + 1);
   }
 
-  private findings(findings: readonly Finding[]): void {
-    this.fields.push(findings.length === 0 ? "" : JSON.stringify(findings));
+  private list(items: readonly (Finding | string)[]): void {
+    this.fields.text(items.length === 0 ? "" : JSON.stringify(items));
   }
 
   private flags(first: boolean, second: boolean, third: boolean): void {
-    this.fields.push((first ? 1 : 0) | (second ? 2 : 0) | (third ? 4 : 0));
+    this.fields.count((first ? 1 : 0) | (second ? 2 : 0) | (third ? 4 : 0));
   }
 }
 
 class StepReader {
-  private next = 0;
   private readonly entries: Entry[] = [];
 
   constructor(
-    private readonly fields: readonly string[],
-    private readonly rows: readonly StoredRow[],
+    private readonly fields: FieldReader,
+    private readonly slots: readonly Slot[],
   ) {}
 
   read(): Step {
+    const { fields } = this;
     const entry = this.entry();
-    const flags = this.number();
-    const failures = this.findings();
-    const highestPosition = this.text(logPosition(entry.origin));
+    const flags = fields.count();
+    const failures = this.list(NO_FINDINGS);
+    const highestPosition = fields.textOr(logPosition(entry.origin));
     const latest = flags & 4 ? this.validRecord() : undefined;
     const silver: SilverSummary[] = [];
-    while (this.next < this.fields.length) {
+    while (!fields.isAtEnd) {
       silver.push(this.silver(entry));
     }
     const summary = { latest, highestPosition, silver };
     return { entry, summary, isValid: (flags & 1) !== 0, failures, isFatalDuplicate: (flags & 2) !== 0 };
   }
 
-  private entry(): Entry {
-    const reference = this.field();
+  entry(): Entry {
+    const { fields } = this;
+    const reference = fields.count();
     if (reference !== NEW_ENTRY) {
-      return present(this.entries[Number(reference)]);
+      return present(this.entries[reference - 1]);
     }
-    const origin = decodeOrigin(this.field());
-    const kind = present(KINDS[this.number()]);
-    const placing = present(PLACINGS[this.number()]);
-    const place = this.text(origin.arrival);
+    const origin = decodeOrigin(fields.text());
+    const kind = present(KINDS[fields.count()]);
+    const placing = present(PLACINGS[fields.count()]);
+    const place = fields.textOr(origin.arrival);
     const entry: Entry = {
       kind,
       origin,
       placing,
       place,
-      order: orderOf(place, this.text(origin.arrival)),
+      order: orderOf(place, fields.textOr(origin.arrival)),
       row: present(this.row()),
-      content: this.field(),
-      time: this.text(origin.committedAt ?? ""),
-      createdAt: this.field() || undefined,
-      stamp: this.field() || undefined,
-      findings: this.findings(),
-      conflicted: this.number() !== 0,
-      revision: this.number(),
-      validatedAtMs: this.number(),
-      runId: this.field(),
+      content: fields.text(),
+      time: fields.textOr(origin.committedAt ?? ""),
+      createdAt: fields.text() || undefined,
+      stamp: fields.text() || undefined,
+      findings: this.list(NO_FINDINGS),
+      conflicted: fields.count() !== 0,
+      revision: fields.count(),
+      validatedAtMs: fields.count(),
+      runId: fields.text(),
     };
     this.entries.push(entry);
     return entry;
@@ -161,73 +199,54 @@ class StepReader {
 
   private validRecord(): ValidRecord {
     const entry = this.entry();
-    const modifiedAt = this.text(entry.time);
-    const flags = this.number();
+    const modifiedAt = this.fields.textOr(entry.time);
+    const flags = this.fields.count();
     return {
       entry,
       modifiedAt,
       atFirstPlace: (flags & 1) !== 0,
       inserted: (flags & 2) !== 0,
-      rejections: this.findings(),
+      rejections: this.list(NO_FINDINGS),
     };
   }
 
   private silver(entry: Entry): SilverSummary {
-    const flags = this.number();
+    const flags = this.fields.count();
     const open = flags & 1 ? this.version() : undefined;
-    const boundary = this.text(open?.from ?? entry.time);
-    const content = this.text(entry.content);
+    const boundary = this.fields.textOr(open?.from ?? entry.time);
+    const content = this.fields.textOr(entry.content);
     const sentRow = this.row();
     const filled = this.row();
-    const unknown = this.field();
-    const sent = sentRow && { row: sentRow, unknown: unknown === "" ? [] : JSON.parse(unknown) };
+    const unknown = this.list(NO_COLUMNS);
+    const sent = sentRow && { row: sentRow, unknown };
     return { open, boundary, content, placeTaken: (flags & 2) !== 0, sent, filled };
   }
 
   private version(): Version {
+    const { fields } = this;
     const entry = this.entry();
-    const place = this.text(entry.place);
-    const from = this.text(entry.time);
-    const tracked = this.text(entry.content);
-    const modifiedAt = this.text(entry.time);
+    const place = fields.textOr(entry.place);
+    const from = fields.textOr(entry.time);
+    const tracked = fields.textOr(entry.content);
+    const modifiedAt = fields.textOr(entry.time);
     const row = present(this.row());
-    const lastSeenAtMs = this.number() + entry.origin.receivedAtMs;
-    const findings = this.findings();
-    const flags = this.number();
+    const lastSeen = fields.text();
+    const lastSeenAtMs = lastSeen === "" ? entry.origin.receivedAtMs : Number(lastSeen);
+    const findings = this.list(NO_FINDINGS);
+    const flags = fields.count();
     const isFirst = (flags & 1) !== 0;
     const inserted = (flags & 2) !== 0;
     const raised = (flags & 4) !== 0;
     return { place, from, tracked, entry, modifiedAt, row, findings, isFirst, inserted, raised, lastSeenAtMs };
   }
 
-  private field(): string {
-    return present(this.fields[this.next++]);
-  }
-
-  private number(): number {
-    const field = this.field();
-    return field.length === 1 ? field.charCodeAt(0) - DIGIT_ZERO : Number(field);
-  }
-
-  private text(usual: string): string {
-    const field = this.field();
-    return field === NOTHING ? "" : field || usual;
-  }
-
   private row(): StoredRow | undefined {
-    const slot = this.field();
-    return slot === "" ? undefined : present(this.rows[Number(slot)]);
+    const number = this.fields.count();
+    return number === NO_ROW ? undefined : present(this.slots[number - 1]).row;
   }
 
-  private findings(): readonly Finding[] {
-    const field = this.field();
-    return field === "" ? NO_FINDINGS : JSON.parse(field);
+  private list<Item>(empty: readonly Item[]): readonly Item[] {
+    const text = this.fields.text();
+    return text === "" ? empty : JSON.parse(text);
   }
-}
-
-export function present<Type>(part: Type | undefined): Type {
-  if (part === undefined) {
-    throw new CorruptedError("A stored step is incomplete.");
-  }
-  return part;
 }

@@ -1,5 +1,7 @@
-/** Null deletes the key. */
-export type Changes = ReadonlyMap<string, string | null>;
+/** Text, or its UTF-8 bytes, which are reused once the write has ended. Null deletes the key. */
+export type Change = string | Buffer | null;
+
+export type Changes = ReadonlyMap<string, Change>;
 
 /**
  * A task's local copy of its changelog. It can be thrown away. Where it cannot be trusted, its methods throw
@@ -7,7 +9,7 @@ export type Changes = ReadonlyMap<string, string | null>;
  */
 export interface Store {
   get(key: string): string | undefined;
-  /** All or nothing. */
+  /** All or nothing. One write at a time, and none may be under way at `close`. */
   write(changes: Changes): Promise<void>;
   /** Up to `limit` keys with the prefix, in a stable order in which ASCII sorts as usual, from just past `after`. */
   keys(prefix: string, after: string | undefined, limit: number): Promise<string[]>;

@@ -6,7 +6,7 @@ import { fatalNote } from "../history/revise.js";
 import type { Arrivals, Split, Step, Timeline } from "../history/timeline.js";
 import { xxh64 } from "../values/hash.js";
 import { NOTE_PREFIX } from "./keys.js";
-import { type Node, type Nodes, setStep, slotFor } from "./nodes.js";
+import { addSlots, type Node, type Nodes, slotFor } from "./nodes.js";
 
 const MAX_HEIGHT = 12;
 
@@ -75,7 +75,8 @@ export class StoredTimeline implements Timeline {
       const { before, path } = this.search(tail, (other) => other.entry.order < order);
       const after = path[0] ?? tail;
       if (after.step.entry.order === order) {
-        setStep(after, step, before);
+        after.step = step;
+        addSlots(after.slots, step, before);
         this.changed.push(after);
       } else {
         this.insert(step, before, (level) => path[level] ?? tail);
@@ -95,11 +96,14 @@ export class StoredTimeline implements Timeline {
 
   /** Writes what has changed into the task's state. */
   save(): void {
-    for (const node of this.changed.length > 1 ? new Set(this.changed) : this.changed) {
-      this.nodes.write(node);
+    const { tail, changed, arrivals, horizonId } = this;
+    for (const node of changed.length > 1 ? new Set(changed) : changed) {
+      if (node !== tail) {
+        this.nodes.write(node);
+      }
     }
-    if (this.isHeadChanged && this.tail !== undefined) {
-      this.nodes.writeHead(this.key, { last: this.tail, arrivals: this.arrivals, horizonId: this.horizonId });
+    if (this.isHeadChanged && tail !== undefined) {
+      this.nodes.writeHead(this.key, { last: tail, arrivals, horizonId }, changed.includes(tail));
     }
     this.changed = [];
     this.isHeadChanged = false;

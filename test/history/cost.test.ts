@@ -18,7 +18,7 @@ class CountingStore extends MemoryStore {
   override write(changes) {
     for (const [key, value] of [...changes].filter(([name]) => /^[hsn]/.test(name))) {
       this.writes++;
-      value === null ? this.sizes.delete(key) : this.sizes.set(key, value.length);
+      value === null ? this.sizes.delete(key) : this.sizes.set(key, Buffer.byteLength(value));
     }
     return super.write(changes);
   }
@@ -103,7 +103,7 @@ describe("the state", () => {
   ])("holds a duplicate as a reference, also if it %s", async (_, flow) => {
     const { rig, store } = await countingRig({ sequence_by: "n", ...flow });
     await rig.feed(...rowsFrom(0, 100, () => ({ v: wide })));
-    expect(store.size).toBeLessThan(12 * wide.length);
+    expect(store.size).toBeLessThan(12 * Buffer.byteLength(wide));
     rig.loseDisk();
     await rig.feed({ k: 1, n: 99, v: "between" });
     expect(
@@ -112,6 +112,13 @@ describe("the state", () => {
         .map((row) => row.n)
         .sort((a, b) => a - b),
     ).toEqual(rowsFrom(0, 100, () => ({})).map((row) => row.n));
+  });
+
+  it("gives each large row an entry of its own, so that no entry outgrows a message", async () => {
+    const { rig, store } = await countingRig({});
+    const large = "x".repeat(20_000);
+    await rig.feed(...Array.from({ length: 100 }, (_, k) => ({ k, v: large + k })));
+    expect(Math.max(...store.sizes.values())).toBeLessThan(1.1 * large.length);
   });
 
   it("is pruned behind late_window, and the tables keep their history", async () => {

@@ -15,8 +15,6 @@ import { CorruptedError } from "../../src/errors.js";
 import { startRun } from "../../src/runtime/run.js";
 import { LevelStores } from "../../src/state/level-store.js";
 import { MemoryStores } from "../../src/state/memory-store.js";
-import { ValueCache } from "../../src/state/value-cache.js";
-import { Random } from "../engine/random.js";
 import { Rig } from "../engine/rig.js";
 
 function temporaryFolder() {
@@ -145,24 +143,6 @@ it("stops reading while a commit hangs, so that memory stays bounded", async () 
   release();
   await run.done;
   expect(run.counts()[0].records).toBe(400);
-});
-
-it("gives a cached value back whole or not at all, as values grow, shrink and are pushed out", () => {
-  const random = new Random(1);
-  const cache = new ValueCache(2 * 1024 * 1024);
-  const stores = [0, 1].map(() => ({ index: new Map(), truth: new Map() }));
-  const seen = { hits: 0, misses: 0, wrong: 0 };
-  for (let step = 0; step < 30_000; step++) {
-    const { index, truth } = random.pick(stores);
-    const key = `k${random.below(1000)}`;
-    const cached = cache.get(index, key);
-    seen[cached === undefined ? "misses" : cached === truth.get(key) ? "hits" : "wrong"]++;
-    const length = random.chance(0.02) ? random.below(20_000) : 200 + random.below(30);
-    truth.set(key, random.chance(0.02) ? null : step + random.pick(["a", "é", "€", "😀"]).repeat(length));
-    cache.set(index, key, truth.get(key));
-  }
-  expect(seen.wrong).toBe(0);
-  expect(Math.min(seen.hits, seen.misses)).toBeGreaterThan(3000);
 });
 
 it.skipIf(!existsSync("/dev/full"))(

@@ -1,9 +1,10 @@
+import { writeAscii } from "../../values/byte-writer.js";
 import { varintBytes, writeVarint } from "./varint.js";
 
 export type Bytes = string | Uint8Array;
 
 /** Up to this length, a loop is quicker than the call into native code. Its length also fits one byte. */
-const SHORT_TEXT_LENGTH = 48;
+const SHORT_TEXT_LENGTH = 24;
 
 /** The size of a field with its length, if its text is ASCII. Other text takes up to three times as much. */
 export function leastFieldBytes(field: Bytes | null): number {
@@ -47,15 +48,4 @@ export function putLengthBefore(buffer: Buffer, at: number, start: number, end: 
   }
   writeVarint(buffer, at, size);
   return properStart + size;
-}
-
-function writeAscii(buffer: Buffer, at: number, text: string): boolean {
-  for (let index = 0; index < text.length; index++) {
-    const code = text.charCodeAt(index);
-    if (code >= 0x80) {
-      return false;
-    }
-    buffer[at + index] = code;
-  }
-  return true;
 }

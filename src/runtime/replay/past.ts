@@ -2,8 +2,7 @@ import type { Manifest } from "../../control/manifest.js";
 import type { Origin } from "../../history/entry.js";
 import type { Log, Message, TopicPartition } from "../../log/log.js";
 import { FILE_PREFIX, LOAD_PREFIX, LOAD_SIZES_PREFIX, MARKER_PREFIX } from "../../state/keys.js";
-import { decodeStep } from "../../state/step-codec.js";
-import { EMPTY_ROW } from "../../values/stored-row.js";
+import { decodeMarker } from "../../state/step-codec.js";
 import { type LedgerEntry, ledgerKey } from "../input/file-ledger.js";
 import { type Checkpoint, readCheckpoint, type SourcePosition } from "../task/checkpoint.js";
 
@@ -91,7 +90,7 @@ export class Past {
         } else if (prefix === LOAD_PREFIX || prefix === LOAD_SIZES_PREFIX) {
           this.loadState.set(String(key), String(value));
         } else if (prefix === MARKER_PREFIX) {
-          this.markers.push(decodeStep(String(value), [EMPTY_ROW]).entry.origin);
+          this.markers.push(decodeMarker(String(value)).origin);
         }
       }
     }

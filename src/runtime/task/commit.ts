@@ -1,13 +1,13 @@
 import type { Outbox } from "../../log/batches/outbox.js";
 import type { Position, Producer, TopicPartition } from "../../log/log.js";
 import { CHECKPOINT_KEY, PROGRESS_KEY } from "../../state/keys.js";
-import type { Store } from "../../state/store.js";
+import type { Change, Store } from "../../state/store.js";
 import type { Progress } from "./restore.js";
 
 export interface Commit {
   /** Bronze, silver, quarantine and routed messages. */
   readonly outbox: Outbox;
-  readonly changes: Map<string, string | null>;
+  readonly changes: Map<string, Change>;
   readonly checkpoint: string;
   /** The input positions. The group's offsets only mirror them, for lag tools. */
   readonly offsets: readonly Position[];

@@ -1,10 +1,9 @@
 import type { Classified } from "../../flow/classifier.js";
 import type { Entry } from "../../history/entry.js";
 import { rankOf, type Sweeps } from "../../history/markers.js";
+import { present } from "../../state/fields.js";
 import { MARKER_PREFIX } from "../../state/keys.js";
-import { decodeStep, encodeStep, present } from "../../state/step-codec.js";
-import { NO_FINDINGS } from "../../values/finding.js";
-import { EMPTY_ROW } from "../../values/stored-row.js";
+import { decodeMarker, encodeMarker } from "../../state/step-codec.js";
 import type { Work } from "./work.js";
 
 /** The flow's truncates and complete loads. Every task keeps all of them for good. */
@@ -17,7 +16,7 @@ export class Markers implements Sweeps {
 
   constructor(private readonly work: Work) {
     for (let index = 0; index < work.checkpoint.markers; index++) {
-      this.file(decodeStep(present(work.state.get(MARKER_PREFIX + index)), [EMPTY_ROW]).entry);
+      this.file(decodeMarker(present(work.state.get(MARKER_PREFIX + index))));
     }
   }
 
@@ -34,12 +33,7 @@ export class Markers implements Sweeps {
       return;
     }
     const index = checkpoint.markers++;
-    const summary = { latest: undefined, highestPosition: "", silver: [] };
-    const step = { entry, summary, isValid: false, failures: NO_FINDINGS, isFatalDuplicate: false };
-    state.put(
-      MARKER_PREFIX + index,
-      encodeStep(step, () => 0),
-    );
+    state.put(MARKER_PREFIX + index, encodeMarker(entry));
     if (this.deletesKeys(entry)) {
       checkpoint.sweeps.push({ kind: "marker", index });
     }

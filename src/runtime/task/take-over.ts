@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { type Revision, Revisions, revisionOf } from "../../flow/revisions.js";
 import type { Producer } from "../../log/log.js";
+import { present } from "../../state/fields.js";
 import { CHECKPOINT_KEY, LINEAGE_KEY, REVISION_PREFIX, STATE_FORMAT } from "../../state/keys.js";
 import { Overlay } from "../../state/overlay.js";
-import { present } from "../../state/step-codec.js";
 import type { Store } from "../../state/store.js";
 import { type Checkpoint, firstCheckpoint } from "./checkpoint.js";
 import type { Lineage } from "./restore.js";

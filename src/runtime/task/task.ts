@@ -1,6 +1,7 @@
 import type { Revisions } from "../../flow/revisions.js";
 import { Nodes } from "../../state/nodes.js";
 import type { Overlay } from "../../state/overlay.js";
+import type { Change } from "../../state/store.js";
 import { FileReader } from "../input/file-reader.js";
 import { TopicReader } from "../input/topic-reader.js";
 import { sleep } from "../waiting.js";
@@ -74,7 +75,6 @@ export class Task implements Work {
     } finally {
       stop.removeEventListener("abort", interrupt);
       interrupt();
-      this.nodes.close();
       await Promise.allSettled([this.committing, this.files.close()]);
     }
   }
@@ -123,7 +123,7 @@ export class Task implements Work {
     this.committing.catch(() => this.interruption.abort());
   }
 
-  private async commitBatch(batch: Batch, changes: Map<string, string | null>, checkpoint: string): Promise<void> {
+  private async commitBatch(batch: Batch, changes: Map<string, Change>, checkpoint: string): Promise<void> {
     const offsets = this.topics.positions();
     await batch.encode();
     await this.context.control.publishSchemas();

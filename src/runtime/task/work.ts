@@ -59,6 +59,6 @@ export function batchLimitBytes(context: FlowContext): number {
   return Math.max(MEBIBYTE / 4, Math.min(8 * MEBIBYTE, BATCH_BUDGET_BYTES / context.tasksHere()));
 }
 
-export function isBatchFull({ batch, context, state }: Work): boolean {
-  return batch.byteLength + state.pendingCount * STATE_ENTRY_BYTES >= batchLimitBytes(context);
+export function isBatchFull({ batch, context, state, nodes }: Work): boolean {
+  return batch.byteLength + nodes.unflushedBytes + state.pendingCount * STATE_ENTRY_BYTES >= batchLimitBytes(context);
 }

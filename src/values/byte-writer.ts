@@ -1,0 +1,84 @@
+const MAX_UTF8_BYTES_PER_UNIT = 3;
+const FIRST_SIZE_BYTES = 256;
+/** Up to this length, a loop is quicker than the call into native code. */
+const SHORT_LENGTH = 24;
+/** A writer that one huge value has enlarged gives the room back. */
+const LARGEST_IDLE_BYTES: number = 4 * 1024 * 1024;
+
+/** A buffer that grows as it is written, and is used again and again, so that the work leaves no garbage. */
+export class ByteWriter {
+  bytes: Buffer = Buffer.allocUnsafeSlow(FIRST_SIZE_BYTES);
+  /** The same memory, for work on several bytes at a time. */
+  words: DataView = new DataView(this.bytes.buffer);
+  length = 0;
+
+  /** Views of what was written must not be used afterwards. */
+  reset(): void {
+    this.length = 0;
+    if (this.bytes.length > LARGEST_IDLE_BYTES) {
+      this.resize(FIRST_SIZE_BYTES);
+    }
+  }
+
+  byte(code: number): void {
+    this.reserve(1);
+    this.bytes[this.length++] = code;
+  }
+
+  utf8(text: string): void {
+    this.reserve(
+      text.length > LARGEST_IDLE_BYTES / 8 ? Buffer.byteLength(text) : text.length * MAX_UTF8_BYTES_PER_UNIT,
+    );
+    const isWritten = text.length <= SHORT_LENGTH && writeAscii(this.bytes, this.length, text);
+    this.length += isWritten ? text.length : this.bytes.write(text, this.length);
+  }
+
+  copy(source: Buffer, start: number, end: number): void {
+    this.reserve(end - start);
+    this.length += copyBytes(source, start, end, this.bytes, this.length);
+  }
+
+  view(start: number = 0): Buffer {
+    return this.bytes.subarray(start, this.length);
+  }
+
+  toString(): string {
+    return this.bytes.toString(undefined, 0, this.length);
+  }
+
+  reserve(byteCount: number): void {
+    if (this.length + byteCount > this.bytes.length) {
+      this.resize(Math.max(this.length + byteCount, 2 * this.bytes.length));
+    }
+  }
+
+  private resize(size: number): void {
+    const resized = Buffer.allocUnsafeSlow(size);
+    this.bytes.copy(resized, 0, 0, this.length);
+    this.bytes = resized;
+    this.words = new DataView(resized.buffer);
+  }
+}
+
+/** Returns the number of bytes. The caller has made room. */
+export function copyBytes(source: Buffer, start: number, end: number, target: Buffer, at: number): number {
+  if (end - start > 2 * SHORT_LENGTH) {
+    return source.copy(target, at, start, end);
+  }
+  for (let index = start; index < end; index++) {
+    target[at + index - start] = source[index] as number;
+  }
+  return end - start;
+}
+
+/** False if the text is not ASCII. The caller has made room. */
+export function writeAscii(target: Buffer, at: number, text: string): boolean {
+  for (let index = 0; index < text.length; index++) {
+    const code = text.charCodeAt(index);
+    if (code >= 0x80) {
+      return false;
+    }
+    target[at + index] = code;
+  }
+  return true;
+}
