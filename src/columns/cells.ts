@@ -1,30 +1,86 @@
 import { createRequire } from "node:module";
 import { isDeepStrictEqual } from "node:util";
+import { assert } from "../errors.js";
 import { statusOf } from "../values/finding.js";
 import { xxh64 } from "../values/hash.js";
 import { toJson } from "../values/json-writer.js";
 import { compileBusinessKey, sourceCodes } from "./business-key.js";
 import { expressionCell, jsonCaster } from "./computed.js";
-import type { Cell, Table } from "./context.js";
+import type { Cell, CompiledCell, Table } from "./context.js";
 import { naturalType } from "./definition.js";
 import type { RowFacts } from "./facts.js";
 import { compileHash } from "./hashes.js";
 import type { SystemColumn } from "./model.js";
+import type { Role } from "./roles.js";
 
 const LARGEST_BIGINT = 2n ** 63n - 1n;
 
+const REPEATING_ROLES: ReadonlySet<Role> = new Set([
+  "is_latest",
+  "is_deleted",
+  "is_missing",
+  "is_duplicate",
+  "job_id",
+  "file_name",
+  "spec_version",
+  "source_name",
+  "source_code",
+  "dq_status",
+  "dq_messages",
+]);
+
+export function compileCell(column: SystemColumn, table: Table): CompiledCell {
+  const text = isCast(column, table) ? undefined : textCell(column, table);
+  if (text !== undefined) {
+    return { kind: "text", cell: text };
+  }
+  const cell = typedCell(column, table);
+  if (typeof cell === "string") {
+    return { kind: "constant", json: cell };
+  }
+  return { kind: REPEATING_ROLES.has(column.role) ? "repeating" : "json", cell };
+}
+
+function isCast(column: SystemColumn, { catalog }: Table): boolean {
+  const castsItself = column.role === "expression" || column.role === "source_end";
+  return !castsItself && !isDeepStrictEqual(naturalType(column, catalog), column.type);
+}
+
 /** A column's JSON: text where all rows have the same, else a function. */
-export function compileCell(column: SystemColumn, table: Table): Cell | string {
+function typedCell(column: SystemColumn, table: Table): Cell | string {
   if (column.role === "job_id" && column.type.kind === "bigint") {
     return rememberingLast((facts) => facts.jobId, numericJobId);
   }
   const cell = naturalCell(column, table);
-  const type = naturalType(column, table.catalog);
-  if (column.role === "expression" || column.role === "source_end" || isDeepStrictEqual(type, column.type)) {
+  if (!isCast(column, table)) {
     return cell;
   }
-  const cast = jsonCaster(type, column.type);
+  const cast = jsonCaster(naturalType(column, table.catalog), column.type);
   return typeof cell === "string" ? cast(cell) : rememberingLast(cell, cast);
+}
+
+/** For the roles that are always text without escapes, that text. */
+function textCell({ role }: SystemColumn, table: Table): Cell | undefined {
+  switch (role) {
+    case "content_hash":
+    case "tracked_hash":
+    case "untracked_hash":
+      return compileHash(role, table);
+    case "change_type":
+      return (facts) => facts.changeType;
+    case "modified_at":
+      return (facts) => facts.modifiedAt;
+    case "received_at":
+      return (facts) => facts.receivedAt;
+    case "validated_at":
+      return (facts) => facts.validatedAt;
+    case "last_seen_at":
+      return (facts) => facts.lastSeenAt;
+    case "record_id":
+      return (facts) => facts.recordId;
+    default:
+      return undefined;
+  }
 }
 
 function naturalCell(column: SystemColumn, table: Table): Cell | string {
@@ -46,20 +102,6 @@ function naturalCell(column: SystemColumn, table: Table): Cell | string {
       return (facts) => flag(facts.isMissing);
     case "is_duplicate":
       return (facts) => flag(facts.isDuplicate);
-    case "content_hash":
-    case "tracked_hash":
-    case "untracked_hash":
-      return compileHash(column.role, table);
-    case "change_type":
-      return (facts) => `"${facts.changeType}"`;
-    case "modified_at":
-      return (facts) => `"${facts.modifiedAt}"`;
-    case "received_at":
-      return (facts) => `"${facts.receivedAt}"`;
-    case "validated_at":
-      return (facts) => `"${facts.validatedAt}"`;
-    case "last_seen_at":
-      return (facts) => `"${facts.lastSeenAt}"`;
     case "job_id":
       return rememberingLast((facts) => facts.jobId, quote);
     case "file_name":
@@ -76,10 +118,8 @@ function naturalCell(column: SystemColumn, table: Table): Cell | string {
       return (facts) => String(statusOf(facts.findings));
     case "dq_messages":
       return (facts) => (facts.findings.length === 0 ? "[]" : JSON.stringify(facts.findings));
-    case "record_id":
-      return (facts) => `"${facts.recordId}"`;
     case "version_id":
-      return (facts) => quote(facts.versionId);
+      return (facts) => (facts.versionId === undefined ? "null" : `"${facts.versionId}"`);
     case "system_info":
       return systemInfo(table);
     case "business_key": {
@@ -94,6 +134,11 @@ function naturalCell(column: SystemColumn, table: Table): Cell | string {
     case "source_end":
     case "expression":
       return expressionCell(column);
+    default: {
+      const text = textCell(column, table);
+      assert(text !== undefined, "every role has a cell");
+      return (facts) => `"${text(facts)}"`;
+    }
   }
 }
 

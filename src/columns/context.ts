@@ -21,3 +21,11 @@ export interface Table {
 
 /** Gives one system column's value as JSON. */
 export type Cell = (facts: RowFacts) => string;
+
+/**
+ * A `repeating` cell has few values, or long stretches of rows share one. A `text` cell gives what goes between quotes,
+ * and never needs an escape.
+ */
+export type CompiledCell =
+  | { readonly kind: "constant"; readonly json: string }
+  | { readonly kind: "repeating" | "text" | "json"; readonly cell: Cell };

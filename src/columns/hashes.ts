@@ -3,7 +3,7 @@ import { canonicalColumns } from "../values/canonical.js";
 import { xxh64 } from "../values/hash.js";
 import { pickColumns, type Row, setColumn } from "../values/value.js";
 import { compileBusinessKey, keyOf } from "./business-key.js";
-import type { Cell, Table } from "./context.js";
+import type { Table } from "./context.js";
 import type { RowFacts } from "./facts.js";
 import type { Role } from "./roles.js";
 import { sparkHash } from "./spark-hashes.js";
@@ -11,7 +11,7 @@ import { sparkHash } from "./spark-hashes.js";
 /** What stands for a delete's content. No row has this canonical form. */
 const DELETED = "deleted";
 
-export function compileHash(role: Role, table: Table): Cell {
+export function compileHash(role: Role, table: Table): (facts: RowFacts) => string {
   const algorithm = table.catalog.hashAlgorithm;
   const pick = columnPicker(role, table);
   if (algorithm === "sparksneeze" || algorithm === "murmur3") {
@@ -20,16 +20,16 @@ export function compileHash(role: Role, table: Table): Cell {
       const key = keyOf(facts);
       const names = role === "content_hash" ? Object.keys(row) : pick(row);
       const nonKeyNames = names.filter((name) => !Object.hasOwn(key, name));
-      return `"${sparkHash(algorithm, row, nonKeyNames, facts.schema)}"`;
+      return sparkHash(algorithm, row, nonKeyNames, facts.schema);
     };
   }
   const isRecordContent = role === "content_hash" && table.layer === "bronze";
   if (isRecordContent && algorithm === "xxh64" && !table.columns.some((column) => column.role === "business_key")) {
-    return (facts) => `"${facts.contentHash}"`;
+    return (facts) => facts.contentHash;
   }
   const digest = algorithm === "xxh64" ? xxh64 : (text: string) => createHash(algorithm).update(text).digest("hex");
   const canonical = compileCanonical(pick, table);
-  return (facts) => `"${digest(isRecordContent && facts.isDeleted ? DELETED : canonical(facts))}"`;
+  return (facts) => digest(isRecordContent && facts.isDeleted ? DELETED : canonical(facts));
 }
 
 function columnPicker(role: Role, { context }: Table): (row: Row) => string[] {

@@ -5,6 +5,7 @@ import { completeColumn } from "./definition.js";
 import type { RowFacts } from "./facts.js";
 import type { ColumnCatalog, SystemColumn } from "./model.js";
 import type { Layer, Role } from "./roles.js";
+import { RowTemplate } from "./row-template.js";
 
 export type { LayoutContext } from "./context.js";
 
@@ -16,42 +17,17 @@ export interface Layout {
   render(facts: RowFacts): string;
 }
 
-/** A cell that differs between rows, and all the fixed text in front of it. */
-interface Step {
-  readonly lead: string;
-  readonly cell: (facts: RowFacts) => string;
-}
-
 const REASON_ROLES: readonly Role[] = ["dq_status", "dq_messages"];
 
 /** Throws `UsageError` if a business key cannot tell two sources apart. */
 export function compileLayout(catalog: ColumnCatalog, layer: Layer | "quarantine", context: LayoutContext): Layout {
   const columns = tableColumns(catalog, layer, context.strategy);
   const table = { catalog, layer: layer === "silver" ? "silver" : "bronze", columns, context } as const;
-  const steps: Step[] = [];
-  let fixedText = "";
-  for (const [index, column] of columns.entries()) {
-    const cell = compileCell(column, table);
-    fixedText += `${index === 0 ? "" : ","}${JSON.stringify(column.name)}:`;
-    if (typeof cell === "string") {
-      fixedText += cell;
-    } else {
-      steps.push({ lead: fixedText, cell });
-      fixedText = "";
-    }
-  }
-  const ending = `${fixedText}}`;
-  const separator = columns.length === 0 ? "" : ",";
+  const template = new RowTemplate(columns.map((column) => [column.name, compileCell(column, table)]));
   return {
     names: new Set(columns.map(({ name }) => name)),
     fields: columns.map(({ name, type }) => ({ name, type })),
-    render(facts: RowFacts): string {
-      let text = facts.members === "" ? "{" : `{${facts.members}${separator}`;
-      for (const step of steps) {
-        text += step.lead + step.cell(facts);
-      }
-      return text + ending;
-    },
+    render: (facts) => template.render(facts),
   };
 }
 

@@ -1,6 +1,6 @@
-import { toCanonical } from "../values/canonical.js";
+import { isCanonicalAsJson, toCanonical } from "../values/canonical.js";
 import { xxh64 } from "../values/hash.js";
-import { toJson } from "../values/json-writer.js";
+import { needsEscape, toJson } from "../values/json-writer.js";
 import type { Row, Value } from "../values/value.js";
 
 export interface Serialised {
@@ -12,9 +12,20 @@ export interface Serialised {
 
 const MAX_CACHED_SHAPES = 1024;
 
+// What comes before a member decides how its label starts.
+const FIRST = 0;
+const AFTER_JSON = 2;
+const AFTER_TEXT = 4;
+const IS_TEXT = 1;
+
+/** A name with all the punctuation on either side, so that a member is two parts. See the constants for the order. */
+function labelsOf(name: string): string[] {
+  return ["", ",", '",'].flatMap((lead) => [":", ':"'].map((trail) => [lead, JSON.stringify(name), trail].join("")));
+}
+
 /** What rows with the same column names in the same order share. */
 export class Shape {
-  private readonly labels: string[];
+  private readonly labels: string[][];
   /** The positions of the columns that count, in canonical order. */
   private readonly counted: number[];
 
@@ -22,7 +33,7 @@ export class Shape {
     readonly names: readonly string[],
     counts: (name: string) => boolean,
   ) {
-    this.labels = names.map((name) => `${JSON.stringify(name)}:`);
+    this.labels = names.map(labelsOf);
     const sortedNames = names.filter(counts).sort();
     const positions = new Map(names.map((name, index) => [name, index]));
     this.counted = sortedNames.map((name) => positions.get(name) ?? 0);
@@ -31,24 +42,41 @@ export class Shape {
   /** Writes each value once, for both the row and its hash. */
   serialise(row: Row): Serialised {
     const values: Value[] = Object.values(row);
-    const members: string[] = new Array(values.length);
+    // Undefined for plain text, whose quotes are in the labels.
+    const jsons = values.map((value) =>
+      typeof value === "string" && !needsEscape(value) ? undefined : toJson(value ?? null),
+    );
+    let members = "";
+    let previous = FIRST;
     for (let index = 0; index < values.length; index++) {
-      members[index] = this.labels[index] + toJson(values[index] ?? null);
+      const json = jsons[index];
+      members = this.withMember(members, previous, index, json, values[index]);
+      previous = json === undefined ? AFTER_TEXT : AFTER_JSON;
     }
-    const canonical: string[] = [];
-    for (const index of this.counted) {
-      const value = values[index] ?? null;
-      if (typeof value === "string" || Number.isSafeInteger(value)) {
-        canonical.push(members[index] ?? "");
-      } else if (value !== null) {
-        canonical.push(this.labels[index] + toCanonical(value));
-      }
-    }
-    return { members: members.join(","), hash: xxh64(`{${canonical.join(",")}}`) };
+    return { members: previous === AFTER_TEXT ? `${members}"` : members, hash: this.hashOf(values, jsons) };
   }
 
   fits(names: readonly string[]): boolean {
     return names.length === this.names.length && names.every((name, index) => name === this.names[index]);
+  }
+
+  private hashOf(values: readonly Value[], jsons: readonly (string | undefined)[]): string {
+    let canonical = "{";
+    let previous = FIRST;
+    for (const index of this.counted) {
+      const value = values[index] ?? null;
+      if (value !== null) {
+        const json = isCanonicalAsJson(value) ? jsons[index] : toCanonical(value);
+        canonical = this.withMember(canonical, previous, index, json, value);
+        previous = json === undefined ? AFTER_TEXT : AFTER_JSON;
+      }
+    }
+    return xxh64(canonical + (previous === AFTER_TEXT ? '"}' : "}"));
+  }
+
+  private withMember(text: string, previous: number, index: number, json: string | undefined, value?: Value): string {
+    const labels = this.labels[index] as string[];
+    return json === undefined ? text + labels[previous + IS_TEXT] + (value as string) : text + labels[previous] + json;
   }
 }
 

@@ -7,19 +7,18 @@ import type { Value } from "../values/value.js";
 const EARLIEST = "0001-01-01T00:00:00.000000Z";
 const LATEST = "9999-12-31T23:59:59.999999Z";
 
-// Every row shows two times, and the same few recur: when its batch was received, and when it was checked.
-const recentTexts = new Map<number, string>();
+// Every row shows two times, and the same ones recur: when its batch was received, and when it was checked.
+const RECENT_BITS = 12;
+const recentMillis = new Float64Array(2 ** RECENT_BITS).fill(Number.NaN);
+const recentTexts: string[] = new Array(2 ** RECENT_BITS).fill("");
 
 export function millisToText(epochMillis: number): string {
-  let text = recentTexts.get(epochMillis);
-  if (text === undefined) {
-    if (recentTexts.size >= 4096) {
-      recentTexts.clear();
-    }
-    text = recordTime(new Instant(epochMillis).toString());
-    recentTexts.set(epochMillis, text);
+  const slot = Math.imul(epochMillis | 0, 0x9e3779b1) >>> (32 - RECENT_BITS);
+  if (recentMillis[slot] !== epochMillis) {
+    recentMillis[slot] = epochMillis;
+    recentTexts[slot] = recordTime(new Instant(epochMillis).toString());
   }
-  return text;
+  return recentTexts[slot] as string;
 }
 
 /** A record's time is compared as text, which takes microseconds and a year of four digits. */

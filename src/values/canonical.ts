@@ -23,6 +23,14 @@ export function toCanonical(value: Value): string {
   return isRow(value) ? canonicalColumns(value, Object.keys(value).sort()) : toJson(value);
 }
 
+/** True where `toJson` is known to give the canonical form. Outside these bounds a number has an exponent. */
+export function isCanonicalAsJson(value: Value): boolean {
+  if (typeof value === "number") {
+    return value === 0 || (Math.abs(value) >= 1e-6 && Math.abs(value) < 1e21);
+  }
+  return typeof value !== "object";
+}
+
 /** The canonical form of some of a row's own columns, whose names the caller has sorted. */
 export function canonicalColumns(row: Row, sortedNames: readonly string[]): string {
   const members: string[] = [];

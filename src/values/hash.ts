@@ -2,9 +2,14 @@ import xxhash from "xxhash-wasm";
 
 const hasher = await xxhash();
 
+const digest = Buffer.alloc(8);
+const digestView = new DataView(digest.buffer, digest.byteOffset);
+
 /** XXH64 of the text's UTF-8 bytes with seed 0, as 16 hexadecimal digits. */
 export function xxh64(text: string): string {
-  return hasher.h64ToString(text);
+  // Printing a bigint takes longer than hashing a row.
+  digestView.setBigUint64(0, hasher.h64(text));
+  return digest.toString("hex");
 }
 
 export function xxh64Bytes(bytes: Uint8Array, seed: bigint): bigint {

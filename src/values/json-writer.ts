@@ -6,9 +6,13 @@ import type { Row, Value } from "./value.js";
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the ones that JSON escapes.
 const NEEDS_ESCAPE = /["\\\x00-\x1f\ud800-\udfff]/;
 
+export function needsEscape(text: string): boolean {
+  return NEEDS_ESCAPE.test(text);
+}
+
 /** As `JSON.stringify`, which is several times slower on short text that needs no escape. */
 export function quote(text: string): string {
-  return NEEDS_ESCAPE.test(text) ? JSON.stringify(text) : `"${text}"`;
+  return needsEscape(text) ? JSON.stringify(text) : `"${text}"`;
 }
 
 /** JSON with every digit. Dates and timestamps are ISO text, bytes are base64, and NaN and the infinities are text. */

@@ -13,7 +13,7 @@ type RunInvocation = Invocation<Pick<RunOptions, "once" | "metrics"> & { workers
 export default async function run(invocation: RunInvocation): Promise<void> {
   const { options, logger } = invocation;
   // By default the heap may grow to four times what is alive. Little is alive here, so collecting early is cheap.
-  setFlagsFromString("--heap-growing-percent=40");
+  setFlagsFromString("--heap-growing-percent=80");
   const running = await start(invocation);
   const interrupt = interruptSignal();
   const stopped = new Promise((resolve) => interrupt.addEventListener("abort", resolve)).then(() => {

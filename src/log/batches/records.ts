@@ -58,21 +58,40 @@ class Cursor {
   }
 }
 
-/** A message that knows where its record lies. */
+/** A message that knows where its record lies. It makes views on demand, as thousands wait and a view is large. */
 export class BatchRecord implements Message {
+  private readonly keyEnd: number;
+  private readonly keySize: number;
+  private readonly valueEnd: number;
+  private readonly valueSize: number;
+  private readonly records: Buffer;
+  private readonly end: number;
+
+  /** The cursor is at the key. */
   constructor(
     readonly offset: number,
     readonly timestampMs: number,
-    readonly key: Buffer | null,
-    readonly value: Buffer | null,
-    private readonly records: Buffer,
     private readonly start: number,
-    private readonly headersStart: number,
-    private readonly end: number,
-  ) {}
+    cursor: Cursor,
+  ) {
+    this.keySize = cursor.skipField();
+    this.keyEnd = cursor.at;
+    this.valueSize = cursor.skipField();
+    this.valueEnd = cursor.at;
+    this.records = cursor.bytes;
+    this.end = cursor.end;
+  }
+
+  get key(): Buffer | null {
+    return this.keySize < 0 ? null : this.records.subarray(this.keyEnd - this.keySize, this.keyEnd);
+  }
+
+  get value(): Buffer | null {
+    return this.valueSize < 0 ? null : this.records.subarray(this.valueEnd - this.valueSize, this.valueEnd);
+  }
 
   header(name: string): Buffer | undefined {
-    const cursor = new Cursor(this.records, this.headersStart, this.end);
+    const cursor = new Cursor(this.records, this.valueEnd, this.end);
     const wanted = utf8Of(name);
     let found: Buffer | undefined;
     for (let left = cursor.varint(); left > 0; left--) {
@@ -140,9 +159,7 @@ export function readRecords(batch: Buffer, records: Buffer, fromOffset: number, 
     previousDelta = delta;
     if (baseOffset + delta >= fromOffset) {
       const timestampMs = brokerTime ? baseTimestampMs : baseTimestampMs + timestampDelta;
-      const key = cursor.field();
-      const value = cursor.field();
-      into.push(new BatchRecord(baseOffset + delta, timestampMs, key, value, records, start, cursor.at, end));
+      into.push(new BatchRecord(baseOffset + delta, timestampMs, start, cursor));
     }
     cursor.at = end;
     cursor.end = records.length;
