@@ -21,7 +21,7 @@ public final class HistoryApp {
     config.put(StreamsConfig.COMMIT_INTERVAL_MS_CONFIG, args[7]);
     config.put(StreamsConfig.NUM_STREAM_THREADS_CONFIG, args[8]);
     config.put(StreamsConfig.PROCESSING_GUARANTEE_CONFIG, StreamsConfig.EXACTLY_ONCE_V2);
-    config.put(StreamsConfig.producerPrefix(ProducerConfig.COMPRESSION_TYPE_CONFIG), "lz4");
+    config.put(StreamsConfig.producerPrefix(ProducerConfig.COMPRESSION_TYPE_CONFIG), "snappy");
     config.put(StreamsConfig.producerPrefix(ProducerConfig.BATCH_SIZE_CONFIG), 256 * 1024);
     // The default pause of 100 ms would double the interval whenever a transaction has to wait for the one before.
     config.put(StreamsConfig.producerPrefix(ProducerConfig.RETRY_BACKOFF_MS_CONFIG), 5);

@@ -108,7 +108,7 @@ def main() -> None:
         processing_guarantee="exactly-once",
         commit_interval=int(COMMIT_INTERVAL_MS) / 1000,
         state_dir=STATE_FOLDER,
-        producer_extra_config={"compression.type": "lz4", "linger.ms": 20, "retry.backoff.ms": 5},
+        producer_extra_config={"compression.type": "snappy", "linger.ms": 20, "retry.backoff.ms": 5},
         # By default the consumer rests for a second whenever its queue has been full.
         consumer_extra_config={"fetch.queue.backoff.ms": 10},
         loglevel="WARNING",

@@ -63,7 +63,7 @@ export const kafkaSettings = z.strictObject({
   sasl: saslSettings.optional().describe("How to authenticate to the brokers."),
   compression: z
     .enum(["none", "gzip", "snappy", "lz4", "zstd"])
-    .default("lz4")
+    .default("snappy")
     .describe("The codec for what Cupel writes. Every codec is read."),
   replication_factor: z
     .int()
