@@ -32,7 +32,7 @@ function unwrap(message: Row): readonly EnvelopeEvent[] | undefined {
   const hasBefore = code === "UPDATE" || code === "DELETE";
   const keyColumns = namesIn(message.pkNames);
   const rows = Array.isArray(data) ? data : [data];
-  // Canal leaves a row that did not change out of `old`. Then nothing says which old values belong to which row.
+  // If `old` has fewer rows than `data`, nothing says which old values belong to which row.
   const oldRows = Array.isArray(old) && old.length === rows.length ? old : [];
   return rows.map((item, index): EnvelopeEvent => {
     const row = requiredRow(item, "data");

@@ -8,6 +8,8 @@ const ADDED_FIELDS: ReadonlySet<string> = new Set(
   [
     "op deleted ts_ms ts_us ts_ns version connector name snapshot db schema table collection sequence txId lsn xmin",
     "server_id gtid file pos row thread query change_lsn commit_lsn event_serial_no scn commit_scn rs_id ssn ord",
+    "origin origin_lsn lcr_position redo_thread user_name redo_sql row_id commit_ts_ms start_scn start_ts_ms txSeq",
+    "lsid txnNumber wallTime",
   ].flatMap((names) => names.split(" ").map((name) => `__${name}`)),
 );
 const ADDED_FROM_BLOCK = /^__(?:source|transaction)_/;
@@ -37,11 +39,13 @@ function unwrap(message: Row): readonly EnvelopeEvent[] {
   if (code !== "c" && code !== "r" && code !== "u" && code !== "d" && code !== "t") {
     throw unknownOperation("__op", code);
   }
+  const source = sourceOf(message);
   const time =
+    timeIn(source.commit_ts_ms, "millis") ??
     timeIn(message.__source_ts_us, "micros") ??
     timeIn(message.__source_ts_ms, "millis") ??
     timeIn(message.__ts_ms, "millis");
-  const position = debeziumPosition(sourceOf(message));
+  const position = debeziumPosition(source);
   if (code === "t") {
     return [{ operation: "truncate", code, row: {}, time, position }];
   }
@@ -53,8 +57,10 @@ function isAdded(name: string): boolean {
   return name.startsWith("__") && (ADDED_FIELDS.has(name) || ADDED_FROM_BLOCK.test(name));
 }
 
-/** The `source` block, as far as its members were added. */
+/** The `source` block, as far as its members were added. One that the connector does not have is added as null. */
 function sourceOf(message: Row): Row {
-  const added = Object.entries(message).filter(([name]) => isAdded(name) && name !== "__ts_ms");
+  const added = Object.entries(message).filter(
+    ([name, value]) => isAdded(name) && value !== null && name !== "__ts_ms",
+  );
   return Object.fromEntries(added.map(([name, value]) => [name.replace(ADDED_PREFIX, ""), value]));
 }

@@ -1,6 +1,6 @@
 import { sortableInteger } from "../../values/sortable.js";
 import type { Row, Value } from "../../values/value.js";
-import { binlogPosition, countIn } from "./parts.js";
+import { binlogPosition, countIn, opaquePosition } from "./parts.js";
 
 const SEQUENCE = /^\[\s*(?:"?(\d+)"?|null)\s*,\s*(?:"?(\d+)"?|null)\s*\]$/;
 const SQL_SERVER_LSN = /^[0-9a-f]{8}:[0-9a-f]{8}:[0-9a-f]{4}$/i;
@@ -10,12 +10,15 @@ export function debeziumPosition(source: Row): string | undefined {
   if (source.file !== undefined) {
     return binlogPosition(source.file, source.pos, source.row);
   }
-  if (source.commit_lsn !== undefined || source.change_lsn !== undefined) {
+  // PostgreSQL's connector can have a `commit_lsn` too, as a number.
+  if (source.change_lsn !== undefined || sqlServerLsn(source.commit_lsn) !== undefined) {
     const lsns = pair(sqlServerLsn(source.commit_lsn), sqlServerLsn(source.change_lsn));
     return lsns && lsns + sortableInteger(countIn(source.event_serial_no) ?? 0);
   }
   if (source.scn !== undefined || source.commit_scn !== undefined) {
-    return pair(countIn(source.commit_scn), countIn(source.scn));
+    // Many changes share an SCN. `txSeq` counts them, and before it existed the redo record's address told them apart.
+    const scns = pair(countIn(source.commit_scn), countIn(source.scn));
+    return scns && scns + (opaquePosition(source.txSeq ?? source.rs_id) ?? "");
   }
   if (source.ord !== undefined) {
     // A snapshot's documents have no place in the log, and say so with -1.

@@ -76,7 +76,13 @@ function isMongoDb(message: Row | undefined): boolean {
 }
 
 function commitTime(message: Row, source: Row): Instant | undefined {
-  return timeIn(source.ts_us, "micros") ?? timeIn(source.ts_ms, "millis") ?? timeIn(message.ts_ms, "millis");
+  // Oracle's `ts_ms` is when the statement ran, which can be long before its commit.
+  return (
+    timeIn(source.commit_ts_ms, "millis") ??
+    timeIn(source.ts_us, "micros") ??
+    timeIn(source.ts_ms, "millis") ??
+    timeIn(message.ts_ms, "millis")
+  );
 }
 
 function image(member: Value | undefined): Row | undefined {
@@ -88,7 +94,8 @@ function afterImage(message: Row): Row {
   if (after === undefined && isMongoDb(message)) {
     throw new BadInputError(
       "missing_row",
-      "The update has no whole document. Set the connector's `capture.mode` to `change_streams_update_full`.",
+      "The update has no whole document. Set the connector's `capture.mode` to `change_streams_update_full`. If it " +
+        "is, the document was deleted before the connector looked it up: set `capture.mode.full.update.type=post_image`.",
     );
   }
   return after ?? requiredRow(message.after, "after");

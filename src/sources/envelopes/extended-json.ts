@@ -4,12 +4,27 @@ import { parseJson, parseNumber } from "../../values/json-reader.js";
 import { isRow, type Row, setColumn, type Value } from "../../values/value.js";
 import { instantFromCount } from "../typing/logical-types.js";
 
+const ESCAPE_QUOTE_OR_NON_FINITE = /\\.|"|NaN|-?Infinity/g;
+
 /**
  * Reads MongoDB's extended JSON. Documents have no schema to type a date or bytes, so those become the text that they
  * are written as anyway. A wrapper that plain values cannot replace, such as `$regex`, is kept.
  */
 export function parseExtendedJson(text: string): Value {
-  return simplified(parseJson(text));
+  const mayHaveNonFinite = text.includes("NaN") || text.includes("Infinity");
+  return simplified(parseJson(mayHaveNonFinite ? quoteNonFinite(text) : text));
+}
+
+/** The strict mode, which Debezium uses, writes such a double as a bare word, and that is not JSON. */
+function quoteNonFinite(text: string): string {
+  let isInString = false;
+  return text.replace(ESCAPE_QUOTE_OR_NON_FINITE, (token: string): string => {
+    if (token === '"') {
+      isInString = !isInString;
+      return token;
+    }
+    return isInString || token.startsWith("\\") ? token : `"${token}"`;
+  });
 }
 
 function simplified(value: Value): Value {

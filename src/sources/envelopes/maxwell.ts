@@ -26,11 +26,17 @@ export const maxwell: Envelope = {
   table: (message) => qualifiedName(message.database, message.table),
 
   /** `{"database": "shop", "table": "orders", "pk.id": 1}`. */
-  keyRow(key) {
+  keyRow(key, message) {
+    const columns = Object.keys(rowIn(message?.data) ?? {});
     const parts = Object.entries(key).filter(([name]) => name.startsWith(KEY_PREFIX));
-    return Object.fromEntries(parts.map(([name, value]) => [name.slice(KEY_PREFIX.length), value]));
+    return Object.fromEntries(parts.map(([name, value]) => [spelt(name.slice(KEY_PREFIX.length), columns), value]));
   },
 };
+
+/** A key has its columns' names in lower case, and the row has them as the table does. */
+function spelt(keyName: string, columns: readonly string[]): string {
+  return columns.find((name) => name.toLowerCase() === keyName) ?? keyName;
+}
 
 function hasShape(message: Row): boolean {
   return typeof message.type === "string" && typeof message.database === "string" && message.isDdl === undefined;
