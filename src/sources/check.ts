@@ -11,7 +11,15 @@ export interface SettingProblem {
   readonly message: string;
 }
 
-const CSV_SETTINGS = ["delimiter", "header_row", "footer_rows", "trim", "null_values", "infer_types"] as const;
+const CSV_SETTINGS = [
+  "delimiter",
+  "header_row",
+  "units_rows",
+  "footer_rows",
+  "trim",
+  "null_values",
+  "infer_types",
+] as const;
 const DELTA_SETTINGS = ["start_version", "skip_change_commits"] as const;
 const NOT_FOR_DELTA = ["format", "encoding", "dated_names", "load_id", "load_end", ...CSV_SETTINGS] as const;
 const DEBEZIUM_SETTINGS = ["decimals", "unavailable_value"] as const;
@@ -59,6 +67,9 @@ function checkSchema(settings: SourceSettings): SettingProblem[] {
   }
   if (settings.header_row === 0 && fields.length === 0) {
     problems.push(problem("header_row", "Without a header, `schema` has to name the columns. Add it."));
+  }
+  if (settings.header_row === 0 && settings.units_rows !== undefined) {
+    problems.push(problem("units_rows", "`units_rows` counts from the header, and there is none. Remove it."));
   }
   for (const name of typeof settings.timestamp_unit === "object" ? Object.keys(settings.timestamp_unit) : []) {
     if (!isDeclared(name)) {

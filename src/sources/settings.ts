@@ -100,6 +100,14 @@ export const sourceSettings = z.strictObject({
     .min(0)
     .optional()
     .describe("CSV: the header's line, found by default. With 0 there is none, and `schema` names the columns."),
+  units_rows: z
+    .int()
+    .min(0)
+    .max(20)
+    .optional()
+    .describe(
+      "CSV: how many lines under the header, such as units, to skip. By default a row of units is quarantined.",
+    ),
   footer_rows: z.int().min(0).max(1000).optional().describe("CSV: how many rows at the end, such as totals, to skip."),
   trim: z.boolean().optional().describe("CSV: false keeps the spaces around a cell that is not in quotes."),
   null_values: z.array(z.string()).optional().describe("CSV: cells that mean null, besides the empty one."),

@@ -59,9 +59,9 @@ export interface FileSource {
   /**
    * Streams a file in chunks of bounded size. The same file always gives the same items. Where the rest of a file
    * cannot be read (it is cut off, or corrupt), the last item is an error that says so. Throws `CupelError`, before
-   * any item, if only a setting can say how to read the file.
+   * any item, if only a setting can say how to read the file. A header is matched to `earlierColumns`.
    */
-  read(file: SourceFile): AsyncIterable<readonly FileItem[]>;
+  read(file: SourceFile, earlierColumns?: readonly string[]): AsyncIterable<readonly FileItem[]>;
   /** True if the file is still there, with that size and modification time. */
   isUnchanged(file: Pick<SourceFile, "path" | "sizeBytes" | "modifiedAtMs">): Promise<boolean>;
   /** Tells a file that was merely touched or copied from one that changed. */

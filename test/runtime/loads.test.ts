@@ -120,7 +120,8 @@ describe("the columns of silver", () => {
     await load(1, "k,old", "1,x");
     await load(2, "k,new", "1,y", "2,y", "3,y", "4,y");
     expect(await businessColumns(rig)).toEqual(expected);
-    expect(rig.logs).toHaveLength(silver.auto_expand === false ? 1 : 0);
+    expect(rig.logs).toContainEqual(expect.stringMatching(/has "new".* lacks "old"/));
+    expect(rig.logs).toHaveLength(silver.auto_expand === false ? 2 : 1);
   });
 });
 

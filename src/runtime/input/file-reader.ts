@@ -1,15 +1,17 @@
 import { BadInputError, CupelError, RetriableError } from "../../errors.js";
 import { arrivalPrefix, type Coordinates } from "../../flow/delivery.js";
 import { loadPlace } from "../../history/places.js";
+import { replacesColumns } from "../../sources/settings.js";
 import type { FileItem, FileSource, SourceFile } from "../../sources/source.js";
 import { sortableInteger } from "../../values/sortable.js";
 import { type FileCursor, positionName } from "../task/checkpoint.js";
-import type { Intake } from "../task/intake.js";
+import type { Input, Intake } from "../task/intake.js";
 import { HaltError, isBatchFull, type Work } from "../task/work.js";
 import { yieldToEvents } from "../waiting.js";
 import { FileFinder, type FoundFile } from "./file-finder.js";
 import { isAsSeen, type LedgerEntry, ledgerKey } from "./file-ledger.js";
 import { endLoad, hidesKey } from "./loads.js";
+import { renamingWarning } from "./renamed-columns.js";
 
 const HELD_UP_SCAN_INTERVAL_MS = 200;
 const ITEMS_PER_TURN = 512;
@@ -103,7 +105,7 @@ export class FileReader {
       return;
     }
     const digest = await files.digest(file);
-    this.chunks = files.read(file)[Symbol.asyncIterator]();
+    this.chunks = files.read(file, this.earlierColumns(source))[Symbol.asyncIterator]();
     const first = await this.chunks.next().catch(halt);
     this.items = first.done ? [] : first.value;
 
@@ -134,7 +136,7 @@ export class FileReader {
       await this.finish(cursor);
       return false;
     }
-    this.chunks = files.read(file)[Symbol.asyncIterator]();
+    this.chunks = files.read(file, this.earlierColumns(cursor.source))[Symbol.asyncIterator]();
     return true;
   }
 
@@ -144,6 +146,7 @@ export class FileReader {
     for (const item of this.items) {
       const input = intake.examine(this.coordinatesOf(cursor, item), item.outcome, () => item.raw());
       if (intake.hasNewColumns(input)) {
+        this.warnOfRenaming(cursor.path, input);
         await intake.reportColumns(input);
       }
       intake.dispatch(input);
@@ -157,6 +160,27 @@ export class FileReader {
     }
     this.items = this.items.slice(taken);
     await yieldToEvents();
+  }
+
+  /**
+   * The columns that a header may be matched to. Only files load in a fixed order: beside a topic, a header's reading
+   * would depend on which came first. Reshaped rows have other columns than their files.
+   */
+  private earlierColumns(source: number): string[] {
+    const { columns, sources, flow } = this.work.context.compiled;
+    const settings = flow.sources[source];
+    const isSettled = sources.every(({ files }) => files !== undefined);
+    return isSettled && settings !== undefined && !replacesColumns(settings) ? [...columns.fields.keys()] : [];
+  }
+
+  private warnOfRenaming(path: string, { accepted }: Input): void {
+    const { compiled } = this.work.context;
+    for (const record of accepted.filter(({ kind }) => kind === "upsert")) {
+      const warning = renamingWarning(path, record, compiled.columns);
+      if (warning !== undefined) {
+        compiled.warnOnce(warning);
+      }
+    }
   }
 
   private coordinatesOf(

@@ -3,8 +3,9 @@ import { CsvRows } from "../formats/csv.js";
 import { contextText } from "../formats/file-rows.js";
 import type { FileItem } from "../source.js";
 import { unpackedChunks } from "./bytes.js";
-import { CODE_FENCE, type CsvShape, findCsvShape } from "./csv-layout.js";
+import { CODE_FENCE, type CsvShape, findCsvShape, type SampleRow } from "./csv-layout.js";
 import { CsvSplitter } from "./csv-splitter.js";
+import { shapeWarnings, UNITS_REMEDY } from "./csv-warnings.js";
 import { formatByContent, refuseBinary } from "./file-formats.js";
 import { type Piece, split } from "./pieces.js";
 import { type Items, type Reading, unreadableItem } from "./reading.js";
@@ -30,9 +31,8 @@ export async function* readCsv(reading: Reading): Items {
       yield* readWithoutHeader(text, reading);
       return;
     }
-    if (shape.titleRowCount > 0 && settings.header_row === undefined) {
-      const message = `The header of ${path} is taken from line ${shape.headerLine}, and the rows above it are skipped. If that is wrong, set \`header_row\`.`;
-      logger.warn({ file: path }, message);
+    for (const warning of shapeWarnings(shape, reading)) {
+      logger.warn({ file: path }, warning);
     }
     yield* readRows(text, shape, reading);
   } finally {
@@ -52,7 +52,7 @@ async function* readWithoutHeader(text: Text, { settings }: Reading): Items {
   }
 }
 
-async function* readRows(text: Text, shape: CsvShape, { settings, decoder }: Reading): Items {
+async function* readRows(text: Text, shape: CsvShape, { path, settings, decoder, logger }: Reading): Items {
   const rows = new CsvRows(shape.layout, settings);
   const context = contextText({ kind: "csv", layout: shape.layout });
   const itemOf = ({ line, bytes, cells, error }: CsvRow): FileItem => {
@@ -67,11 +67,17 @@ async function* readRows(text: Text, shape: CsvShape, { settings, decoder }: Rea
   // The last rows are held back until the end shows that they are the last.
   const heldCount = Math.max(settings.footer_rows ?? 0, 1);
   const held: CsvRow[] = [];
+  const hasUnits = shape.unitRows.length > 0;
   for await (const pieces of split(text.chunks, new CsvSplitter(shape.layout.delimiter))) {
     for (const piece of pieces) {
       if (piece.line > shape.headerLine) {
         const cells = piece.error ?? outcomeOf(() => rows.cells(piece.bytes));
-        if (cells instanceof BadInputError || isData(cells, shape)) {
+        if (hasUnits && isUnits(piece.line, cells, shape)) {
+          if (settings.units_rows === undefined) {
+            const error = new BadInputError("units_row", `The row looks like units. ${UNITS_REMEDY}`);
+            held.push({ line: piece.line, bytes: piece.bytes, error: piece.error, cells: error });
+          }
+        } else if (cells instanceof BadInputError || isData(cells, shape)) {
           held.push({ line: piece.line, bytes: piece.bytes, error: piece.error, cells });
         }
       }
@@ -80,8 +86,9 @@ async function* readRows(text: Text, shape: CsvShape, { settings, decoder }: Rea
   }
   const [last] = held;
   if (settings.footer_rows === undefined && last !== undefined && isTotals(last.cells)) {
-    const message = "The last row looks like totals. Set `footer_rows` to 1 to skip it, or to 0 to load it.";
-    yield [itemOf({ ...last, cells: new BadInputError("totals_row", message) })];
+    const remedy = "Set `footer_rows` to 1 to skip it, or to 0 to load it.";
+    logger.warn({ file: path }, `Line ${last.line} of ${path} looks like totals, and goes to quarantine. ${remedy}`);
+    yield [itemOf({ ...last, cells: new BadInputError("totals_row", `The last row looks like totals. ${remedy}`) })];
   } else if (!settings.footer_rows || held.some((row) => row.error !== undefined)) {
     // A file that is cut off has lost its footer.
     yield held.map(itemOf);
@@ -96,6 +103,16 @@ function isData(cells: readonly string[], { headerCells }: CsvShape): boolean {
   const repeatsHeader =
     cells.length === headerCells.length && cells.every((cell, index) => cell === headerCells[index]);
   return cells.length === 1 || !repeatsHeader;
+}
+
+/** True for a row of units, also where it comes again, as in files that were joined. */
+function isUnits(line: number, cells: CsvRow["cells"], { unitRows }: CsvShape): boolean {
+  if (cells instanceof BadInputError) {
+    return unitRows.some((units) => units.line === line);
+  }
+  const repeats = (units: SampleRow): boolean =>
+    units.cells.length === cells.length && units.cells.every((cell, index) => cell === cells[index]);
+  return unitRows.some((units) => units.line === line || repeats(units));
 }
 
 function isTotals(cells: CsvRow["cells"]): boolean {

@@ -28,6 +28,27 @@ export function columnsOf(header: readonly string[], knownColumns: readonly stri
   return distinct(names.map((name, index) => name || `_c${index}`));
 }
 
+/** For each column that neither the flow nor an earlier file spells this way, the earlier spelling if there is one. */
+export function earlierSpellings(
+  columns: readonly string[],
+  knownColumns: readonly string[],
+  earlierColumns: readonly string[],
+): Map<string, string> {
+  const [present, settled] = [new Set(columns), new Set([...knownColumns, ...earlierColumns])];
+  const absent = earlierColumns.filter((name) => !present.has(name));
+  // Reversed, so that of two old spellings the first wins.
+  const byFolded = new Map(absent.toReversed().map((name) => [foldedName(name), name]));
+  const spellings = new Map<string, string>();
+  for (const name of columns.filter((each) => !settled.has(each))) {
+    const earlier = byFolded.get(foldedName(name));
+    if (earlier !== undefined) {
+      spellings.set(name, earlier);
+      byFolded.delete(foldedName(name));
+    }
+  }
+  return spellings;
+}
+
 /**
  * A header that writes `id` as `ID` has surely done the same to the columns that the flow does not name. Left as they
  * are, they would be new columns, and every row would seem to have changed.

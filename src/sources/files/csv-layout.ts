@@ -6,8 +6,9 @@ import { dateOrderShown } from "../typing/date-text.js";
 import { inferTypes } from "../typing/inferred-types.js";
 import { decimalMarkShown } from "../typing/number-text.js";
 import type { Spelling } from "../typing/spelling.js";
-import { columnsOf, foldedName } from "./csv-header.js";
+import { columnsOf, earlierSpellings, foldedName } from "./csv-header.js";
 import { CsvSplitter } from "./csv-splitter.js";
+import { type Subheader, subheaderIn } from "./csv-subheader.js";
 import type { Reading } from "./reading.js";
 import type { Text } from "./text.js";
 
@@ -28,9 +29,15 @@ export interface CsvShape {
   readonly headerLine: number;
   readonly headerCells: readonly string[];
   readonly titleRowCount: number;
+  /** The columns that are spelt as in earlier files, by their names in this one. */
+  readonly respelt: ReadonlyMap<string, string>;
+  /** The rows under the header that are not data: those that `units_rows` skips, or one that looks like units. */
+  readonly unitRows: readonly SampleRow[];
+  /** What the first row looks like, where `units_rows` does not say. */
+  readonly subheader: { readonly kind: Subheader; readonly line: number } | undefined;
 }
 
-interface SampleRow {
+export interface SampleRow {
   readonly line: number;
   readonly cells: readonly string[];
 }
@@ -44,7 +51,7 @@ interface Candidate {
   readonly merits: readonly number[];
 }
 
-type Hints = Pick<Reading, "path" | "settings" | "declared" | "knownColumns">;
+type Hints = Pick<Reading, "path" | "settings" | "declared" | "knownColumns" | "earlierColumns">;
 
 /** Works out from a file's start how it was saved. Undefined if that has no row. Throws `CupelError`. */
 export function findCsvShape(text: Text, hints: Hints): CsvShape | undefined {
@@ -65,8 +72,12 @@ export function findCsvShape(text: Text, hints: Hints): CsvShape | undefined {
   const { delimiter, rows, header } = best;
   const hasHeader = settings.header_row !== 0;
   const headerLine = hasHeader ? header.line : 0;
-  const columns = hasHeader ? columnsOf(header.cells, knownColumns) : declared.map((field) => field.name);
-  const dataRows = rows.filter((row) => row.line > headerLine);
+  const named = hasHeader ? columnsOf(header.cells, knownColumns) : declared.map((field) => field.name);
+  const respelt = earlierSpellings(named, knownColumns, hints.earlierColumns);
+  const columns = named.map((name) => respelt.get(name) ?? name);
+  const below = rows.filter((row) => row.line > headerLine);
+  const { unitRows, subheader } = underHeader(header, below, hasHeader ? settings.units_rows : 0);
+  const dataRows = below.slice(unitRows.length);
   const cells = dataRows.map((row) => row.cells).slice(0, dataRows.length - (settings.footer_rows ?? 0));
   const inferred = settings.infer_types ? inferTypes(columns, cells, settings.null_values) : undefined;
   return {
@@ -74,7 +85,32 @@ export function findCsvShape(text: Text, hints: Hints): CsvShape | undefined {
     headerLine,
     headerCells: hasHeader ? header.cells : [],
     titleRowCount: rows.filter((row) => row.line < headerLine).length,
+    respelt,
+    unitRows,
+    subheader,
   };
+}
+
+function underHeader(
+  header: SampleRow,
+  below: readonly SampleRow[],
+  statedCount: number | undefined,
+): Pick<CsvShape, "unitRows" | "subheader"> {
+  if (statedCount !== undefined) {
+    // Counted in lines, so that a blank row of units does not cost the first row of data.
+    const headerEnd = header.line + (header.cells.join().match(/\r\n?|\n/g)?.length ?? 0);
+    const unitRows = statedCount === 0 ? [] : below.filter((row) => row.line <= headerEnd + statedCount);
+    return { unitRows, subheader: undefined };
+  }
+  const [first, ...others] = below;
+  // Files that were joined repeat both rows.
+  const repeated = new Set([header.cells.join(), first?.cells.join()]);
+  const data = others.map((row) => row.cells).filter((cells) => !repeated.has(cells.join()));
+  const kind = first && subheaderIn(first.cells, data);
+  if (first === undefined || kind === undefined) {
+    return { unitRows: [], subheader: undefined };
+  }
+  return { unitRows: kind === "units" ? [first] : [], subheader: { kind, line: first.line } };
 }
 
 function showsUtf8(head: Buffer): boolean {

@@ -14,7 +14,7 @@ import { readTypedRows } from "./typed-file.js";
 
 const MAX_ITEMS_PER_CHUNK = 2000;
 
-type SourceReading = Omit<Reading, "absolutePath" | "path" | "sizeBytes">;
+type SourceReading = Omit<Reading, "absolutePath" | "path" | "sizeBytes" | "earlierColumns">;
 
 export async function openFiles(baseDir: string, pattern: string, source: SourceReading): Promise<FileSource> {
   const { settings } = source;
@@ -24,8 +24,8 @@ export async function openFiles(baseDir: string, pattern: string, source: Source
   const listing = new FileListing(baseDir, pattern, settings.dated_names);
   return {
     list: () => listing.list(),
-    read: ({ path, sizeBytes }: SourceFile) =>
-      read({ ...source, absolutePath: resolve(baseDir, path), path, sizeBytes }),
+    read: ({ path, sizeBytes }: SourceFile, earlierColumns: readonly string[] = []) =>
+      read({ ...source, absolutePath: resolve(baseDir, path), path, sizeBytes, earlierColumns }),
     isUnchanged: (file) => listing.isUnchanged(file),
     digest: (file: SourceFile) => digestOf(resolve(baseDir, file.path)),
   };

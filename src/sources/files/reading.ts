@@ -16,6 +16,8 @@ export interface Reading {
   readonly declared: readonly Field[];
   /** The columns that the flow names, the key's first. */
   readonly knownColumns: readonly string[];
+  /** The columns that earlier files brought. */
+  readonly earlierColumns: readonly string[];
   readonly decoder: ChangeDecoder;
   readonly logger: Logger;
 }

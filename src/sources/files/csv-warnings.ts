@@ -1,0 +1,41 @@
+import { preview } from "../preview.js";
+import type { CsvShape } from "./csv-layout.js";
+import { hasFigure } from "./csv-subheader.js";
+import type { Reading } from "./reading.js";
+
+const MAX_RESPELLINGS_SHOWN = 5;
+
+export const UNITS_REMEDY = "Set `units_rows` to 1 to skip it, or to 0 to load it.";
+
+/** What was guessed about a file, or is doubtful in it, each with the setting that settles it. */
+export function shapeWarnings(shape: CsvShape, { path, settings }: Pick<Reading, "path" | "settings">): string[] {
+  const { headerLine, respelt, subheader, unitRows } = shape;
+  const warnings: string[] = [];
+  if (shape.titleRowCount > 0 && settings.header_row === undefined) {
+    warnings.push(
+      `The header of ${path} is taken from line ${headerLine}, and the rows above it are skipped. If that is wrong, set \`header_row\`.`,
+    );
+  }
+  if (respelt.size > 0) {
+    const pairs = [...respelt].map(([name, earlier]) => `${preview(name)} as ${preview(earlier)}`);
+    const shown =
+      pairs.slice(0, MAX_RESPELLINGS_SHOWN).join(", ") + (pairs.length > MAX_RESPELLINGS_SHOWN ? ", and so on" : "");
+    warnings.push(
+      `The header of ${path} is spelt unlike earlier files, and is read as they have it: ${shown}. Name a column in \`schema\` to settle its spelling.`,
+    );
+  }
+  if (subheader !== undefined) {
+    const finding =
+      subheader.kind === "units"
+        ? "looks like units, and goes to quarantine"
+        : "has words where the rows below have figures. It may be part of the header, but is read as data";
+    warnings.push(`Line ${subheader.line} of ${path} ${finding}. ${UNITS_REMEDY}`);
+  }
+  const skippedData = unitRows.find((row) => hasFigure(row.cells));
+  if (skippedData !== undefined) {
+    warnings.push(
+      `Line ${skippedData.line} of ${path} has figures, and \`units_rows\` skips it. If it is data, deliver the file again with its units.`,
+    );
+  }
+  return warnings;
+}
