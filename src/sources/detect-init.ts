@@ -2,10 +2,11 @@ import { existsSync } from "node:fs";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { basename, dirname, relative, resolve, sep } from "node:path";
 import { UsageError } from "../errors.js";
-import { kafkaSettings } from "../log/kafka/settings.js";
 import { openLog } from "../log/open.js";
 import type { Logger } from "../logger.js";
+import type { Variables } from "../topology/variables.js";
 import { type Detected, detectFiles, detectTopic } from "./detect.js";
+import { type ConnectionOptions, connectionSettings, resolveConnection } from "./detect-connection.js";
 import { type Draft, draftTopology } from "./detect-topology.js";
 
 const EXAMPLE_FOLDER = new URL("../../topologies/customers/", import.meta.url);
@@ -18,8 +19,9 @@ export interface InitOptions {
   /** A file, a folder, a glob or a topic. Without one, an example is written. */
   readonly source: string | undefined;
   readonly name: string | undefined;
-  readonly brokers: readonly string[];
-  readonly registryUrl: string | undefined;
+  readonly connection: ConnectionOptions;
+  /** Where the connection's secrets are. */
+  readonly variables: Variables;
   readonly logger: Logger;
 }
 
@@ -27,10 +29,7 @@ export interface InitOptions {
 export async function initTopology(options: InitOptions): Promise<Draft> {
   const folder = dirname(resolve(options.file));
   refuseExisting(options.file);
-  const kafka = {
-    ...(options.brokers.length > 0 && { brokers: options.brokers }),
-    ...(options.registryUrl !== undefined && { schema_registry: registryAt(options.registryUrl) }),
-  };
+  const kafka = connectionSettings(options.connection, folder, options.variables);
   const detected =
     options.source === undefined
       ? await writeExampleData(folder)
@@ -44,10 +43,10 @@ export async function initTopology(options: InitOptions): Promise<Draft> {
 async function detect(
   source: string,
   folder: string,
-  kafka: object,
-  { brokers, logger }: InitOptions,
+  kafka: Readonly<Record<string, unknown>>,
+  { connection, variables, logger }: InitOptions,
 ): Promise<Detected> {
-  if (brokers.length === 0 || existsSync(source) || !TOPIC_NAME.test(source)) {
+  if (connection.brokers.length === 0 || existsSync(source) || !TOPIC_NAME.test(source)) {
     const detected = await detectFiles(".", source);
     const files = relative(folder, resolve(source)).split(sep).join("/");
     if (existsSync(source) && !relative(resolve(source), folder).startsWith("..")) {
@@ -55,7 +54,7 @@ async function detect(
     }
     return { ...detected, settings: { ...detected.settings, files } };
   }
-  const settings = kafkaSettings.parse(kafka);
+  const settings = resolveConnection(kafka, folder, variables);
   const log = await openLog({ kafka: settings, dataDir: folder }, { access: "read", logger });
   try {
     return await detectTopic(log, source, settings.schema_registry);
@@ -70,14 +69,6 @@ async function writeExampleData(folder: string): Promise<Detected> {
   await mkdir(dirname(target), { recursive: true });
   await writeFile(target, await readFile(new URL(EXAMPLE_DATA, EXAMPLE_FOLDER)), { flag: "wx" });
   return detectFiles(folder, EXAMPLE_DATA);
-}
-
-function registryAt(url: string): { url: string } {
-  const parsed = URL.canParse(url) ? new URL(url) : undefined;
-  if (parsed === undefined || !/^https?:$/.test(parsed.protocol) || parsed.username !== "" || parsed.password !== "") {
-    throw new UsageError("--schema-registry takes an http or https address without a user or a password.");
-  }
-  return { url };
 }
 
 function refuseExisting(path: string): void {

@@ -12,6 +12,16 @@ export interface Draft {
   readonly text: string;
 }
 
+/** An environment variable, which the topology names in place of its value. */
+export class Reference {
+  constructor(readonly variable: string) {}
+}
+
+/** Only a reference reads the environment. Text that looks like one is escaped. */
+export function writtenText(value: string | Reference): string {
+  return value instanceof Reference ? `\${${value.variable}}` : value.replace(/\$(?=\{)/g, "$$$$");
+}
+
 /** `kafka` holds the settings of that name, if there are any. */
 export function draftTopology(detected: Detected, project: string, kafka: Readonly<Record<string, unknown>>): Draft {
   const { settings, tables } = detected;
@@ -27,7 +37,8 @@ export function draftTopology(detected: Detected, project: string, kafka: Readon
   };
   const lines = [
     `name: ${yaml(safeName(project, "cupel"))}  # the consumer group, and the prefix of the topics`,
-    ...(Object.keys(kafka).length === 0 ? [] : [`kafka: ${yaml(kafka)}`]),
+    ...(Object.keys(kafka).length === 0 ? [] : ["kafka:"]),
+    ...Object.entries(kafka).map(([name, value]) => `  ${setting(name, value)}`),
     "flows:",
     `  ${yaml(flow)}:`,
     "    source:",
@@ -70,6 +81,9 @@ function setting(name: string, value: unknown, remark: string = ""): string {
 
 /** On one line, so that text from the data cannot leave its value or its comment, nor read the environment. */
 function yaml(value: unknown): string {
+  if (value instanceof Reference) {
+    return JSON.stringify(writtenText(value));
+  }
   if (Array.isArray(value)) {
     return `[${value.map(yaml).join(", ")}]`;
   }
@@ -82,7 +96,7 @@ function yaml(value: unknown): string {
     return String(value);
   }
   const escapeUnit = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return JSON.stringify(value.replace(/\$(?=\{)/g, "$$$$")).replace(/[\x7f-\x9f\u2028\u2029\ufeff]/g, escapeUnit);
+  return JSON.stringify(writtenText(value)).replace(/[\x7f-\x9f\u2028\u2029\ufeff]/g, escapeUnit);
 }
 
 /** The last part of a path that has a word besides its date and extension. */

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { silentLogger } from "../../src/logger.js";
@@ -8,14 +8,14 @@ import { loadTopology } from "../../src/topology/load.js";
 import { cupel, jsonLines } from "../cli/harness.js";
 import { folderWith } from "./harness.js";
 
-function init(folder: string, source: string | undefined, registryUrl?: string) {
+function init(folder: string, source: string | undefined, connection = {}, variables = {}) {
   const file = join(folder, "topology.yaml");
   return initTopology({
     file,
     source: source && join(folder, source),
     name: "shop",
-    brokers: [],
-    registryUrl,
+    connection: { brokers: [], ...connection },
+    variables,
     logger: silentLogger,
   });
 }
@@ -60,11 +60,57 @@ test.each([
   [{}, /No file matches/],
   [{ "a.jsonl": "" }, /no rows/],
   [{ "a.jsonl": "{broken\n" }, /Not valid JSON/],
-  [{ "a.jsonl": "{}" }, /without a user/, "http://user:secret@localhost"],
-])("nothing is written for %j", async (files, message, registryUrl = undefined) => {
+  [{ "a.jsonl": "{}" }, /without a user/, { schemaRegistry: "http://user:secret@localhost" }],
+])("nothing is written for %j", async (files, message, connection = {}) => {
   const folder = folderWith(files);
-  await expect(init(folder, "a.jsonl", registryUrl)).rejects.toThrow(message);
+  await expect(init(folder, "a.jsonl", connection)).rejects.toThrow(message);
   expect(existsSync(join(folder, "topology.yaml"))).toBe(false);
+});
+
+const BROKERS = { brokers: ["kafka.invalid:9093"] };
+const REGISTRY = "https://registry.invalid";
+const SECRETS = Object.fromEntries(
+  ["KAFKA_PASSWORD", "KAFKA_KEY_PASSWORD", "KAFKA_TOKEN", "OAUTH_SECRET", "REGISTRY_PASSWORD", "REGISTRY_TOKEN"].map(
+    (name) => [name, `hidden ${name}`],
+  ),
+);
+
+test.each([
+  [
+    { tls: true, sasl: "plain", saslUser: HOSTILE },
+    { tls: true, sasl: { mechanism: "plain", username: HOSTILE, password: SECRETS.KAFKA_PASSWORD } },
+  ],
+  [
+    { tlsCa: "ca.pem", tlsCert: "me.pem", tlsKey: "me.key" },
+    { tls: { ca: resolve("ca.pem"), key: resolve("me.key"), key_password: SECRETS.KAFKA_KEY_PASSWORD } },
+  ],
+  [{ sasl: "oauthbearer" }, { sasl: { token: SECRETS.KAFKA_TOKEN } }],
+  [
+    { sasl: "oauthbearer", saslUser: "app", oauthUrl: "https://login.invalid/token", oauthScope: "kafka" },
+    { sasl: { client_id: "app", client_secret: SECRETS.OAUTH_SECRET, scope: "kafka" } },
+  ],
+  [
+    { schemaRegistry: REGISTRY, registryUser: "me", registryCa: "ca.pem" },
+    { schema_registry: { username: "me", password: SECRETS.REGISTRY_PASSWORD, tls: { ca: resolve("ca.pem") } } },
+  ],
+  [{ schemaRegistry: REGISTRY, registryToken: true }, { schema_registry: { token: SECRETS.REGISTRY_TOKEN } }],
+])("the topology for %j names its secrets, and holds none", async (connection, kafka) => {
+  const folder = folderWith({ "a.csv": "id\n1\n" });
+  const { text } = await init(folder, "a.csv", { ...BROKERS, ...connection }, SECRETS);
+  expect(text).not.toContain("hidden");
+  expect((await loadTopology(join(folder, "topology.yaml"), { variables: SECRETS })).kafka).toMatchObject(kafka);
+});
+
+test.each([
+  [{ tls: true }, /Give --brokers/],
+  [{ ...BROKERS, tlsCert: "me.pem" }, /both --tls-cert and --tls-key/],
+  [{ ...BROKERS, sasl: "plain" }, /Give --sasl-user/],
+  [{ ...BROKERS, saslUser: "me" }, /Give --sasl too/],
+  [{ ...BROKERS, oauthUrl: "https://login.invalid" }, /needs --sasl oauthbearer/],
+  [{ ...BROKERS, sasl: "oauthbearer", saslUser: "me", oauthUrl: "https://a:b@login.invalid" }, /without a user/],
+  [{ registryUser: "me" }, /Give --schema-registry/],
+])("the options %j are refused with what is missing", async (connection, message) => {
+  await expect(init(folderWith({ "a.csv": "id\n1\n" }), "a.csv", connection)).rejects.toThrow(message);
 });
 
 test("without an argument it writes an example that runs, and never overwrites", async () => {

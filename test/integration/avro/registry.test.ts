@@ -1,14 +1,20 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { parse } from "yaml";
 import { frame } from "../../../src/avro/framing.js";
 import { RetriableError } from "../../../src/errors.js";
 import { runTopology } from "../../../src/library/run.js";
+import { Outbox } from "../../../src/log/batches/outbox.js";
 import { openAvroFormat } from "../../../src/sources/formats/avro.js";
 import { buildTopology } from "../../../src/topology/load.js";
 import { long, record } from "../../avro/bytes.js";
+import { cupel, jsonLines } from "../../cli/harness.js";
 import { folderWith } from "../../columns/harness.js";
 import { codecFor, row } from "../../outputs/harness.js";
 import { sharedBrokers, uniqueName } from "../../services/kafka.js";
 import { type Registry, startRegistry } from "../../services/registry.js";
+import { openLog } from "../kafka/harness.js";
 import { openGate } from "./gate.js";
 import { python } from "./python.js";
 
@@ -134,4 +140,46 @@ test("Python's Avro goes through a flow and back, across an outage of the regist
   expect(closed).toMatchObject({ key: opened.key, value: { ...FIRST_ROWS[0], sys_is_latest_version: "False" } });
   expect(replaced.value).toMatchObject({ ...LATER_ROW, ...open });
   expect(await python("read", { ...client, topic: `${name}.accounts.quarantine` })).toEqual([]);
+});
+
+test("cupel init recognises Debezium in Avro and its key, and writes a topology that runs", async () => {
+  const name = uniqueName("init");
+  const topic = `${name}.public.accounts`;
+  const brokers = sharedBrokers().join();
+  const register = async (part: string, schema: object) =>
+    (await call("POST", `/subjects/${topic}-${part}/versions`, { schema: JSON.stringify(schema) })).id;
+  const keyId = await register("key", record("Key", { number: "long" }));
+  const after = record("Value", { id: "long", number: "long" });
+  const source = record("Source", { ts_ms: "long" });
+  const valueId = await register("value", record("Envelope", { after, source, op: "string" }));
+  const log = await openLog();
+  await log.createTopics([{ name: topic, partitions: 1, config: {} }]);
+  const outbox = new Outbox(Date.now());
+  for (const [step, op] of ["c", "u"].entries()) {
+    const fields = [long(step), long(7), long(1000 + step), long(op.length), Buffer.from(op)];
+    outbox.to(topic, 0).add(frame(keyId, long(7)), frame(valueId, Buffer.concat(fields)));
+  }
+  await log.append(outbox);
+
+  const folder = folderWith({});
+  const init = (...more: string[]) => cupel(folder, "init", topic, "--brokers", brokers, "--name", name, ...more);
+  expect(await init()).toMatchObject({ code: 2, stderr: expect.stringMatching(/Avro.*--schema-registry/) });
+  const gate = await openGate(registry.url);
+  gate.shut();
+  expect(await init("--schema-registry", gate.url)).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/registry/),
+  });
+  expect(existsSync(join(folder, "topology.yaml"))).toBe(false);
+
+  expect(parse((await init("--schema-registry", registry.url)).stdout)).toMatchObject({
+    kafka: { schema_registry: { url: registry.url } },
+    flows: { accounts: { source: { topic, format: "avro", envelope: "debezium" }, key: ["number"] } },
+  });
+  expect(await cupel(folder, "run", "topology.yaml", "--once")).toMatchObject({ code: 0 });
+  const { stdout } = await cupel(folder, "table", "topology.yaml", "accounts.silver", "--format", "jsonl");
+  expect(jsonLines(stdout)).toMatchObject([
+    { id: 0, number: 7, sys_is_latest_version: false },
+    { id: 1, number: 7, sys_is_latest_version: true },
+  ]);
 });

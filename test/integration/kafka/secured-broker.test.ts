@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import {
@@ -9,9 +9,11 @@ import {
   logLevel,
   ResourcePatternTypes,
 } from "kafkajs";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { CupelError, RetriableError } from "../../../src/errors.js";
 import type { Log } from "../../../src/log/log.js";
+import { cupel, jsonLines } from "../../cli/harness.js";
+import { folderWith } from "../../columns/harness.js";
 import { uniqueName } from "../../services/kafka.js";
 import {
   ADMIN,
@@ -102,6 +104,36 @@ test.each<[string, Setup, RegExp]>([
   expect(error.constructor).toBe(CupelError);
   expect(error.message).toMatch(remedy);
   expect(error.message).not.toMatch(/hidden|\n/);
+});
+
+test("cupel init logs in over TLS, and writes a topology that does too and holds no password", async () => {
+  const log = await openLog({ brokers: kafka.brokers });
+  const topic = await createTopic(log);
+  await log.append(outboxOf(topic, ['{"id":1,"city":"Oslo"}']));
+  const folder = folderWith({});
+  copyFileSync(kafka.files.ca, `${folder}/ca.pem`);
+  const file = "project/topology.yaml";
+  const address = ["--brokers", kafka.listener("SASL").join(), "--tls-ca", "ca.pem"];
+  const user = ["--sasl", "scram-sha-512", "--sasl-user", ADMIN];
+  const init = (password: string | undefined) => {
+    vi.stubEnv("KAFKA_PASSWORD", password);
+    return cupel(folder, "init", topic, ...address, ...user, "--name", uniqueName("shop"), "--output", file);
+  };
+  onTestFinished(() => void vi.unstubAllEnvs());
+
+  expect(await init(undefined)).toMatchObject({ code: 2, stderr: expect.stringMatching(/KAFKA_PASSWORD is not set/) });
+  const refused = await init("hidden");
+  expect(refused.stderr).toMatch(/refused the login/);
+  expect(refused.stderr).not.toContain("hidden");
+  expect(existsSync(`${folder}/${file}`)).toBe(false);
+
+  const written = await init(PASSWORD);
+  expect(written.code).toBe(0);
+  expect(readFileSync(`${folder}/${file}`, "utf8") + written.stdout + written.stderr).not.toContain(PASSWORD);
+  const table = /cupel table \S+ (\S+)/.exec(written.stderr)?.[1] ?? "";
+  expect(await cupel(folder, "run", file, "--once")).toMatchObject({ code: 0 });
+  const { stdout } = await cupel(folder, "table", file, table, "--format", "jsonl");
+  expect(jsonLines(stdout)).toMatchObject([{ id: 1, city: "Oslo" }]);
 });
 
 test("commits outlast a session, which is renewed from the token file", async () => {
