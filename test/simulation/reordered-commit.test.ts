@@ -4,9 +4,10 @@ import { simulate } from "./simulate.js";
 // The fault to be caught: the disk is written before the transaction, and so can get ahead of the log.
 vi.mock("../../src/runtime/task/commit.js", async (importOriginal) => {
   const { commit } = await importOriginal<typeof import("../../src/runtime/task/commit.js")>();
+  const { CHECKPOINT_KEY } = await import("../../src/state/keys.js");
   return {
     commit: async (batch, target) => {
-      await target.store.write(batch.changes);
+      await target.store.write(new Map([...batch.changes, [CHECKPOINT_KEY, batch.checkpoint]]));
       await commit(batch, target);
     },
   };
