@@ -14,6 +14,8 @@ import { sweepChunk } from "./sweeper.js";
 import { type FlowContext, HaltError, isBatchFull, type Work } from "./work.js";
 
 const TRIM_INTERVAL_MS = 30_000;
+/** With a few reads, little is left to do when the commit is due. Many would bring it no nearer. */
+const READS_PER_INTERVAL = 4;
 
 /** One partition of one flow, from its take-over on. It computes the next batch while the last one commits. */
 export class Task implements Work {
@@ -25,7 +27,9 @@ export class Task implements Work {
   private readonly topics: TopicReader;
   private readonly files: FileReader;
   private committing: Promise<void> = Promise.resolve();
-  private committedAtMs = 0;
+  private intervalStartMs = 0;
+  /** When the batch's last read began, if that was one to keep up and not to catch up. */
+  private polledAtMs: number | undefined;
   private trimmed = { offset: 0, atMs: 0 };
   /** Aborts on a stop, and when a commit fails while the task waits for input. */
   private readonly interruption = new AbortController();
@@ -90,14 +94,15 @@ export class Task implements Work {
   private async gather(): Promise<void> {
     const { signal } = this.interruption;
     const isBusy = (await sweepChunk(this, this.processor)) || (await this.files.readChunk());
+    const { commit_interval_ms: intervalMs, partition_poll_ms: idleWaitMs } = this.context.topology.runtime;
+    this.polledAtMs = undefined;
     if (isBusy || this.topics.isBehind) {
       await this.topics.read(0, signal);
     } else if (this.hasWork()) {
-      // Many small fetches would bring the commit no nearer.
-      await sleep(this.untilCommitMs(), signal);
+      await sleep(Math.min(this.untilCommitMs(), Math.ceil(intervalMs / READS_PER_INTERVAL)), signal);
+      this.polledAtMs = Date.now();
       await this.topics.read(0, signal);
     } else {
-      const { partition_poll_ms: idleWaitMs } = this.context.topology.runtime;
       await this.topics.read(Math.min(idleWaitMs, this.files.untilScanMs()), signal);
     }
   }
@@ -108,7 +113,7 @@ export class Task implements Work {
 
   private untilCommitMs(): number {
     const { commit_interval_ms: intervalMs } = this.context.topology.runtime;
-    const elapsedMs = Date.now() - this.committedAtMs;
+    const elapsedMs = Date.now() - this.intervalStartMs;
     return elapsedMs < 0 ? 0 : Math.max(0, intervalMs - elapsedMs);
   }
 
@@ -117,7 +122,8 @@ export class Task implements Work {
     await this.committing;
     const { batch, context } = this;
     this.batch = new Batch(context.manifest.flow, this.partition, this.headers);
-    this.committedAtMs = Date.now();
+    // What arrived since the last read has been waiting already.
+    this.intervalStartMs = this.polledAtMs ?? Date.now();
     this.nodes.flush();
     this.committing = this.commitBatch(batch, this.state.seal(), JSON.stringify(this.checkpoint));
     this.committing.catch(() => this.interruption.abort());
