@@ -63,6 +63,14 @@ class LevelStore implements Store {
     }
   }
 
+  async getMany(keys: string[]): Promise<(string | undefined)[]> {
+    try {
+      return await this.db.getMany(keys);
+    } catch (error) {
+      throw translate(error, this.db.location);
+    }
+  }
+
   async write(changes: Changes): Promise<void> {
     try {
       this.batch ??= this.db.batch() as unknown as NativeBatch;

@@ -7,6 +7,10 @@ export class MemoryStore implements Store {
     return this.entries.get(key);
   }
 
+  async getMany(keys: string[]): Promise<(string | undefined)[]> {
+    return keys.map((key) => this.get(key));
+  }
+
   async write(changes: Changes): Promise<void> {
     for (const [key, value] of changes) {
       if (value === null) {

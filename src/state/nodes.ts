@@ -35,8 +35,12 @@ export interface Census {
   lastStepId: number;
 }
 
+const SMALL_NODE_LENGTH = 8192;
+
 /** Reads and writes the nodes of all of a task's timelines, from its take-over until it stops. */
 export class Nodes {
+  /** Counts the heads that the cache lacked, but not those whose rows are too large to be read ahead in numbers. */
+  coldReads = 0;
   private readonly blocks: StepBlocks;
   private readonly owner: Owner;
   private readonly fields = new FieldWriter();
@@ -68,10 +72,19 @@ export class Nodes {
     const newest = fields.textOr("");
     const newestPlace = fields.textOr("");
     const newestFollower = fields.text();
-    const last = fields.isAtEnd ? this.read(id) : this.decode(id, fields);
+    const last = fields.isAtEnd ? this.readCold(id) : this.decode(id, fields);
     const { origin, place } = last.step.entry;
     const arrivals = { newest: newest || origin.arrival, newestPlace: newestPlace || place, newestFollower };
     return { last, arrivals, horizonId };
+  }
+
+  /** Has the store find what `readHead` will need. Nothing depends on it, so a failure is left for `readHead` to meet. */
+  async readAhead(keys: readonly string[]): Promise<void> {
+    const uncached = keys.filter((key) => !this.cache.has(this.owner, key));
+    try {
+      const heads = await this.state.readAhead(uncached.map((key) => HEAD_PREFIX + key));
+      await this.blocks.readAhead(heads.map((head) => new FieldReader(head).count()));
+    } catch {}
   }
 
   /** Writes the last node too, if it `hasChanged`. */
@@ -127,6 +140,14 @@ export class Nodes {
   /** Must come before each commit, and after the commit before has reached the store. */
   flush(): void {
     this.blocks.flush();
+  }
+
+  private readCold(id: number): Node {
+    const text = present(this.blocks.get(id));
+    if (text.length <= SMALL_NODE_LENGTH) {
+      this.coldReads++;
+    }
+    return this.decode(id, new FieldReader(text));
   }
 
   private encode({ links, slots, step }: Node, whole: boolean): void {

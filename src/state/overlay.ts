@@ -4,6 +4,8 @@ import type { Change, Changes, Store } from "./store.js";
 export class Overlay {
   private pending = new Map<string, Change>();
   private sealed: Changes | undefined;
+  /** Read from the store before it was asked for. A later change hides it until `seal` drops it. */
+  private early = new Map<string, string | null>();
 
   constructor(readonly store: Store) {}
 
@@ -16,7 +18,22 @@ export class Overlay {
     if (value === undefined) {
       value = this.sealed?.get(key);
     }
+    if (value === undefined && this.early.size > 0) {
+      value = this.early.get(key);
+      this.early.delete(key);
+    }
     return value === undefined ? this.store.get(key) : value?.toString();
+  }
+
+  /** Spares the next `get` of each key its visit to the store. Returns the values that were found there. */
+  async readAhead(keys: readonly string[]): Promise<string[]> {
+    const { early } = this;
+    const unchanged = keys.filter((key) => !this.pending.has(key) && !this.sealed?.has(key));
+    const values = await this.store.getMany(unchanged);
+    for (const [index, key] of unchanged.entries()) {
+      early.set(key, values[index] ?? null);
+    }
+    return values.filter((value) => value !== undefined);
   }
 
   put(key: string, value: string | Buffer): void {
@@ -41,6 +58,7 @@ export class Overlay {
     const changes = this.pending;
     this.sealed = changes;
     this.pending = new Map();
+    this.early = new Map();
     return changes;
   }
 

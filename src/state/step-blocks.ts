@@ -55,6 +55,10 @@ export class StepBlocks {
     return this.fresh.bytes.toString(undefined, this.starts[index] ?? 0, this.ends[index] ?? 0) || undefined;
   }
 
+  async readAhead(ids: readonly number[]): Promise<void> {
+    await this.state.readAhead(ids.map(keyOf));
+  }
+
   /** The step is what the writer holds from `start` on. If that is nothing, it is removed. */
   set(id: number, { bytes, length }: ByteWriter, start: number): void {
     const index = id - this.firstFreshId;

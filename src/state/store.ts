@@ -9,6 +9,8 @@ export type Changes = ReadonlyMap<string, Change>;
  */
 export interface Store {
   get(key: string): string | undefined;
+  /** Leaves the main thread free meanwhile. */
+  getMany(keys: string[]): Promise<(string | undefined)[]>;
   /** All or nothing. One write at a time, and none may be under way at `close`. */
   write(changes: Changes): Promise<void>;
   /** Up to `limit` keys with the prefix, in a stable order in which ASCII sorts as usual, from just past `after`. */

@@ -59,6 +59,10 @@ export class ValueCache {
     return { id: this.owners++, codec: undefined };
   }
 
+  has(owner: Owner, key: string): boolean {
+    return this.find(owner, key) >= 0;
+  }
+
   get(owner: Owner, key: string): string | undefined {
     const slot = this.find(owner, key);
     if (slot < 0) {

@@ -67,6 +67,7 @@ export class Process {
         const store = await stores.open(flow, partition);
         return {
           get: (key) => store.get(key),
+          getMany: (keys) => store.getMany(keys),
           keys: (...args) => store.keys(...args),
           close: async () => {},
           write: async (changes) => {

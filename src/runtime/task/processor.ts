@@ -12,6 +12,7 @@ import { StoredTimeline } from "../../state/stored-timeline.js";
 import { type Finding, fatalFinding, hasFatal } from "../../values/finding.js";
 import { digestOf } from "../../values/stored-row.js";
 import type { Sweep } from "./checkpoint.js";
+import { type Job, JobQueue } from "./job-queue.js";
 import { Markers } from "./markers.js";
 import { Publisher } from "./publisher.js";
 import type { Work } from "./work.js";
@@ -26,30 +27,20 @@ const TOO_LARGE: Finding = fatalFinding(
   `As JSON, the row has more than ${MAX_ROW_BYTES} bytes. Split it, or leave out its large columns.`,
 );
 
-/** A record on its way through the stages. */
-interface Job {
-  readonly classified: Classified;
-  /** The key of its row in quarantine, if it is fed back from there. */
-  readonly quarantinedAs: string | undefined;
-}
-
-/** Taking a group of records through each stage is quicker than taking each record through all stages. */
-const GROUP_SIZE = 64;
-
 /** Applies records to the histories of the keys that this task owns. */
 export class Processor {
   readonly publisher: Publisher;
   private readonly markers: Markers;
-  private readonly groupSize: number;
-  private jobs: Job[] = [];
+  private readonly queue: JobQueue;
+  private readonly hasStopRule: boolean;
 
   constructor(private readonly work: Work) {
     const { flow } = work.context.compiled;
     const rules = [...flow.quality, ...flow.silver.flatMap((table) => table.quality)];
     this.publisher = new Publisher(work);
     this.markers = new Markers(work);
-    // A stop rule must halt the flow while its record is the one that is being read.
-    this.groupSize = rules.some(({ severity }) => severity === "stop") ? 1 : GROUP_SIZE;
+    this.queue = new JobQueue(work.nodes, (jobs) => this.applyGroup(jobs));
+    this.hasStopRule = rules.some(({ severity }) => severity === "stop");
   }
 
   /** It may take effect only at the next `catchUp`. */
@@ -58,20 +49,25 @@ export class Processor {
       this.catchUp();
     }
     if (!this.isForgotten(classified)) {
-      this.jobs.push({ classified, quarantinedAs });
+      this.queue.add({ classified, quarantinedAs });
     }
-    if (this.jobs.length >= this.groupSize || quarantinedAs !== undefined) {
+    // A stop rule must halt the flow while its record is the one that is being read.
+    if (this.hasStopRule || quarantinedAs !== undefined) {
       this.catchUp();
     }
   }
 
   /** Applies the records that are waiting. Must come before a commit, and before anything else touches the keys. */
   catchUp(): void {
-    const { jobs } = this;
-    if (jobs.length === 0) {
-      return;
-    }
-    this.jobs = [];
+    this.queue.drain();
+  }
+
+  /** `catchUp` is quicker after this, because it need not repeat the reads that are under way. */
+  untilRead(): Promise<unknown> {
+    return this.queue.untilRead();
+  }
+
+  private applyGroup(jobs: readonly Job[]): void {
     const entries = jobs.map(({ classified }) => this.entryOf(classified));
     const timelines = new Map<string, StoredTimeline>();
     for (const { classified } of jobs) {

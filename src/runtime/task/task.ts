@@ -64,6 +64,7 @@ export class Task implements Work {
           await this.startCommit();
         }
         await this.gather();
+        await this.processor.untilRead();
         this.processor.catchUp();
       }
       await this.flush();
