@@ -45,9 +45,9 @@ export function under(title: string, value: number, limit: number, unit: string)
   return { title, value, limit, unit, goal: "under" };
 }
 
-/** Runs something that measures Cupel alone, by default once. */
-export async function repeat(bench: Bench, action: () => Promise<void>): Promise<void> {
-  for (let run = 0; run < bench.runs("cupel", 1); run++) {
+/** Runs something that measures Cupel alone. */
+export async function repeat(bench: Bench, action: () => Promise<void>, byDefault: number = 1): Promise<void> {
+  for (let run = 0; run < bench.runs("cupel", byDefault); run++) {
     await action();
   }
 }

@@ -2,10 +2,10 @@ import { appendFileSync, mkdirSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { cupel } from "../contenders/cupel.js";
 import { expectBronze } from "../drain.js";
+import type { Metric } from "../results.js";
 import { atMost, repeat, type Scenario } from "../scenario.js";
 import { Trial } from "../trial.js";
 import { changesOf, standardWorkload } from "../workload/changes.js";
-import { againstStandard } from "./variants.js";
 
 const FILE = "landing/changes.jsonl";
 const CHUNK_BYTES = 4_000_000;
@@ -25,7 +25,14 @@ export const largeFile: Scenario = {
         bench.record("cupel", { eventsPerSecond: events / wallSeconds, wallSeconds, ...tree.usage() });
       });
     }),
-  targets: (median) => [atMost("A 1 GB file: memory", againstStandard(median, "file", "peakMemoryMb"), 1.25, "×")],
+  targets(median) {
+    const againstTopic = (metric: Metric): number =>
+      median("file", "cupel", metric) / median("throughput-1", "cupel", metric);
+    return [
+      atMost("A 1 GB file: memory", againstTopic("peakMemoryMb"), 1.25, "×"),
+      atMost("A 1 GB file: memory without mapped files", againstTopic("peakAnonymousMb"), 1.25, "×"),
+    ];
+  },
 };
 
 /** Returns the number of events that it took to fill the file. */

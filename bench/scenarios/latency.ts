@@ -21,7 +21,7 @@ export const latency: Scenario = {
   run: (bench) =>
     inTurns(
       bench,
-      [cupel(), kafkaStreams].map((contender) => [contender, 1]),
+      [cupel(), kafkaStreams].map((contender) => [contender, 3]),
       (contender) => measure(bench, contender),
     ),
   targets(median) {

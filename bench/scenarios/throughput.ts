@@ -9,10 +9,10 @@ import { Trial } from "../trial.js";
 import { standardWorkload } from "../workload/changes.js";
 import { inputFor } from "../workload/input.js";
 
-/** The slower a contender, the fewer runs it gets by default. */
+/** Quix Streams takes several times as long as the others. */
 const FIELD: Field = [
   [cupel(), 3],
-  [kafkaStreams, 2],
+  [kafkaStreams, 3],
   [quix, 1],
 ];
 

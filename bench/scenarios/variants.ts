@@ -1,10 +1,12 @@
 import { type CupelOptions, cupel } from "../contenders/cupel.js";
 import { drain } from "../drain.js";
-import type { Metric } from "../results.js";
+import type { Metric, Sample } from "../results.js";
 import { atLeast, atMost, type Bench, type Median, repeat, type Scenario } from "../scenario.js";
 import { Trial } from "../trial.js";
 import { standardWorkload, type Workload } from "../workload/changes.js";
 import { inputFor } from "../workload/input.js";
+
+const STANDARD = "The standard run, before and after";
 
 const RULES_AND_SELECT: CupelOptions = {
   flow: {
@@ -42,7 +44,7 @@ export const lateEvents: Scenario = {
 export const rules: Scenario = {
   name: "rules",
   title: "Five rules and a five-column select",
-  run: (bench) => measure(bench, standardWorkload(bench.scale), RULES_AND_SELECT),
+  run: (bench) => measureBetweenStandardRuns(bench, standardWorkload(bench.scale), RULES_AND_SELECT, 2),
   targets: (median) => [
     atLeast("Rules and select: share of the rate", 100 * againstStandard(median, "rules", "eventsPerSecond"), 75, "%"),
   ],
@@ -57,21 +59,43 @@ export const workers: Scenario = {
 export const tenfold: Scenario = {
   name: "tenfold",
   title: "Ten times the keys and events",
-  run: (bench) => measure(bench, standardWorkload(10 * bench.scale)),
+  run: (bench) => measureBetweenStandardRuns(bench, standardWorkload(10 * bench.scale), {}, 1),
   targets: (median) => [
     atLeast("Tenfold: share of the rate", 100 * againstStandard(median, "tenfold", "eventsPerSecond"), 70, "%"),
     atMost("Tenfold: memory", againstStandard(median, "tenfold", "peakMemoryMb"), 1.25, "×"),
+    atMost("Tenfold: memory without mapped files", againstStandard(median, "tenfold", "peakAnonymousMb"), 1.25, "×"),
   ],
 };
 
-export function againstStandard(median: Median, scenario: string, metric: Metric): number {
-  return median(scenario, "cupel", metric) / median("throughput-1", "cupel", metric);
+function againstStandard(median: Median, scenario: string, metric: Metric): number {
+  return median(scenario, "cupel", metric) / median(scenario, STANDARD, metric);
 }
 
 function measure(bench: Bench, workload: Workload, options: CupelOptions = {}, partitions: number = 1): Promise<void> {
-  return repeat(bench, async () => {
-    const input = await inputFor(bench.log, workload, partitions);
-    const { sample } = await Trial.run(bench, cupel(options), input, (trial) => drain(trial, input));
-    bench.record("cupel", sample);
-  });
+  return repeat(bench, async () => bench.record("cupel", await sampleOf(bench, workload, options, partitions)));
+}
+
+/** A machine's speed drifts, so a rate is compared only with those of its neighbours in time. */
+async function measureBetweenStandardRuns(
+  bench: Bench,
+  workload: Workload,
+  options: CupelOptions,
+  runs: number,
+): Promise<void> {
+  const measureStandard = async (): Promise<void> =>
+    bench.record(STANDARD, await sampleOf(bench, standardWorkload(bench.scale), {}, 1));
+  const measureBoth = async (): Promise<void> => {
+    bench.record("cupel", await sampleOf(bench, workload, options, 1));
+    await measureStandard();
+  };
+  if (bench.runs("cupel", runs) > 0) {
+    await measureStandard();
+    await repeat(bench, measureBoth, runs);
+  }
+}
+
+async function sampleOf(bench: Bench, workload: Workload, options: CupelOptions, partitions: number): Promise<Sample> {
+  const input = await inputFor(bench.log, workload, partitions);
+  const { sample } = await Trial.run(bench, cupel(options), input, (trial) => drain(trial, input));
+  return sample;
 }

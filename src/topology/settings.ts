@@ -108,7 +108,7 @@ export const runtimeSettings = z.strictObject({
     .int()
     .min(1)
     .max(1000)
-    .default(72)
+    .default(96)
     .describe("The most memory that an instance spends on the state of recent keys."),
   file_poll_ms: z.int().min(10).default(2000).describe("How often folders are searched for new files."),
   partition_poll_ms: z
