@@ -1,7 +1,7 @@
 import { withConflicts } from "./conflicts.js";
 import { type Entry, isRecord, vacated } from "./entry.js";
 import { isTooLate } from "./lateness.js";
-import { markersForRecord, markersForSweep, type Sweeps } from "./markers.js";
+import { markersForRecord, markersForSweep, moveLogTruncates, placedMarkersAfter, type Sweeps } from "./markers.js";
 import { placeRecord } from "./placement.js";
 import { type Difference, revise } from "./revise.js";
 import type { Rules } from "./rules.js";
@@ -65,9 +65,11 @@ function addWithMoves(
   const edits = new Map([...withConflicts(rules, timeline, entry), ...moves].map((edit) => [edit.order, edit]));
   const differences = [revise(rules, timeline, [...edits.values()])];
   // A marker that followed a moved record must find its place again, which it can only do once all have moved.
-  for (const record of [entry, ...moves.filter(isRecord)]) {
-    differences.push(revise(rules, timeline, markersForRecord(timeline, record, sweeps)));
+  const records = [entry, ...moves.filter(isRecord)];
+  for (const record of records) {
+    differences.push(revise(rules, timeline, placedMarkersAfter(timeline, record, sweeps)));
   }
+  differences.push(revise(rules, timeline, moveLogTruncates(timeline, records, sweeps)));
   return {
     bronze: differences.flatMap((difference) => difference.bronze),
     silver: rules.silver.map((_, index) => differences.flatMap((difference) => difference.silver[index] ?? [])),

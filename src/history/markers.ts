@@ -35,6 +35,12 @@ export function markersForSweep(timeline: Timeline, marker: Entry): Entry[] {
 
 /** The edits that bring the truncates and complete loads which lie after a new record to its key. */
 export function markersForRecord(timeline: Timeline, record: Entry, sweeps: Sweeps): Entry[] {
+  const placed = placedMarkersAfter(timeline, record, sweeps);
+  return sweeps.logTruncates.length === 0 ? placed : [...placed, ...moveLogTruncates(timeline, [record], sweeps)];
+}
+
+/** Of those, the ones that have a place of their own. */
+export function placedMarkersAfter(timeline: Timeline, record: Entry, sweeps: Sweeps): Entry[] {
   const edits: Entry[] = [];
   const nextAbsence = firstWhere(sweeps.absences, (marker) => marker.place > record.place);
   const nextTruncate = firstWhere(sweeps.truncates, (marker) => marker.order > record.order);
@@ -43,8 +49,7 @@ export function markersForRecord(timeline: Timeline, record: Entry, sweeps: Swee
       edits.push(marker);
     }
   }
-  const later = sweeps.logTruncates.filter((truncate) => precedes(record, truncate));
-  return later.length === 0 ? edits : [...edits, ...moveLogTruncates(timeline, record, later)];
+  return edits;
 }
 
 /** True if the timeline has the marker, or a record nearer to it that has seen to that. */
@@ -78,22 +83,35 @@ function followingMarker(timeline: Timeline, truncate: Entry): Entry[] {
   return [];
 }
 
-/** The record belongs before these truncates, which may so far have followed earlier records. */
-function moveLogTruncates(timeline: Timeline, record: Entry, truncates: readonly Entry[]): Entry[] {
+/**
+ * The truncates that belong after these newly placed records may so far have followed others. The timeline must hold
+ * all of the records but the earliest.
+ */
+export function moveLogTruncates(timeline: Timeline, records: readonly Entry[], sweeps: Sweeps): Entry[] {
+  const isAffected = (truncate: Entry): boolean => records.some((record) => precedes(record, truncate));
+  const truncates = sweeps.logTruncates.filter(isAffected);
+  if (truncates.length === 0) {
+    return [];
+  }
+  const earliest = records.reduce((least, record) => (record.order < least.order ? record : least));
   const existing = new Map<string, Entry>();
   const laterRecords: Entry[] = [];
   for (const { entry } of backwardsFrom(timeline, timeline.last)) {
-    if (entry.kind === "truncate" && precedes(record, entry)) {
+    if (entry.kind === "truncate" && entry.placing === "follows" && isAffected(entry)) {
       existing.set(entry.order, entry);
-    } else if (isRecord(entry) && entry.order > record.order) {
+    } else if (isRecord(entry) && entry.order > earliest.order) {
       laterRecords.push(entry);
-    } else if (isRecord(entry) && truncates.every((truncate) => precedes(entry, truncate))) {
+    } else if (
+      isRecord(entry) &&
+      entry.order < earliest.order &&
+      truncates.every((truncate) => precedes(entry, truncate))
+    ) {
       break;
     }
   }
   const added: Entry[] = [];
   let unplaced = truncates;
-  for (const anchor of [...laterRecords, record]) {
+  for (const anchor of [...laterRecords, earliest]) {
     const first = unplaced.find((truncate) => precedes(anchor, truncate));
     const marker = first === undefined ? undefined : behind(anchor, first);
     if (marker !== undefined && !existing.delete(marker.order)) {

@@ -2,25 +2,17 @@ import { Random } from "./random.js";
 import { iso, START_MS, second } from "./rig.js";
 
 export const PLACEHOLDER = "__debezium_unavailable_value";
-const KINDS = [
-  "sequenced",
-  "sequenced",
-  "feed",
-  "loads",
-  "full",
-  "debezium",
-  "debezium",
-  "debezium-sequenced",
-] as const;
+const KINDS = ["sequenced", "sequenced", "feed", "loads", "full", "debezium", "debezium", "debezium-sequenced"];
 
 /** A random flow with random input: its settings, the messages to send, and what those say, for the reference. */
-export function makeScenario(seed: number, size = 60) {
+export function makeScenario(seed: number, size = 60, { kinds = KINDS, truncateChance = 0.04 } = {}) {
   const random = new Random(seed);
-  const kind = random.pick(KINDS);
+  const kind = random.pick(kinds);
   const partitions = random.pick([1, 2, 3]);
   const keys = ["a", "b", "c", "d", "e"].slice(0, random.pick([1, 2, 5]));
   const options = {
     kind,
+    truncateChance,
     strategy: random.pick(["historize", "historize", "historize", "upsert", "append"]),
     deletes: random.pick(["mark", "remove", "ignore"]),
     onTie: random.pick(["conflict", "last"]),
@@ -93,7 +85,7 @@ function plainRecords(random: Random, size: number, columns, options) {
   const records = [];
   const places = random.pick([4, 15, 200]);
   while (records.length < size) {
-    const op = random.chance(0.04) ? "T" : random.chance(0.15) ? "D" : "U";
+    const op = random.chance(options.truncateChance) ? "T" : random.chance(0.15) ? "D" : "U";
     const sequence = options.kind === "sequenced" ? { n: random.below(places) } : {};
     const row = { ...plainRow(random, op === "T" ? {} : columns(), options), ...sequence, op };
     const repeated = records.length > 0 && random.chance(0.15) ? random.pick(records) : undefined;
@@ -129,7 +121,7 @@ function logRecords(random: Random, size: number, columns, options) {
       continue;
     }
     // A transaction may share one position, and a position may be lower than the one before.
-    const isTruncate = random.chance(0.04);
+    const isTruncate = random.chance(options.truncateChance);
     lsn += isTruncate || records.at(-1)?.op === "T" ? 10 : random.pick([0, 10, 10, 10]);
     const position = !isTruncate && random.chance(0.1) ? lsn - 25 : lsn;
     const sequence = options.kind === "debezium-sequenced" ? { n: Math.floor(lsn / 30) - random.below(2) } : {};

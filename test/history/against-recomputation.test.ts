@@ -36,6 +36,13 @@ describe("the incremental history", { timeout: 600_000 }, () => {
     }
   });
 
+  it("does so for logs with many truncates, which must follow the records that move", async () => {
+    for (const seed of seeds(300, 7001)) {
+      const scenario = makeScenario(seed, 30, { kinds: ["debezium", "debezium-sequenced"], truncateChance: 0.15 });
+      await expectReferenceTables(await runInPieces(scenario, new Random(seed)), scenario);
+    }
+  });
+
   it("gives the same silver for any order and repetition of records with a sequence and a time", async () => {
     for (const seed of seeds(40)) {
       const random = new Random(seed);

@@ -85,6 +85,21 @@ describe("silver", () => {
     ]);
   });
 
+  it("moves a log's truncate behind an overtaken record that also moves a delete", async () => {
+    const flow = { source: { topic: "in", envelope: "debezium" }, key: "k", sequence_by: "n", partitions: 1 };
+    const rig = await Rig.open(flow, { partitions: 2 });
+    const change = (lsn, op, row, partition = 0) => ({
+      value: { op, [op === "d" ? "before" : "after"]: row, source: { connector: "postgresql", lsn, ts_ms: lsn } },
+      atMs: lsn,
+      partition,
+    });
+    await rig.send([change(10, "c", { k: 1, n: 1, v: "A" }), change(30, "t", null), change(40, "d", { k: 1 })]);
+    await rig.run();
+    await rig.send([change(20, "u", { k: 1, n: 2, v: "B" }, 1)]);
+    await rig.run();
+    expect(await rig.show("silver", "v", "sys_is_deleted")).toEqual(["A false", "B false", "B true"]);
+  });
+
   it("lets a tombstone follow the record that arrived before it, whatever the sequence", async () => {
     const rig = await Rig.open({ key: "k", sequence_by: "n", silver: { deletes: "remove" } });
     await rig.send([
