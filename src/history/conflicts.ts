@@ -18,6 +18,12 @@ export function withConflicts(rules: Rules, timeline: Timeline, record: Entry): 
   return [conflicted(record), ...others.map(conflicted)];
 }
 
+/** A rival that moves within its place takes its new conflict along. */
+export function withConflictOf(edits: readonly Entry[], moved: Entry): Entry {
+  const before = edits.find(({ origin, place }) => origin.recordId === moved.origin.recordId && place === moved.place);
+  return before?.conflicted && isRecord(moved) ? conflicted(moved) : moved;
+}
+
 function conflicted(entry: Entry): Entry {
   return { ...entry, conflicted: true };
 }

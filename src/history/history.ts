@@ -1,4 +1,4 @@
-import { withConflicts } from "./conflicts.js";
+import { withConflictOf, withConflicts } from "./conflicts.js";
 import { type Entry, isRecord, vacated } from "./entry.js";
 import { isTooLate } from "./lateness.js";
 import { markersForRecord, markersForSweep, moveLogTruncates, placedMarkersAfter, type Sweeps } from "./markers.js";
@@ -62,7 +62,9 @@ function addWithMoves(
   moves: readonly Entry[],
   sweeps: Sweeps,
 ): Difference {
-  const edits = new Map([...withConflicts(rules, timeline, entry), ...moves].map((edit) => [edit.order, edit]));
+  const added = withConflicts(rules, timeline, entry);
+  const moved = moves.map((move) => withConflictOf(added, move));
+  const edits = new Map([...added, ...moved].map((edit) => [edit.order, edit]));
   const differences = [revise(rules, timeline, [...edits.values()])];
   // A marker that followed a moved record must find its place again, which it can only do once all have moved.
   const records = [entry, ...moves.filter(isRecord)];

@@ -3,7 +3,7 @@ import { arrivalBeside } from "./places.js";
 import { continuesFrom, findTwin, firstAtPosition, identityOf, isPastAllPositions } from "./redelivery.js";
 import { type Arrivals, backwardsFrom, type Timeline } from "./timeline.js";
 
-export const NO_ARRIVALS: Arrivals = { newest: "", newestPlace: "", newestFollower: "" };
+export const NO_ARRIVALS: Arrivals = { newest: "", newestPlace: "", newestDependent: "" };
 
 export interface Placement {
   readonly entry: Entry;
@@ -20,7 +20,7 @@ export function placeRecord(timeline: Timeline, record: Entry): Placement {
   }
   const current = twin === undefined ? undefined : currentRecord(timeline);
   const entry = place(record, twin, current, timeline.arrivals);
-  return { entry, moves: [], arrivals: afterArrivalOf(entry, timeline.arrivals) };
+  return { entry, moves: [], arrivals: afterArrivalOf(entry, twin, timeline.arrivals) };
 }
 
 function place(record: Entry, twin: Entry | undefined, current: Entry | undefined, arrivals: Arrivals): Entry {
@@ -41,7 +41,7 @@ function at(record: Entry, newPlace: string, tieBreak: string): Entry {
   return { ...record, place: newPlace, order: orderOf(newPlace, tieBreak) };
 }
 
-function afterArrivalOf(entry: Entry, arrivals: Arrivals): Arrivals {
+function afterArrivalOf(entry: Entry, twin: Entry | undefined, arrivals: Arrivals): Arrivals {
   const { arrival } = entry.origin;
   if (arrival < arrivals.newest) {
     return arrivals;
@@ -49,7 +49,7 @@ function afterArrivalOf(entry: Entry, arrivals: Arrivals): Arrivals {
   return {
     newest: arrival,
     newestPlace: isRedelivery(entry) ? arrivals.newestPlace : entry.place,
-    newestFollower: entry.placing === "follows" ? arrival : arrivals.newestFollower,
+    newestDependent: entry.placing === "follows" || twin !== undefined ? arrival : arrivals.newestDependent,
   };
 }
 
@@ -62,9 +62,12 @@ function currentRecord(timeline: Timeline): Entry | undefined {
   return undefined;
 }
 
-/** A record that was overtaken on its way here may be the original of another, or the one that a delete follows. */
+/**
+ * A record that was overtaken on its way here may be the original of another, or the one that a delete follows. It may
+ * also decide whether a later record with a twin is a redelivery.
+ */
 function mayMoveOthers(timeline: Timeline, record: Entry, twin: Entry | undefined): boolean {
-  if (record.placing === "follows" || record.origin.arrival < timeline.arrivals.newestFollower) {
+  if (record.placing === "follows" || record.origin.arrival < timeline.arrivals.newestDependent) {
     return true;
   }
   const mayShare = !isPastAllPositions(timeline, record.origin);
@@ -89,7 +92,7 @@ function placeAllAnew(timeline: Timeline, overtaken: Entry): Placement {
       originals.set(identity, placed);
     }
     current = current === undefined || placed.order > current.order ? placed : current;
-    arrivals = afterArrivalOf(placed, arrivals);
+    arrivals = afterArrivalOf(placed, twin, arrivals);
     if (record === overtaken) {
       entry = placed;
     } else if (placed.order !== record.order && record.order > horizon && placed.order > horizon) {

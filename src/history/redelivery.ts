@@ -20,9 +20,24 @@ export function identityOf({ origin, row, kind }: Entry): string {
 /** Most records raise the key's highest position, so a search finds them. The others need a note. */
 export function noteIfOutOfPosition(timeline: Timeline, previous: Step | undefined, entry: Entry): void {
   const hasPosition = isRecord(entry) && entry.origin.position !== undefined && !isRedelivery(entry);
-  if (hasPosition && previous !== undefined && logPosition(entry.origin) <= previous.summary.highestPosition) {
-    timeline.note(identityOf(entry), entry.order);
+  if (!hasPosition || previous === undefined || logPosition(entry.origin) > previous.summary.highestPosition) {
+    return;
   }
+  const identity = identityOf(entry);
+  // An earlier record comes here again when its step is reworked, and must not displace a later twin.
+  if ((notedOriginal(timeline, identity)?.origin.arrival ?? "") < entry.origin.arrival) {
+    timeline.note(identity, entry.order);
+  }
+}
+
+function notedOriginal(timeline: Timeline, identity: string): Entry | undefined {
+  const order = timeline.recall(identity);
+  return ifOriginal(order === undefined ? undefined : stepAt(timeline, order)?.entry, identity);
+}
+
+function ifOriginal(entry: Entry | undefined, identity: string): Entry | undefined {
+  const isOriginal = entry !== undefined && isRecord(entry) && !isRedelivery(entry) && identityOf(entry) === identity;
+  return isOriginal ? entry : undefined;
 }
 
 /** The record that first reached the entry's position, if one raised the key's highest position to just that. */
@@ -38,15 +53,7 @@ export function findTwin(timeline: Timeline, entry: Entry): Entry | undefined {
     return undefined;
   }
   const identity = identityOf(entry);
-  const isTwin = (other: Entry | undefined): boolean =>
-    other !== undefined && isRecord(other) && !isRedelivery(other) && identityOf(other) === identity;
-  const notedOrder = timeline.recall(identity);
-  const noted = notedOrder === undefined ? undefined : stepAt(timeline, notedOrder)?.entry;
-  if (isTwin(noted)) {
-    return noted;
-  }
-  const first = firstAtPosition(timeline, entry);
-  return isTwin(first) ? first : undefined;
+  return notedOriginal(timeline, identity) ?? ifOriginal(firstAtPosition(timeline, entry), identity);
 }
 
 /** A whole transaction can share one position, so there a record that goes on from the current row is new. */

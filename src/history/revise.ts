@@ -153,16 +153,16 @@ export function fatalNote(content: string): string {
 }
 
 function store(timeline: Timeline, previous: Step | undefined, marked: readonly Step[], fatals: readonly Step[]): void {
-  let before = previous;
   marked.forEach((step, index) => {
     if (step !== fatals[index]) {
       timeline.put(step);
     }
-    if (index >= fatals.length) {
-      noteIfOutOfPosition(timeline, before, step.entry);
-      before = step;
-    }
   });
+  let before = previous;
+  for (const step of marked.slice(fatals.length)) {
+    noteIfOutOfPosition(timeline, before, step.entry);
+    before = step;
+  }
   // Only the fatal records after the key's last valid one can be affected by an appended step.
   const lastValidOrder = timeline.last?.summary.latest?.entry.order ?? "";
   for (const step of marked) {

@@ -70,8 +70,8 @@ export interface Arrivals {
   readonly newest: string;
   /** The place of the newest record that was no redelivery. */
   readonly newestPlace: string;
-  /** The arrival of the newest record that follows another. */
-  readonly newestFollower: string;
+  /** The arrival of the newest record whose place depends on those before it: it follows another, or has a twin. */
+  readonly newestDependent: string;
 }
 
 export interface Split {

@@ -71,10 +71,10 @@ export class Nodes {
     const horizonId = fields.count();
     const newest = fields.textOr("");
     const newestPlace = fields.textOr("");
-    const newestFollower = fields.text();
+    const newestDependent = fields.text();
     const last = fields.isAtEnd ? this.readCold(id) : this.decode(id, fields);
     const { origin, place } = last.step.entry;
-    const arrivals = { newest: newest || origin.arrival, newestPlace: newestPlace || place, newestFollower };
+    const arrivals = { newest: newest || origin.arrival, newestPlace: newestPlace || place, newestDependent };
     return { last, arrivals, horizonId };
   }
 
@@ -96,7 +96,7 @@ export class Nodes {
     fields.count(horizonId);
     fields.textUnless(arrivals.newest, entry.origin.arrival);
     fields.textUnless(arrivals.newestPlace, entry.place);
-    fields.text(arrivals.newestFollower);
+    fields.text(arrivals.newestDependent);
     this.state.put(HEAD_PREFIX + key, fields.toString());
 
     const nodeStart = fields.length;

@@ -5,6 +5,9 @@ import { deliveriesOf, expectedTables, expectReferenceTables } from "../engine/r
 import { Rig, withoutRunColumns } from "../engine/rig.js";
 import { makeScenario } from "../engine/scenario.js";
 
+/** Each has an overtaken record, or a redelivery, that bears on a later record with a twin. */
+const RARE_SEEDS = [7748, 7804, 8285, 10683, 20693, 21292, 21752];
+
 async function runInPieces(scenario, random: Random) {
   const rig = await Rig.open(scenario.flow, { partitions: scenario.partitions });
   for (const delivery of deliveriesOf(scenario, random, 1 + random.below(5))) {
@@ -37,7 +40,7 @@ describe("the incremental history", { timeout: 600_000 }, () => {
   });
 
   it("does so for logs with many truncates, which must follow the records that move", async () => {
-    for (const seed of seeds(300, 7001)) {
+    for (const seed of [...seeds(300, 7001), ...RARE_SEEDS]) {
       const scenario = makeScenario(seed, 30, { kinds: ["debezium", "debezium-sequenced"], truncateChance: 0.15 });
       await expectReferenceTables(await runInPieces(scenario, new Random(seed)), scenario);
     }
