@@ -4,7 +4,15 @@ import { dockerAnswers, freePort, runProgram, startService, succeeds, temporaryF
 
 const IMAGE = "mysql:8.4";
 const PASSWORD = "test-password";
-const SETTINGS = ["--server-id=1", "--log-bin=binlog", "--default-time-zone=+00:00", "--performance-schema=OFF"];
+const SETTINGS = [
+  "--server-id=1",
+  "--log-bin=binlog",
+  "--default-time-zone=+00:00",
+  "--performance-schema=OFF",
+  // Some builds default to a character set without emoji.
+  "--character-set-server=utf8mb4",
+  "--collation-server=utf8mb4_0900_ai_ci",
+];
 const CLIENT_OPTIONS = ["--user=root", "--batch", "--skip-column-names", "--default-character-set=utf8mb4", "--raw"];
 
 export interface Mysql {
