@@ -1,4 +1,4 @@
-const MAX_UTF8_BYTES_PER_UNIT = 3;
+export const MAX_UTF8_BYTES_PER_UNIT = 3;
 const FIRST_SIZE_BYTES = 256;
 /** Up to this length, a loop is quicker than the call into native code. */
 const SHORT_LENGTH = 24;
@@ -29,7 +29,7 @@ export class ByteWriter {
     this.reserve(
       text.length > LARGEST_IDLE_BYTES / 8 ? Buffer.byteLength(text) : text.length * MAX_UTF8_BYTES_PER_UNIT,
     );
-    const isWritten = text.length <= SHORT_LENGTH && writeAscii(this.bytes, this.length, text);
+    const isWritten = writeShortAscii(this.bytes, this.length, text);
     this.length += isWritten ? text.length : this.bytes.write(text, this.length);
   }
 
@@ -71,8 +71,11 @@ export function copyBytes(source: Buffer, start: number, end: number, target: Bu
   return end - start;
 }
 
-/** False if the text is not ASCII. The caller has made room. */
-export function writeAscii(target: Buffer, at: number, text: string): boolean {
+/** False if the text is long or not ASCII, and so is for native code to write. The caller has made room. */
+export function writeShortAscii(target: Buffer, at: number, text: string): boolean {
+  if (text.length > SHORT_LENGTH) {
+    return false;
+  }
   for (let index = 0; index < text.length; index++) {
     const code = text.charCodeAt(index);
     if (code >= 0x80) {

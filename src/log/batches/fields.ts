@@ -1,10 +1,7 @@
-import { writeAscii } from "../../values/byte-writer.js";
+import { writeShortAscii } from "../../values/byte-writer.js";
 import { varintBytes, writeVarint } from "./varint.js";
 
 export type Bytes = string | Uint8Array;
-
-/** Up to this length, a loop is quicker than the call into native code. Its length also fits one byte. */
-const SHORT_TEXT_LENGTH = 24;
 
 /** The size of a field with its length, if its text is ASCII. Other text takes up to three times as much. */
 export function leastFieldBytes(field: Bytes | null): number {
@@ -29,7 +26,7 @@ export function writeField(buffer: Buffer, at: number, field: Bytes | null): num
     buffer.set(field, start);
     return start + field.length;
   }
-  if (field.length <= SHORT_TEXT_LENGTH && writeAscii(buffer, start, field)) {
+  if (writeShortAscii(buffer, start, field)) {
     return start + field.length;
   }
   const size = buffer.write(field, start);

@@ -1,5 +1,6 @@
 import { assert } from "../../errors.js";
 import { MAX_BATCH_BYTES } from "../../limits.js";
+import { MAX_UTF8_BYTES_PER_UNIT } from "../../values/byte-writer.js";
 import { recycleBuffer, takeBuffer } from "./buffer-pool.js";
 import { type Bytes, exactFieldBytes, leastFieldBytes, putLengthBefore, writeField } from "./fields.js";
 import { HEADER_BYTES } from "./layout.js";
@@ -13,7 +14,6 @@ export type EncodedHeaders = Uint8Array;
 /** With one more, the count still fits one byte, which can be raised in place. */
 const MAX_CONSTANT_HEADERS = 62;
 const ONE_AS_VARINT = 2;
-const MAX_UTF8_BYTES_PER_UNIT = 3;
 const NO_BYTES: Buffer = Buffer.alloc(0);
 const NO_HEADERS: EncodedHeaders = Uint8Array.of(0);
 

@@ -1,6 +1,7 @@
 import { keyInMessageKey, taskOfKey } from "../../flow/keys.js";
 import { type EncodedHeaders, encodeHeaders, Outbox } from "../../log/batches/outbox.js";
 import { EVENT_HEADER } from "../../tables/headers.js";
+import { MAX_UTF8_BYTES_PER_UNIT } from "../../values/byte-writer.js";
 import { toJson } from "../../values/json-writer.js";
 import { column } from "../../values/value.js";
 import type { SinkSettings } from "../settings.js";
@@ -14,7 +15,6 @@ const POSITION_HEADER = "cupel.position";
 
 /** More than the headers, the record's framing and a batch's header take. */
 const OVERHEAD_BYTES = 512;
-const MAX_UTF8_BYTES_PER_UNIT = 3;
 
 export type Content = Pick<SinkSettings, "select" | "value_column">;
 
