@@ -18,7 +18,7 @@ class CountingStore extends MemoryStore {
   override write(changes) {
     for (const [key, value] of [...changes].filter(([name]) => /^[hsn]/.test(name))) {
       this.writes++;
-      value === null ? this.sizes.delete(key) : this.sizes.set(key, Buffer.byteLength(value));
+      value === null ? this.sizes.delete(key) : this.sizes.set(key, value.toString().length);
     }
     return super.write(changes);
   }
@@ -103,7 +103,7 @@ describe("the state", () => {
   ])("holds a duplicate as a reference, also if it %s", async (_, flow) => {
     const { rig, store } = await countingRig({ sequence_by: "n", ...flow });
     await rig.feed(...rowsFrom(0, 100, () => ({ v: wide })));
-    expect(store.size).toBeLessThan(12 * Buffer.byteLength(wide));
+    expect(store.size).toBeLessThan(12 * wide.length);
     rig.loseDisk();
     await rig.feed({ k: 1, n: 99, v: "between" });
     expect(
