@@ -11,7 +11,7 @@ function layer(name, allowed, comment) {
   };
 }
 
-const PLAN = "^src/topology/(plan|settings|problems)\\.ts$";
+const PLAN = "^src/flow/topology/(plan|settings|problems)\\.ts$";
 const SETTINGS = "/settings\\.ts$";
 
 module.exports = {

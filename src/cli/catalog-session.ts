@@ -1,8 +1,8 @@
 import { userInfo } from "node:os";
-import { Catalog, type CatalogRequest } from "../catalog/catalog.js";
-import type { Version } from "../catalog/ledger.js";
-import { labelOf } from "../catalog/select.js";
-import { terminalText } from "../tables/printers/terminal-text.js";
+import { Catalog, type CatalogRequest } from "../tools/catalog/catalog.js";
+import type { Version } from "../tools/catalog/ledger.js";
+import { labelOf } from "../tools/catalog/select.js";
+import { terminalText } from "../tools/printers/terminal-text.js";
 import type { Invocation } from "./invocation.js";
 import { writeOutput } from "./output.js";
 

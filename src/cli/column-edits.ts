@@ -1,6 +1,6 @@
-import type { EditTarget } from "../columns/edits.js";
 import { UsageError } from "../errors.js";
-import { terminalText } from "../tables/printers/terminal-text.js";
+import type { EditTarget } from "../flow/columns/edits.js";
+import { terminalText } from "../tools/printers/terminal-text.js";
 import { chosenFlows } from "./flow-option.js";
 import type { Invocation } from "./invocation.js";
 import { writeOutput } from "./output.js";

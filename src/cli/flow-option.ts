@@ -1,6 +1,6 @@
 import { UsageError } from "../errors.js";
-import type { Flow, Topology } from "../topology/plan.js";
-import { suggestion } from "../topology/problems.js";
+import type { Flow, Topology } from "../flow/topology/plan.js";
+import { suggestion } from "../flow/topology/problems.js";
 
 /** The flow of this name, or all flows if none is given. */
 export function chosenFlows({ flows }: Topology, name: string | undefined): readonly Flow[] {

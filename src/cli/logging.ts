@@ -1,5 +1,5 @@
 import type { LogFields, Logger } from "../logger.js";
-import { terminalText } from "../tables/printers/terminal-text.js";
+import { terminalText } from "../tools/printers/terminal-text.js";
 import type { CommonOptions } from "./invocation.js";
 import { statusLine } from "./status-line.js";
 

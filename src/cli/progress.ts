@@ -1,5 +1,5 @@
+import type { FlowCounts, Run } from "../engine/run.js";
 import type { Logger } from "../logger.js";
-import type { FlowCounts, Run } from "../runtime/run.js";
 import type { SinkStatus } from "../sinks/run.js";
 import type { CommonOptions } from "./invocation.js";
 import { statusLine } from "./status-line.js";

@@ -1,10 +1,10 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
+import { addCounts, type FlowCounts, noCounts } from "../engine/counts.js";
 import { CupelError, UsageError } from "../errors.js";
-import type { RunOptions } from "../library/run.js";
-import { addCounts, type FlowCounts, noCounts } from "../runtime/counts.js";
-import type { Topology } from "../topology/plan.js";
+import type { Topology } from "../flow/topology/plan.js";
+import type { RunOptions } from "../tools/library/run.js";
 
 /** What `cupel run` needs of a run, whether it is in this process or in several others. */
 export interface Supervised {

@@ -1,17 +1,17 @@
-import { compileLayout, type Layout } from "../columns/layout.js";
-import type { ColumnList } from "../control/column-list.js";
 import type { Logger } from "../logger.js";
 import { openSource } from "../sources/open.js";
 import type { Source } from "../sources/source.js";
-import type { Flow, Topology } from "../topology/plan.js";
-import { Classifier } from "./classifier.js";
-import { Collisions } from "./collisions.js";
-import { contentTest } from "./content.js";
-import { EntryMaker } from "./entries.js";
-import { columnsExpected } from "./named-columns.js";
-import { Shapes } from "./shapes.js";
-import { SourceShaper } from "./source-shaper.js";
-import { TableView, type ViewContext } from "./table-view.js";
+import { compileLayout, type Layout } from "./columns/layout.js";
+import { Classifier } from "./records/classifier.js";
+import { Collisions } from "./records/collisions.js";
+import type { ColumnList } from "./records/column-list.js";
+import { contentTest } from "./records/content.js";
+import { EntryMaker } from "./records/entries.js";
+import { columnsExpected } from "./records/named-columns.js";
+import { Shapes } from "./records/shapes.js";
+import { SourceShaper } from "./records/source-shaper.js";
+import { TableView, type ViewContext } from "./records/table-view.js";
+import type { Flow, Topology } from "./topology/plan.js";
 
 /** A flow's settings, turned into functions once for all of an instance's tasks. */
 export interface CompiledFlow {

@@ -1,5 +1,5 @@
+import type { Flow } from "../flow/topology/plan.js";
 import type { Logger } from "../logger.js";
-import type { Flow } from "../topology/plan.js";
 import type { KafkaSettings } from "./kafka/settings.js";
 import type { Access } from "./local/local-log.js";
 import type { Log } from "./log.js";

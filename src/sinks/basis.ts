@@ -1,11 +1,11 @@
-import type { Control } from "../control/control.js";
-import type { Manifest } from "../control/manifest.js";
+import type { Control } from "../engine/control/control.js";
+import type { Manifest } from "../engine/control/manifest.js";
+import { deployedTopic } from "../engine/tables/events.js";
+import type { Table } from "../engine/tables/resolve.js";
+import { rowFilterOf } from "../engine/tables/row-filter.js";
 import { CupelError } from "../errors.js";
-import { deployedTopic } from "../tables/events.js";
-import type { Table } from "../tables/resolve.js";
-import { rowFilterOf } from "../tables/row-filter.js";
+import type { SinkSettings } from "../flow/topology/sink-settings.js";
 import type { Basis } from "./checkpoint.js";
-import type { SinkSettings } from "./settings.js";
 
 export function liveManifest(control: Control, { flow }: Table): Manifest {
   const manifest = control.manifestOf(flow.name);

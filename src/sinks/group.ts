@@ -1,14 +1,14 @@
 import { hostname } from "node:os";
-import { Control } from "../control/control.js";
+import { Control } from "../engine/control/control.js";
+import { ownTable } from "../engine/tables/resolve.js";
 import { CupelError, messageOf } from "../errors.js";
+import type { Flow, Topology } from "../flow/topology/plan.js";
+import type { SinkSettings } from "../flow/topology/sink-settings.js";
 import type { Log, Membership, TaskId } from "../log/log.js";
 import type { Logger } from "../logger.js";
-import { ownTable } from "../tables/resolve.js";
-import type { Flow, Topology } from "../topology/plan.js";
 import { drainSink } from "./drain.js";
 import { destinationOf } from "./open.js";
 import { SinkRunner } from "./runner.js";
-import type { SinkSettings } from "./settings.js";
 import type { SinkContext } from "./sink.js";
 
 export interface SinkGroupOptions {

@@ -1,6 +1,6 @@
 import { Counter, Gauge, type Registry } from "prom-client";
-import { partitionsOf } from "../runtime/topics.js";
-import { deployedTopic } from "../tables/events.js";
+import { deployedTopic } from "../engine/tables/events.js";
+import { partitionsOf } from "../engine/topics.js";
 import type { SinkRunner } from "./runner.js";
 
 const LAG_DEADLINE_MS = 2000;

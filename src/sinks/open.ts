@@ -1,5 +1,5 @@
 import { assert } from "../errors.js";
-import type { SinkSettings } from "./settings.js";
+import type { SinkSettings } from "../flow/topology/sink-settings.js";
 import type { Destination, SinkContext } from "./sink.js";
 
 /** Loads only the kind that is used. Nothing is connected to yet. */

@@ -1,10 +1,10 @@
-import type { Control } from "../control/control.js";
+import type { Control } from "../engine/control/control.js";
+import type { TableEvent } from "../engine/tables/events.js";
+import type { SinkSettings } from "../flow/topology/sink-settings.js";
 import { MAX_SINK_BATCH_BYTES } from "../limits.js";
-import type { TableEvent } from "../tables/events.js";
 import { basisOf, liveManifest, reasonToRefill } from "./basis.js";
 import { type Checkpoint, decodeCheckpoint, encodeCheckpoint } from "./checkpoint.js";
 import { TableReader } from "./reader.js";
-import type { SinkSettings } from "./settings.js";
 import { Shaper } from "./shaper.js";
 import type { Reject, Sink, SinkBatch, SinkContext } from "./sink.js";
 

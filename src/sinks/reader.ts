@@ -1,10 +1,10 @@
-import type { Manifest } from "../control/manifest.js";
+import type { Manifest } from "../engine/control/manifest.js";
+import { type TableEvent, toEvents } from "../engine/tables/events.js";
+import { openRowFilter, type RowFilter } from "../engine/tables/row-filter.js";
+import { EVENT_RETENTION_MS, partitionsOf } from "../engine/topics.js";
 import { CupelError, RetriableError } from "../errors.js";
+import { type OutputCodec, openCodec } from "../formats/output/codec.js";
 import { type Fetched, type Log, OffsetOutOfRangeError } from "../log/log.js";
-import { type OutputCodec, openCodec } from "../outputs/codec.js";
-import { EVENT_RETENTION_MS, partitionsOf } from "../runtime/topics.js";
-import { type TableEvent, toEvents } from "../tables/events.js";
-import { openRowFilter, type RowFilter } from "../tables/row-filter.js";
 import { notTheSameTopic } from "./basis.js";
 import type { Basis, Place } from "./checkpoint.js";
 import type { SinkContext } from "./sink.js";

@@ -1,7 +1,7 @@
 import type { Registry } from "prom-client";
+import { type Run, type StartOptions, startRun, type UpdatableRun } from "../engine/run.js";
 import { CupelError, messageOf } from "../errors.js";
-import { type Run, type StartOptions, startRun, type UpdatableRun } from "../runtime/run.js";
-import type { Topology } from "../topology/plan.js";
+import type { Topology } from "../flow/topology/plan.js";
 import type { SinkGroup } from "./group.js";
 import type { SinkStatus } from "./runner.js";
 

@@ -1,10 +1,10 @@
-import type { Control } from "../control/control.js";
+import type { Control } from "../engine/control/control.js";
+import { sleep } from "../engine/waiting.js";
 import { CupelError, FencedError, messageOf } from "../errors.js";
+import type { SinkSettings } from "../flow/topology/sink-settings.js";
 import type { Membership, TaskId } from "../log/log.js";
-import { sleep } from "../runtime/waiting.js";
 import type { Checkpoint } from "./checkpoint.js";
 import { Pump, type PumpOwner } from "./pump.js";
-import type { SinkSettings } from "./settings.js";
 import type { Destination, Reject, SinkBatch, SinkContext } from "./sink.js";
 
 const FIRST_BACKOFF_MS = 250;

@@ -1,19 +1,19 @@
-import { tableColumns } from "../columns/layout.js";
-import type { Control } from "../control/control.js";
-import { describeTableIn, type TableDescription } from "../control/describe.js";
-import { compileProjection, type Projection } from "../rules/projection.js";
-import { yieldToEvents } from "../runtime/waiting.js";
-import type { TableEvent } from "../tables/events.js";
-import { SCHEMA_HEADER } from "../tables/headers.js";
-import type { Table } from "../tables/resolve.js";
-import { passesColumnsThrough } from "../tables/structure.js";
+import type { Control } from "../engine/control/control.js";
+import { describeTableIn, type TableDescription } from "../engine/control/describe.js";
+import type { TableEvent } from "../engine/tables/events.js";
+import type { Table } from "../engine/tables/resolve.js";
+import { passesColumnsThrough } from "../engine/tables/structure.js";
+import { yieldToEvents } from "../engine/waiting.js";
+import { tableColumns } from "../flow/columns/layout.js";
+import { SCHEMA_HEADER } from "../flow/headers.js";
+import { compileProjection, type Projection } from "../flow/rules/projection.js";
+import type { SinkSettings } from "../flow/topology/sink-settings.js";
 import { Instant } from "../values/instant.js";
 import { parseJson } from "../values/json-reader.js";
 import { reviveRow } from "../values/revive.js";
 import type { Field, Schema } from "../values/schema.js";
 import { column, type Row } from "../values/value.js";
 import { Columns, type StoredColumn } from "./columns.js";
-import type { SinkSettings } from "./settings.js";
 import { ID_COLUMN, type SinkChange } from "./sink.js";
 
 export interface Shaped {

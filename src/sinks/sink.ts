@@ -1,7 +1,7 @@
+import type { Table } from "../engine/tables/resolve.js";
+import type { Topology } from "../flow/topology/plan.js";
 import type { Log, Message } from "../log/log.js";
 import type { Logger } from "../logger.js";
-import type { Table } from "../tables/resolve.js";
-import type { Topology } from "../topology/plan.js";
 import type { Field } from "../values/schema.js";
 import type { Row } from "../values/value.js";
 

@@ -1,3 +1,4 @@
+import type { RowTyper } from "../formats/typing/row-typer.js";
 import { toCanonical } from "../values/canonical.js";
 import { NO_FINDINGS } from "../values/finding.js";
 import { column, type Row, setColumn } from "../values/value.js";
@@ -5,7 +6,6 @@ import type { Change } from "./change.js";
 import type { EnvelopeEvent } from "./envelopes/envelope.js";
 import { NO_COLUMNS, type Placeholders } from "./envelopes/placeholders.js";
 import type { MessageKey } from "./message-keys.js";
-import type { RowTyper } from "./typing/row-typer.js";
 
 /** Does for the events of every envelope what they have in common: keys, placeholders and types. */
 export class ChangeBuilder {

@@ -1,4 +1,6 @@
 import { BadInputError } from "../errors.js";
+import type { Datum, Format } from "../formats/input/format.js";
+import { type Declaration, RowTyper } from "../formats/typing/row-typer.js";
 import { MAX_INPUT_BYTES } from "../limits.js";
 import type { Logger } from "../logger.js";
 import { NO_FINDINGS } from "../values/finding.js";
@@ -9,12 +11,10 @@ import { ChangeBuilder } from "./change-builder.js";
 import type { Envelope } from "./envelopes/envelope.js";
 import { Placeholders } from "./envelopes/placeholders.js";
 import { holdsRows, wrongEnvelope } from "./envelopes/wrong-envelope.js";
-import type { Datum, Format } from "./formats/format.js";
 import { MessageKeys } from "./message-keys.js";
+import { Retyper } from "./retype.js";
 import { replacesColumns } from "./settings.js";
 import type { Decoder, RawInput } from "./source.js";
-import { Retyper } from "./typing/retype.js";
-import { type Declaration, RowTyper } from "./typing/row-typer.js";
 
 /** The members in which feeds nest their rows. A schema that declares one asks for such messages as they are. */
 const NESTING_MEMBERS: ReadonlySet<string> = new Set(["after", "data", "payload"]);

@@ -1,10 +1,10 @@
 import { BadInputError } from "../errors.js";
+import type { Datum, Format } from "../formats/input/format.js";
 import { MAX_INPUT_BYTES } from "../limits.js";
 import type { Logger } from "../logger.js";
 import type { Field, Schema } from "../values/schema.js";
 import { column, isRow, type Row, setColumn, type Value } from "../values/value.js";
 import type { Envelope } from "./envelopes/envelope.js";
-import type { Datum, Format } from "./formats/format.js";
 
 const COLON = 0x3a;
 const OPENING_BRACE = 0x7b;

@@ -1,4 +1,7 @@
 import { UsageError } from "../errors.js";
+import { withFileRows } from "../formats/input/file-rows.js";
+import type { Format } from "../formats/input/format.js";
+import { JsonFormat } from "../formats/input/json.js";
 import type { KafkaSettings } from "../log/kafka/settings.js";
 import type { Logger } from "../logger.js";
 import { parseDdl } from "../values/ddl.js";
@@ -6,9 +9,6 @@ import { checkSourceSettings } from "./check.js";
 import { ChangeDecoder } from "./decoder.js";
 import type { Envelope } from "./envelopes/envelope.js";
 import { findEnvelope } from "./envelopes/registry.js";
-import { withFileRows } from "./formats/file-rows.js";
-import type { Format } from "./formats/format.js";
-import { JsonFormat } from "./formats/json.js";
 import { replacesColumns, type SourceSettings } from "./settings.js";
 import type { FileSource, Source } from "./source.js";
 
@@ -58,7 +58,7 @@ export async function openSource(settings: SourceSettings, context: SourceContex
 
 async function messageFormat(settings: SourceSettings, envelope: Envelope, context: SourceContext): Promise<Format> {
   if (settings.format === "avro" && settings.files === undefined) {
-    const { openAvroFormat } = await import("./formats/avro.js");
+    const { openAvroFormat } = await import("../formats/input/avro.js");
     return openAvroFormat(context.schemaRegistry);
   }
   return new JsonFormat(envelope.partsThatCount?.bind(envelope));

@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { deflateRawSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { BadInputError } from "../../src/errors.js";
+import { readAvroContainer } from "../../src/formats/input/avro-container.js";
 import { MAX_AVRO_BLOCK_BYTES } from "../../src/limits.js";
-import { readAvroContainer } from "../../src/sources/formats/avro-container.js";
 import { folderWith } from "../columns/harness.js";
 import { long, record, sized } from "./bytes.js";
 

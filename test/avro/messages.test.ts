@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { AvroSchema } from "../../src/avro/avro-schema.js";
 import { BadInputError, RetriableError } from "../../src/errors.js";
-import { openAvroFormat } from "../../src/sources/formats/avro.js";
-import { logicalType } from "../../src/sources/typing/logical-types.js";
+import { AvroSchema } from "../../src/formats/avro/avro-schema.js";
+import { openAvroFormat } from "../../src/formats/input/avro.js";
+import { logicalType } from "../../src/formats/typing/logical-types.js";
 import { toJson } from "../../src/values/json-writer.js";
 import { framed, long, record, sized } from "./bytes.js";
 import { startFaultyRegistry } from "./faulty-registry.js";

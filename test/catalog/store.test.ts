@@ -1,10 +1,10 @@
 import { readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { readCatalog } from "../../src/catalog/read.js";
-import { Store } from "../../src/catalog/store.js";
-import { TopicJournal } from "../../src/catalog/topic-journal.js";
 import { MemoryLog } from "../../src/log/memory/memory-log.js";
+import { readCatalog } from "../../src/tools/catalog/read.js";
+import { Store } from "../../src/tools/catalog/store.js";
+import { TopicJournal } from "../../src/tools/catalog/topic-journal.js";
 import { labels, Project } from "./project.js";
 import { describeCatalog } from "./store-suite.js";
 

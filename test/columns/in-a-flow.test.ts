@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
-import { TestDriver } from "../../src/testing/driver.js";
-import { buildTopology } from "../../src/topology/load.js";
-import type { TopologyInput } from "../../src/topology/settings.js";
+import { buildTopology } from "../../src/flow/topology/load.js";
+import type { TopologyInput } from "../../src/flow/topology/settings.js";
+import { TestDriver } from "../../src/tools/testing/driver.js";
 import { xxh64 } from "../../src/values/hash.js";
 import { toJson } from "../../src/values/json-writer.js";
 import type { Row } from "../../src/values/value.js";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import type { ColumnDefinition } from "../../src/columns/settings.js";
+import type { ColumnDefinition } from "../../src/flow/columns/settings.js";
 import { fatalFinding } from "../../src/values/finding.js";
 import { day, type Rendering, render, renderText } from "./harness.js";
 

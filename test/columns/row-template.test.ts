@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { RowTemplate } from "../../src/columns/row-template.js";
+import { RowTemplate } from "../../src/flow/columns/row-template.js";
 import { Random } from "../engine/random.js";
 import { factsOf } from "./harness.js";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { diffCatalogs, resolveColumns } from "../../src/columns/catalog.js";
-import type { ColumnSettings } from "../../src/columns/settings.js";
 import { UsageError } from "../../src/errors.js";
+import { diffCatalogs, resolveColumns } from "../../src/flow/columns/catalog.js";
+import type { ColumnSettings } from "../../src/flow/columns/settings.js";
 import { folderWith } from "./harness.js";
 
 const resolve = (flow?: ColumnSettings, project?: ColumnSettings, baseDir = ".") =>

@@ -1,7 +1,7 @@
 import { expect, test, vi } from "vitest";
-import { newestOf } from "../../src/console/views/newest.js";
-import { forget } from "../../src/runtime/operations/forget.js";
-import { replay } from "../../src/runtime/replay/replay.js";
+import { forget } from "../../src/engine/operations/forget.js";
+import { replay } from "../../src/engine/replay/replay.js";
+import { newestOf } from "../../src/tools/console/views/newest.js";
 import { Rig } from "../engine/rig.js";
 import { openApp, outlineOf, textOf } from "./harness.js";
 

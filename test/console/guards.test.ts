@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
-import { checkAccess } from "../../src/console/guards.js";
-import { startConsole } from "../../src/console/server.js";
 import { silentLogger } from "../../src/logger.js";
+import { checkAccess } from "../../src/tools/console/guards.js";
+import { startConsole } from "../../src/tools/console/server.js";
 import { Rig } from "../engine/rig.js";
 import { openApp } from "./harness.js";
 

@@ -1,7 +1,7 @@
 import { onTestFinished } from "vitest";
-import { consoleApp } from "../../src/console/app.js";
-import { Indexes } from "../../src/console/index/indexes.js";
 import { silentLogger } from "../../src/logger.js";
+import { consoleApp } from "../../src/tools/console/app.js";
+import { Indexes } from "../../src/tools/console/index/indexes.js";
 
 /** The console's routes, without a socket. `access.host` is only what the guards are told. */
 export async function openApp({ log, topology }, access = {}) {

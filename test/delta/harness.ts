@@ -1,13 +1,13 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { listLog } from "../../src/delta/log-folder.js";
-import { readRows } from "../../src/delta/read-rows.js";
-import { parseSchema } from "../../src/delta/schema.js";
-import { Snapshot } from "../../src/delta/snapshot.js";
+import { sinkSettings } from "../../src/flow/topology/sink-settings.js";
+import { listLog } from "../../src/formats/delta/log-folder.js";
+import { readRows } from "../../src/formats/delta/read-rows.js";
+import { parseSchema } from "../../src/formats/delta/schema.js";
+import { Snapshot } from "../../src/formats/delta/snapshot.js";
 import { silentLogger } from "../../src/logger.js";
 import { deltaDestination } from "../../src/sinks/delta/destination.js";
-import { sinkSettings } from "../../src/sinks/settings.js";
 import type { Sink, SinkChange, SinkContext } from "../../src/sinks/sink.js";
 import { parseDdl } from "../../src/values/ddl.js";
 import { toJson } from "../../src/values/json-writer.js";

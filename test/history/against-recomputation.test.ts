@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { replay } from "../../src/runtime/replay/replay.js";
+import { replay } from "../../src/engine/replay/replay.js";
 import { Random, seeds } from "../engine/random.js";
 import { deliveriesOf, expectedTables, expectReferenceTables } from "../engine/reference.js";
 import { Rig, withoutRunColumns } from "../engine/rig.js";

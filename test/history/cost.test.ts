@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { MemoryStore, MemoryStores } from "../../src/state/memory-store.js";
+import { MemoryStore, MemoryStores } from "../../src/engine/state/memory-store.js";
 import { Rig, START_MS, second } from "../engine/rig.js";
 
 const DAY_MS = 86_400_000;

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, vi } from "vitest";
 import { loadTopology, queryTables, runSteps } from "../../src/index.js";
-import { saveResult } from "../../src/query/output.js";
+import { saveResult } from "../../src/tools/query/output.js";
 import { cupel, startCupel } from "../cli/harness.js";
 import { workspaceOf } from "../query/harness.js";
 import { silverWith } from "../tables/harness.js";

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import type { Lineage } from "../../src/lineage/graph.js";
-import { lineageOf, traceColumn } from "../../src/lineage/lineage.js";
-import { printLineage } from "../../src/lineage/print.js";
-import { buildTopology } from "../../src/topology/load.js";
+import { buildTopology } from "../../src/flow/topology/load.js";
+import type { Lineage } from "../../src/tools/lineage/graph.js";
+import { lineageOf, traceColumn } from "../../src/tools/lineage/lineage.js";
+import { printLineage } from "../../src/tools/lineage/print.js";
 
 const topology = await buildTopology({
   name: "shop",

@@ -69,8 +69,8 @@ test("keys that do not fit in memory are compacted over several passes", async (
   const batches = outboxOf(rows).partitions()[0]?.batches ?? [];
   await storage.write(batches.map((batch) => ({ kind: "append", to, batch: sealPlainBatch(batch, {}) })));
   const rules = { byKey: true, tombstoneHorizonMs: 0, maxKeyMapBytes: 10_000 };
-  await storage.rewrite(to, compacted(storage, storage.ledger().partition(to), rules));
-  const bytes = storage.read(storage.ledger().partition(to), 0, 1e6);
+  await storage.rewrite(to, compacted(storage, storage.contents().partition(to), rules));
+  const bytes = storage.read(storage.contents().partition(to), 0, 1e6);
   const { messages } = await readBatches(bytes, { ...to, offset: 0 }, { maxBytes: 1e6 });
   expect(messages.map(({ offset }) => offset)).toEqual(Array.from({ length: 1000 }, (_, index) => 2000 + index));
 });

@@ -9,9 +9,9 @@ test("a segment that the writer trims during a read is out of range, not damage"
   const storage = memoryStorage();
   const position = { topic: "t", partition: 0, offset: 0 };
   await storage.write([{ kind: "create", spec: { name: "t", partitions: 1, config: {} } }]);
-  storage.ledger().partition(position).end = 5;
+  storage.contents().partition(position).end = 5;
   const read = () => {
-    storage.ledger().apply({ kind: "trim", position: { ...position, offset: 5 } });
+    storage.contents().apply({ kind: "trim", position: { ...position, offset: 5 } });
     throw new StaleLedgerError("The segment is missing.");
   };
   await expect(new Fetcher({ ...storage, read }).fetch([position], AT_ONCE)).rejects.toThrow(OffsetOutOfRangeError);

@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { stringify } from "yaml";
 import { UsageError } from "../../src/errors.js";
-import { TestDriver } from "../../src/testing/driver.js";
-import { loadTopology, type TopologyOptions } from "../../src/topology/load.js";
+import { loadTopology, type TopologyOptions } from "../../src/flow/topology/load.js";
+import { TestDriver } from "../../src/tools/testing/driver.js";
 import { folderWith } from "../topology/harness.js";
 
 export type Files = Record<string, unknown>;

@@ -1,12 +1,12 @@
 import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { lineageOf, traceColumn } from "../../src/lineage/lineage.js";
-import { printLineage } from "../../src/lineage/print.js";
-import { importOnboarding } from "../../src/onboarding/import.js";
-import { reportText } from "../../src/onboarding/notes.js";
-import { relationsOf } from "../../src/query/relations.js";
-import { loadTopology } from "../../src/topology/load.js";
+import { loadTopology } from "../../src/flow/topology/load.js";
+import { lineageOf, traceColumn } from "../../src/tools/lineage/lineage.js";
+import { printLineage } from "../../src/tools/lineage/print.js";
+import { importOnboarding } from "../../src/tools/onboarding/import.js";
+import { reportText } from "../../src/tools/onboarding/notes.js";
+import { relationsOf } from "../../src/tools/query/relations.js";
 import { folderWith } from "../topology/harness.js";
 import { BRONZE, CDC, faults, onboard, onboardingFile, SILVER } from "./harness.js";
 

@@ -1,13 +1,13 @@
 import { utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, it } from "vitest";
+import { requeue } from "../../src/engine/operations/requeue.js";
+import { startRun } from "../../src/engine/run.js";
+import { resolveTable } from "../../src/engine/tables/resolve.js";
+import { typedRows } from "../../src/engine/tables/typed.js";
+import { loadTopology } from "../../src/flow/topology/load.js";
 import { MemoryLog } from "../../src/log/memory/memory-log.js";
 import { silentLogger } from "../../src/logger.js";
-import { requeue } from "../../src/runtime/operations/requeue.js";
-import { startRun } from "../../src/runtime/run.js";
-import { resolveTable } from "../../src/tables/resolve.js";
-import { typedRows } from "../../src/tables/typed.js";
-import { loadTopology } from "../../src/topology/load.js";
 import { onboardingFile, SILVER } from "./harness.js";
 
 it("feeds a row back through a mended transformation, once", async () => {

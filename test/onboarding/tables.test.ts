@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
-import { diffRows } from "../../src/testing/diff.js";
-import type { TestInput } from "../../src/testing/input.js";
+import { diffRows } from "../../src/tools/testing/diff.js";
+import type { TestInput } from "../../src/tools/testing/input.js";
 import type { Row } from "../../src/values/value.js";
 import { BRONZE, CDC, drive, type Files, SILVER } from "./harness.js";
 

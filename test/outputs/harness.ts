@@ -1,4 +1,4 @@
-import { type OutputCodec, type OutputRow, openCodec } from "../../src/outputs/codec.js";
+import { type OutputCodec, type OutputRow, openCodec } from "../../src/formats/output/codec.js";
 import { parseDdl } from "../../src/values/ddl.js";
 import type { Field } from "../../src/values/schema.js";
 

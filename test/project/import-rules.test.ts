@@ -13,9 +13,9 @@ it("fails for each kind of forbidden import", () => {
     }),
     "src/values/back.ts": 'import type { Task } from "../runtime/task.js";\nexport type Value = Task;',
     "src/history/reads.ts": 'import "node:fs";',
-    "src/runtime/task.ts": 'import "kafkajs";\nexport type Task = 1;\nawait import("../steps/a.js");',
-    "src/steps/a.ts": 'import "./b.js";\nimport "vitest";',
-    "src/steps/b.ts": 'import "./a.js";\nimport "../cli/main.js";',
+    "src/engine/task.ts": 'import "kafkajs";\nexport type Task = 1;\nawait import("../steps/a.js");',
+    "src/tools/steps/a.ts": 'import "./b.js";\nimport "vitest";',
+    "src/tools/steps/b.ts": 'import "./a.js";\nimport "../cli/main.js";',
     "src/cli/main.ts": 'import "./absent.js";',
   });
   symlinkSync(resolve("node_modules"), join(folder, "node_modules"), "junction");

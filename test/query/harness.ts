@@ -1,7 +1,7 @@
 import { onTestFinished } from "vitest";
-import { printResult } from "../../src/query/output.js";
-import { Workspace } from "../../src/query/workspace.js";
-import type { PrintFormat } from "../../src/tables/printers/print.js";
+import type { PrintFormat } from "../../src/tools/printers/print.js";
+import { printResult } from "../../src/tools/query/output.js";
+import { Workspace } from "../../src/tools/query/workspace.js";
 import type { Rig } from "../engine/rig.js";
 
 /** Queries over what the rig has published so far. */

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { saveResult } from "../../src/query/output.js";
+import { saveResult } from "../../src/tools/query/output.js";
 import { Rig } from "../engine/rig.js";
 import { folderWith } from "../topology/harness.js";
 import { workspaceOf } from "./harness.js";

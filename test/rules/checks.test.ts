@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { compileChangeType } from "../../src/rules/change-type.js";
-import { type CheckSubject, compileChecks, StopRuleError } from "../../src/rules/checks.js";
-import { changeTypeSettings } from "../../src/rules/settings.js";
+import { compileChangeType } from "../../src/flow/rules/change-type.js";
+import { type CheckSubject, compileChecks, StopRuleError } from "../../src/flow/rules/checks.js";
+import { changeTypeSettings } from "../../src/flow/rules/settings.js";
 import { NO_FINDINGS } from "../../src/values/finding.js";
 import { UNKNOWN_SCHEMA } from "../../src/values/schema.js";
 import type { Row } from "../../src/values/value.js";

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
+import { reconcileColumns } from "../../src/engine/operations/reconcile.js";
 import { UsageError } from "../../src/errors.js";
 import { Outbox } from "../../src/log/batches/outbox.js";
-import { reconcileColumns } from "../../src/runtime/reconcile.js";
 import { Rig, second } from "../engine/rig.js";
 
 const FLOW = { key: "k", sequence_by: "at" };

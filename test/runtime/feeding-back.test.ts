@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
-import { requeue } from "../../src/runtime/operations/requeue.js";
-import { replay } from "../../src/runtime/replay/replay.js";
+import { requeue } from "../../src/engine/operations/requeue.js";
+import { replay } from "../../src/engine/replay/replay.js";
 import { Rig } from "../engine/rig.js";
 
 it.each([1, 3])("moves a requeued record whose key a new type changes, over %i partitions", async (partitions) => {

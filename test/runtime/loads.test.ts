@@ -2,7 +2,7 @@ import { appendFileSync, mkdtempSync, rmSync, utimesSync, writeFileSync } from "
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { replay } from "../../src/runtime/replay/replay.js";
+import { replay } from "../../src/engine/replay/replay.js";
 import { Rig } from "../engine/rig.js";
 
 async function fileRig(flow, source = {}) {

@@ -11,10 +11,10 @@ import {
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { startRun } from "../../src/engine/run.js";
+import { LevelStores } from "../../src/engine/state/level-store.js";
+import { MemoryStores } from "../../src/engine/state/memory-store.js";
 import { CorruptedError } from "../../src/errors.js";
-import { startRun } from "../../src/runtime/run.js";
-import { LevelStores } from "../../src/state/level-store.js";
-import { MemoryStores } from "../../src/state/memory-store.js";
 import { Rig } from "../engine/rig.js";
 
 function temporaryFolder() {

@@ -1,12 +1,12 @@
 import { describe, expect, it, vi } from "vitest";
+import { forget } from "../../src/engine/operations/forget.js";
+import { requeue } from "../../src/engine/operations/requeue.js";
+import { statusOfTasks } from "../../src/engine/operations/status.js";
+import { parseStart } from "../../src/engine/replay/parse-start.js";
+import { messagesOf } from "../../src/engine/replay/past.js";
+import { replay } from "../../src/engine/replay/replay.js";
+import { startRun } from "../../src/engine/run.js";
 import { RetriableError } from "../../src/errors.js";
-import { forget } from "../../src/runtime/operations/forget.js";
-import { requeue } from "../../src/runtime/operations/requeue.js";
-import { statusOfTasks } from "../../src/runtime/operations/status.js";
-import { parseStart } from "../../src/runtime/replay/parse-start.js";
-import { messagesOf } from "../../src/runtime/replay/past.js";
-import { replay } from "../../src/runtime/replay/replay.js";
-import { startRun } from "../../src/runtime/run.js";
 import { iso, Rig, START_MS, second } from "../engine/rig.js";
 
 const FLOW = { key: "k", sequence_by: "at" };

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
-import { requeue } from "../../src/runtime/operations/requeue.js";
-import { replay } from "../../src/runtime/replay/replay.js";
+import { requeue } from "../../src/engine/operations/requeue.js";
+import { replay } from "../../src/engine/replay/replay.js";
 import { Rig, withoutRunColumns } from "../engine/rig.js";
 
 const SOURCE = { topic: "in", extract: "full", load_id: "batch", load_end: { when: "n IS NOT NULL", count: "n" } };

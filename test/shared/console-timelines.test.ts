@@ -1,12 +1,12 @@
 import { join, resolve } from "node:path";
 import { globSync } from "tinyglobby";
 import { expect, test } from "vitest";
+import { startRun } from "../../src/engine/run.js";
+import { MemoryStores } from "../../src/engine/state/memory-store.js";
+import { tablesOf } from "../../src/engine/tables/resolve.js";
+import { loadTopology } from "../../src/flow/topology/load.js";
 import { MemoryLog } from "../../src/log/memory/memory-log.js";
 import { silentLogger } from "../../src/logger.js";
-import { startRun } from "../../src/runtime/run.js";
-import { MemoryStores } from "../../src/state/memory-store.js";
-import { tablesOf } from "../../src/tables/resolve.js";
-import { loadTopology } from "../../src/topology/load.js";
 import { openApp } from "../console/harness.js";
 
 const CASES = resolve("../shared/cases");

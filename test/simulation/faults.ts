@@ -1,6 +1,6 @@
+import type { Stores } from "../../src/engine/state/store.js";
 import { RetriableError } from "../../src/errors.js";
 import type { Log, Producer } from "../../src/log/log.js";
-import type { Stores } from "../../src/state/store.js";
 import type { Random } from "../engine/random.js";
 
 export const COMMIT_FAULTS = [

@@ -2,9 +2,9 @@ import { expect, it, vi } from "vitest";
 import { simulate } from "./simulate.js";
 
 // The fault to be caught: the disk is written before the transaction, and so can get ahead of the log.
-vi.mock("../../src/runtime/task/commit.js", async (importOriginal) => {
-  const { commit } = await importOriginal<typeof import("../../src/runtime/task/commit.js")>();
-  const { CHECKPOINT_KEY } = await import("../../src/state/keys.js");
+vi.mock("../../src/engine/task/commit.js", async (importOriginal) => {
+  const { commit } = await importOriginal<typeof import("../../src/engine/task/commit.js")>();
+  const { CHECKPOINT_KEY } = await import("../../src/engine/state/keys.js");
   return {
     commit: async (batch, target) => {
       await target.store.write(new Map([...batch.changes, [CHECKPOINT_KEY, batch.checkpoint]]));

@@ -1,8 +1,8 @@
 import { vi } from "vitest";
+import { type Run, startRun } from "../../src/engine/run.js";
+import { MemoryStores } from "../../src/engine/state/memory-store.js";
 import { RetriableError } from "../../src/errors.js";
 import { MemoryLog } from "../../src/log/memory/memory-log.js";
-import { type Run, startRun } from "../../src/runtime/run.js";
-import { MemoryStores } from "../../src/state/memory-store.js";
 import { Random } from "../engine/random.js";
 import { deliveriesOf, expectReferenceTables } from "../engine/reference.js";
 import { Rig, START_MS } from "../engine/rig.js";

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
-import { lineageOf } from "../../src/lineage/lineage.js";
-import { buildTopology } from "../../src/topology/load.js";
+import { buildTopology } from "../../src/flow/topology/load.js";
+import { lineageOf } from "../../src/tools/lineage/lineage.js";
 
 const kafka = { topic: "out" };
 const postgres = { url: "postgres://user:hush@db/shop" };

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
+import { partitionsOf } from "../../src/engine/topics.js";
 import type { Log } from "../../src/log/log.js";
-import { partitionsOf } from "../../src/runtime/topics.js";
 import { scanAll } from "../../src/sinks/kafka/scan.js";
 import { startWithSinks } from "../../src/sinks/run.js";
 import type { Rig } from "../engine/rig.js";

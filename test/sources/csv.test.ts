@@ -2,8 +2,8 @@ import { parse } from "csv-parse/sync";
 import fc from "fast-check";
 import iconv from "iconv-lite";
 import { expect, test } from "vitest";
+import { csvCells } from "../../src/formats/input/csv.js";
 import { CsvSplitter } from "../../src/sources/files/csv-splitter.js";
-import { csvCells } from "../../src/sources/formats/csv.js";
 import { type Options, read, readItems, shown } from "./harness.js";
 
 const OPTIONS = { key: ["id"], schema: "amount DECIMAL(9,2), born_on DATE" };

@@ -1,7 +1,7 @@
 import { utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { replay } from "../../src/runtime/replay/replay.js";
+import { replay } from "../../src/engine/replay/replay.js";
 import { Rig } from "../engine/rig.js";
 import { folderWith, read, readItems, shown } from "./harness.js";
 

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { withinProcessorTime } from "../../src/sources/parquet/watchdog.js";
+import { withinProcessorTime } from "../../src/formats/parquet/watchdog.js";
 import { read, readItems, shown } from "./harness.js";
 
 const fixture = (name: string) => readFileSync(new URL(`fixtures/${name}.parquet`, import.meta.url));

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
+import { FieldReader, FieldWriter } from "../../src/engine/state/fields.js";
+import { changeOrigin, decodeOrigin, encodeOrigin } from "../../src/engine/state/origin-codec.js";
 import { CorruptedError } from "../../src/errors.js";
-import { FieldReader, FieldWriter } from "../../src/state/fields.js";
-import { changeOrigin, decodeOrigin, encodeOrigin } from "../../src/state/origin-codec.js";
 
 describe("fields", () => {
   const counts = [0, 31, 32, 1023, 1024, 2 ** 32, Number.MAX_SAFE_INTEGER];

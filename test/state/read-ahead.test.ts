@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
+import { MemoryStore } from "../../src/engine/state/memory-store.js";
+import { Overlay } from "../../src/engine/state/overlay.js";
 import { Outbox } from "../../src/log/batches/outbox.js";
-import { MemoryStore } from "../../src/state/memory-store.js";
-import { Overlay } from "../../src/state/overlay.js";
 import { Random } from "../engine/random.js";
 import { Rig, START_MS, second, withoutRunColumns } from "../engine/rig.js";
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { HashIndex } from "../../src/state/hash-index.js";
-import { ModelCodec } from "../../src/state/model-codec.js";
-import { ValueCache } from "../../src/state/value-cache.js";
+import { HashIndex } from "../../src/engine/state/hash-index.js";
+import { ModelCodec } from "../../src/engine/state/model-codec.js";
+import { ValueCache } from "../../src/engine/state/value-cache.js";
 import { ByteWriter } from "../../src/values/byte-writer.js";
 import { Random, seeds } from "../engine/random.js";
 

@@ -1,12 +1,12 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { lineageOf } from "../../src/lineage/lineage.js";
-import { runStepsOn } from "../../src/steps/run.js";
-import { StepStore } from "../../src/steps/store.js";
-import { resultText } from "../../src/testing/report.js";
-import { runTestFile } from "../../src/testing/run-tests.js";
-import { buildTopology } from "../../src/topology/load.js";
+import { buildTopology } from "../../src/flow/topology/load.js";
+import { lineageOf } from "../../src/tools/lineage/lineage.js";
+import { runStepsOn } from "../../src/tools/steps/run.js";
+import { StepStore } from "../../src/tools/steps/store.js";
+import { resultText } from "../../src/tools/testing/report.js";
+import { runTestFile } from "../../src/tools/testing/run-tests.js";
 import { Rig } from "../engine/rig.js";
 import { workspaceOf } from "../query/harness.js";
 import { folderWith } from "../topology/harness.js";

@@ -1,9 +1,9 @@
 import { readdirSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { splitCells } from "../../src/tables/cells.js";
-import { readEvents } from "../../src/tables/events.js";
-import { openTable } from "../../src/tables/read-table.js";
+import { splitCells } from "../../src/engine/tables/cells.js";
+import { readEvents } from "../../src/engine/tables/events.js";
+import { openTable } from "../../src/engine/tables/read-table.js";
 import { folderWith } from "../topology/harness.js";
 import { type Published, silverWith } from "./harness.js";
 

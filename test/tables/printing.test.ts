@@ -1,6 +1,6 @@
 import { parse } from "csv-parse/sync";
 import { expect, it } from "vitest";
-import { type PrintFormat, printRows } from "../../src/tables/printers/print.js";
+import { type PrintFormat, printRows } from "../../src/tools/printers/print.js";
 
 async function print(format: PrintFormat, columns: string[], ...rows: unknown[][]) {
   const chunks = [[], rows.map((row) => row.map((value) => JSON.stringify(value)))];

@@ -1,8 +1,8 @@
 import { expect, it } from "vitest";
-import { forget } from "../../src/runtime/operations/forget.js";
-import { replay } from "../../src/runtime/replay/replay.js";
-import { readEvents, readUnfilteredEvents } from "../../src/tables/events.js";
-import { resolveTable } from "../../src/tables/resolve.js";
+import { forget } from "../../src/engine/operations/forget.js";
+import { replay } from "../../src/engine/replay/replay.js";
+import { readEvents, readUnfilteredEvents } from "../../src/engine/tables/events.js";
+import { resolveTable } from "../../src/engine/tables/resolve.js";
 import { Rig, second } from "../engine/rig.js";
 import { workspaceOf } from "../query/harness.js";
 import { compacted, feed, messagesOf } from "../sinks/harness.js";

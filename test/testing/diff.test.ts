@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { diffRows } from "../../src/testing/diff.js";
+import { diffRows } from "../../src/tools/testing/diff.js";
 import { Decimal } from "../../src/values/decimal.js";
 import { Instant } from "../../src/values/instant.js";
 import type { Row } from "../../src/values/value.js";

@@ -1,8 +1,8 @@
 import { globSync } from "tinyglobby";
 import { expect, it } from "vitest";
-import { resultText } from "../../src/testing/report.js";
-import { findTestFiles, runTestFile } from "../../src/testing/run-tests.js";
-import { loadTopology } from "../../src/topology/load.js";
+import { loadTopology } from "../../src/flow/topology/load.js";
+import { resultText } from "../../src/tools/testing/report.js";
+import { findTestFiles, runTestFile } from "../../src/tools/testing/run-tests.js";
 
 const EXAMPLES = globSync("topologies/{*/topology,*/onboarding,presets/*}.yaml", { ignore: "**/*.test.yaml" });
 

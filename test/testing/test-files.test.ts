@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { resultText } from "../../src/testing/report.js";
-import { runTestFile } from "../../src/testing/run-tests.js";
-import { loadTopology } from "../../src/topology/load.js";
+import { loadTopology } from "../../src/flow/topology/load.js";
+import { resultText } from "../../src/tools/testing/report.js";
+import { runTestFile } from "../../src/tools/testing/run-tests.js";
 import { folderWith } from "../topology/harness.js";
 
 const TOPOLOGY = `name: t

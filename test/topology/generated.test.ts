@@ -3,8 +3,8 @@ import { Ajv } from "ajv";
 import { globSync } from "tinyglobby";
 import { expect, it } from "vitest";
 import { parse } from "yaml";
-import { editorSchema } from "../../src/topology/editor-schema.js";
-import { withReference } from "../../src/topology/reference.js";
+import { editorSchema } from "../../src/flow/topology/editor-schema.js";
+import { withReference } from "../../src/flow/topology/reference.js";
 import { problems } from "./harness.js";
 
 const page = readFileSync("docs/topology.md", "utf8");

@@ -1,5 +1,5 @@
-import type { DiffOptions } from "../../catalog/diff.js";
-import { diffJson, diffText } from "../../catalog/print.js";
+import type { DiffOptions } from "../../tools/catalog/diff.js";
+import { diffJson, diffText } from "../../tools/catalog/print.js";
 import { namesOf, withCatalog } from "../catalog-session.js";
 import type { Invocation } from "../invocation.js";
 import { writeOutput } from "../output.js";

@@ -1,5 +1,5 @@
-import { matching } from "../../catalog/select.js";
-import { type PrintFormat, printRows } from "../../tables/printers/print.js";
+import { matching } from "../../tools/catalog/select.js";
+import { type PrintFormat, printRows } from "../../tools/printers/print.js";
 import { namesOf, withCatalog } from "../catalog-session.js";
 import type { Invocation } from "../invocation.js";
 import { writeOutput } from "../output.js";

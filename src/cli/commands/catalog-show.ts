@@ -1,10 +1,10 @@
-import type { Catalog } from "../../catalog/catalog.js";
-import type { Version } from "../../catalog/ledger.js";
-import { yamlText } from "../../catalog/print.js";
-import { labelOf, matching } from "../../catalog/select.js";
 import { UsageError } from "../../errors.js";
-import { type PrintFormat, printRows } from "../../tables/printers/print.js";
-import { terminalText } from "../../tables/printers/terminal-text.js";
+import type { Catalog } from "../../tools/catalog/catalog.js";
+import type { Version } from "../../tools/catalog/ledger.js";
+import { yamlText } from "../../tools/catalog/print.js";
+import { labelOf, matching } from "../../tools/catalog/select.js";
+import { type PrintFormat, printRows } from "../../tools/printers/print.js";
+import { terminalText } from "../../tools/printers/terminal-text.js";
 import { namesOf, withCatalog } from "../catalog-session.js";
 import type { Invocation } from "../invocation.js";
 import { writeOutput } from "../output.js";

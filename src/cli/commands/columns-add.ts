@@ -1,4 +1,4 @@
-import { addColumn } from "../../columns/edits.js";
+import { addColumn } from "../../flow/columns/edits.js";
 import { type EditOptions, editColumns } from "../column-edits.js";
 import type { Invocation } from "../invocation.js";
 

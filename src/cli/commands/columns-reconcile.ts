@@ -1,6 +1,6 @@
-import { diffCatalogs } from "../../columns/catalog.js";
-import { deployedColumns, reconcileColumns } from "../../runtime/reconcile.js";
-import { terminalText } from "../../tables/printers/terminal-text.js";
+import { deployedColumns, reconcileColumns } from "../../engine/operations/reconcile.js";
+import { diffCatalogs } from "../../flow/columns/catalog.js";
+import { terminalText } from "../../tools/printers/terminal-text.js";
 import { chosenFlows } from "../flow-option.js";
 import type { Invocation } from "../invocation.js";
 import { writeOutput } from "../output.js";

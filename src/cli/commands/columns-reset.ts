@@ -1,4 +1,4 @@
-import { resetColumns } from "../../columns/edits.js";
+import { resetColumns } from "../../flow/columns/edits.js";
 import { type EditOptions, editColumns } from "../column-edits.js";
 import type { Invocation } from "../invocation.js";
 

@@ -1,7 +1,7 @@
-import { typeLabel } from "../../columns/difference.js";
-import { tableColumns } from "../../columns/layout.js";
-import { type PrintFormat, printRows } from "../../tables/printers/print.js";
-import { tablesOf } from "../../tables/resolve.js";
+import { tablesOf } from "../../engine/tables/resolve.js";
+import { typeLabel } from "../../flow/columns/difference.js";
+import { tableColumns } from "../../flow/columns/layout.js";
+import { type PrintFormat, printRows } from "../../tools/printers/print.js";
 import { chosenFlows } from "../flow-option.js";
 import type { Invocation } from "../invocation.js";
 import { writeOutput } from "../output.js";

@@ -1,6 +1,6 @@
 import { once } from "node:events";
-import { checkAccess, TOKEN_VARIABLE } from "../../console/guards.js";
-import { startConsole } from "../../console/server.js";
+import { checkAccess, TOKEN_VARIABLE } from "../../tools/console/guards.js";
+import { startConsole } from "../../tools/console/server.js";
 import { interruptSignal } from "../interrupts.js";
 import type { Invocation } from "../invocation.js";
 import { topologyOf, withLog } from "../session.js";

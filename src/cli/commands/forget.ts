@@ -1,5 +1,5 @@
 import { UsageError } from "../../errors.js";
-import { forgetKey } from "../../library/operations.js";
+import { forgetKey } from "../../tools/library/operations.js";
 import type { Invocation } from "../invocation.js";
 import { topologyOf } from "../session.js";
 

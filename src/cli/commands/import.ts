@@ -1,8 +1,8 @@
 import { writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { messageOf, UsageError } from "../../errors.js";
-import { importOnboarding } from "../../onboarding/import.js";
-import { reportText } from "../../onboarding/notes.js";
+import { importOnboarding } from "../../tools/onboarding/import.js";
+import { reportText } from "../../tools/onboarding/notes.js";
 import type { Invocation } from "../invocation.js";
 import { writeOutput } from "../output.js";
 

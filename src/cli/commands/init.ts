@@ -1,5 +1,5 @@
-import type { ConnectionOptions } from "../../sources/detect-connection.js";
-import { initTopology } from "../../sources/detect-init.js";
+import type { ConnectionOptions } from "../../tools/init/connection.js";
+import { initTopology } from "../../tools/init/init.js";
 import type { Invocation } from "../invocation.js";
 import { writeOutput } from "../output.js";
 

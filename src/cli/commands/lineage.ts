@@ -1,6 +1,6 @@
-import { lineageOf, traceColumn } from "../../lineage/lineage.js";
-import { type LineageFormat, printLineage } from "../../lineage/print.js";
-import { sampleColumns } from "../../lineage/sample.js";
+import { lineageOf, traceColumn } from "../../tools/lineage/lineage.js";
+import { type LineageFormat, printLineage } from "../../tools/lineage/print.js";
+import { sampleColumns } from "../../tools/lineage/sample.js";
 import type { Invocation } from "../invocation.js";
 import { writeOutput } from "../output.js";
 import { topologyOf, withLog } from "../session.js";

@@ -1,8 +1,8 @@
 import { extname } from "node:path";
 import { UsageError } from "../../errors.js";
-import { listingSql } from "../../query/listing.js";
-import { printResult, type QueryFormat, saveResult } from "../../query/output.js";
-import { Workspace } from "../../query/workspace.js";
+import { listingSql } from "../../tools/query/listing.js";
+import { printResult, type QueryFormat, saveResult } from "../../tools/query/output.js";
+import { Workspace } from "../../tools/query/workspace.js";
 import { exitOnInterrupt } from "../interrupts.js";
 import type { Invocation } from "../invocation.js";
 import { writeOutput } from "../output.js";

@@ -1,5 +1,5 @@
 import { UsageError } from "../../errors.js";
-import { type ReplayOptions, replayFlow } from "../../library/operations.js";
+import { type ReplayOptions, replayFlow } from "../../tools/library/operations.js";
 import { exitOnInterrupt } from "../interrupts.js";
 import type { Invocation } from "../invocation.js";
 import { logSummary } from "../progress.js";

@@ -1,4 +1,4 @@
-import { requeueFlow } from "../../library/operations.js";
+import { requeueFlow } from "../../tools/library/operations.js";
 import { exitOnInterrupt } from "../interrupts.js";
 import type { Invocation } from "../invocation.js";
 import { topologyOf } from "../session.js";

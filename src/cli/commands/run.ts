@@ -1,7 +1,7 @@
 import { setFlagsFromString } from "node:v8";
 import { CupelError } from "../../errors.js";
-import { type RunOptions, runTopology } from "../../library/run.js";
 import type { RunWithSinks } from "../../sinks/run.js";
+import { type RunOptions, runTopology } from "../../tools/library/run.js";
 import { interruptSignal } from "../interrupts.js";
 import type { Invocation } from "../invocation.js";
 import { logSinks, logSummary, showProgress } from "../progress.js";

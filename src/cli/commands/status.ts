@@ -1,5 +1,5 @@
-import { readStatus } from "../../library/operations.js";
-import { type PrintFormat, printRows } from "../../tables/printers/print.js";
+import { readStatus } from "../../tools/library/operations.js";
+import { type PrintFormat, printRows } from "../../tools/printers/print.js";
 import type { Invocation } from "../invocation.js";
 import { writeOutput } from "../output.js";
 import { topologyOf } from "../session.js";

@@ -1,7 +1,7 @@
-import { chooseSteps, type StepChoice } from "../../steps/select.js";
-import { StepStore } from "../../steps/store.js";
-import { type PrintFormat, printRows } from "../../tables/printers/print.js";
-import type { Step } from "../../topology/plan.js";
+import type { Step } from "../../flow/topology/plan.js";
+import { type PrintFormat, printRows } from "../../tools/printers/print.js";
+import { chooseSteps, type StepChoice } from "../../tools/steps/select.js";
+import { StepStore } from "../../tools/steps/store.js";
 import { toJson } from "../../values/json-writer.js";
 import type { Invocation } from "../invocation.js";
 import { writeOutput } from "../output.js";

@@ -1,5 +1,5 @@
-import type { StepOptions, StepOutcome } from "../../steps/options.js";
-import { runStepsOn } from "../../steps/run.js";
+import type { StepOptions, StepOutcome } from "../../tools/steps/options.js";
+import { runStepsOn } from "../../tools/steps/run.js";
 import { exitOnInterrupt } from "../interrupts.js";
 import type { Invocation } from "../invocation.js";
 import { topologyOf, withLog } from "../session.js";

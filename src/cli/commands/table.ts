@@ -1,6 +1,6 @@
-import { type PrintFormat, printRows } from "../../tables/printers/print.js";
-import { openTable, type TableOptions } from "../../tables/read-table.js";
-import { resolveTable } from "../../tables/resolve.js";
+import { openTable, type TableOptions } from "../../engine/tables/read-table.js";
+import { resolveTable } from "../../engine/tables/resolve.js";
+import { type PrintFormat, printRows } from "../../tools/printers/print.js";
 import { exitOnInterrupt } from "../interrupts.js";
 import type { Invocation } from "../invocation.js";
 import { writeOutput } from "../output.js";

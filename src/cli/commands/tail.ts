@@ -1,6 +1,6 @@
-import { readEvents } from "../../tables/events.js";
-import { type EventFormat, printEvents } from "../../tables/printers/events.js";
-import { resolveTable } from "../../tables/resolve.js";
+import { readEvents } from "../../engine/tables/events.js";
+import { resolveTable } from "../../engine/tables/resolve.js";
+import { type EventFormat, printEvents } from "../../tools/printers/events.js";
 import { interruptSignal } from "../interrupts.js";
 import type { Invocation } from "../invocation.js";
 import { writeOutput } from "../output.js";

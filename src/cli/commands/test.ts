@@ -1,7 +1,7 @@
 import { parse } from "node:path";
 import { CupelError, UsageError } from "../../errors.js";
-import { resultText } from "../../testing/report.js";
-import { findTestFiles, runTestFile } from "../../testing/run-tests.js";
+import { resultText } from "../../tools/testing/report.js";
+import { findTestFiles, runTestFile } from "../../tools/testing/run-tests.js";
 import type { Invocation } from "../invocation.js";
 import { writeOutput } from "../output.js";
 import { topologyOf } from "../session.js";

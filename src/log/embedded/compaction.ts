@@ -3,7 +3,7 @@ import { HEADER_BYTES, offsetAfter, RECORD_COUNT_AT } from "../batches/layout.js
 import { checkBatch, wholeBatches } from "../batches/reader.js";
 import { type BatchRecord, readRecords } from "../batches/records.js";
 import { finishHeader } from "../batches/seal.js";
-import type { Partition } from "./ledger.js";
+import type { Partition } from "./contents.js";
 import type { Storage } from "./storage.js";
 
 const READ_BYTES: number = 1024 * 1024;

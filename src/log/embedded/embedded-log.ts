@@ -16,9 +16,9 @@ import type {
   TopicSpec,
 } from "../log.js";
 import { compacted } from "./compaction.js";
+import { type Change, partitionKey } from "./contents.js";
 import { Fetcher } from "./fetcher.js";
 import { Groups } from "./groups.js";
-import { type Change, partitionKey } from "./ledger.js";
 import type { MembersListener, Storage } from "./storage.js";
 import { WriteQueue } from "./write-queue.js";
 
@@ -54,18 +54,18 @@ export class EmbeddedLog implements Log {
   }
 
   async describeTopics(names: readonly string[]): Promise<Map<string, TopicInfo>> {
-    const ledger = this.storage.ledger();
-    const existing = names.filter((name) => ledger.topics.has(name));
-    return new Map(existing.map((name) => [name, { partitions: ledger.topic(name).partitions.length }]));
+    const contents = this.storage.contents();
+    const existing = names.filter((name) => contents.topics.has(name));
+    return new Map(existing.map((name) => [name, { partitions: contents.topic(name).partitions.length }]));
   }
 
   async topicConfig(name: string): Promise<Record<string, string>> {
-    return { "cleanup.policy": "delete", ...this.storage.ledger().topic(name).config };
+    return { "cleanup.policy": "delete", ...this.storage.contents().topic(name).config };
   }
 
   createTopics(specs: readonly TopicSpec[]): Promise<void> {
     return this.queue.alone(() => {
-      const { topics } = this.storage.ledger();
+      const { topics } = this.storage.contents();
       return this.storage.write(
         specs.filter(({ name }) => !topics.has(name)).map((spec) => ({ kind: "create", spec })),
       );
@@ -74,19 +74,19 @@ export class EmbeddedLog implements Log {
 
   async deleteTopics(names: readonly string[]): Promise<void> {
     await this.queue.alone(() => {
-      const { topics } = this.storage.ledger();
+      const { topics } = this.storage.contents();
       return this.storage.write(names.filter((name) => topics.has(name)).map((topic) => ({ kind: "delete", topic })));
     });
     this.fetcher.waiters.wakeAll();
   }
 
   async bounds(partitions: readonly TopicPartition[]): Promise<Bounds[]> {
-    const ledger = this.storage.ledger();
-    return partitions.map((each) => ledger.partition(each)).map(({ start, end }) => ({ start, end, written: end }));
+    const contents = this.storage.contents();
+    return partitions.map((each) => contents.partition(each)).map(({ start, end }) => ({ start, end, written: end }));
   }
 
   async offsetAt(partition: TopicPartition, timestampMs: number): Promise<number> {
-    const { start, end, segments } = this.storage.ledger().partition(partition);
+    const { start, end, segments } = this.storage.contents().partition(partition);
     const reached = segments.findIndex((segment) => segment.maxTimestampMs >= timestampMs);
     let offset = Math.max(start, segments[(reached < 0 ? segments.length : reached) - 1]?.nextOffset ?? 0);
     while (offset < end) {
@@ -129,20 +129,20 @@ export class EmbeddedLog implements Log {
   }
 
   async trim({ topic, partition, offset }: Position): Promise<void> {
-    if (offset > this.storage.ledger().partition({ topic, partition }).start) {
+    if (offset > this.storage.contents().partition({ topic, partition }).start) {
       await this.queue.submit([{ kind: "trim", position: { topic, partition, offset } }]);
     }
   }
 
   compact(topic: string): Promise<void> {
     return this.queue.alone(async () => {
-      const { config, partitions } = this.storage.ledger().topic(topic);
+      const { config, partitions } = this.storage.contents().topic(topic);
       const rules = {
         byKey: config["cleanup.policy"]?.includes("compact") ?? false,
         tombstoneHorizonMs: this.now() - Number(config["delete.retention.ms"] ?? TOMBSTONE_RETENTION_MS),
       };
       for (const partition of partitions.keys()) {
-        const current = this.storage.ledger().partition({ topic, partition });
+        const current = this.storage.contents().partition({ topic, partition });
         if (rules.byKey ? current.end > 0 : current.start > 0) {
           await this.storage.rewrite({ topic, partition }, compacted(this.storage, current, rules));
         }
@@ -159,7 +159,7 @@ export class EmbeddedLog implements Log {
   }
 
   async groupOffsets(group: string): Promise<Position[]> {
-    return [...(this.storage.ledger().groups.get(group)?.values() ?? [])];
+    return [...(this.storage.contents().groups.get(group)?.values() ?? [])];
   }
 
   close(): Promise<void> {

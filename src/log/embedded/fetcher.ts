@@ -1,7 +1,7 @@
 import { CupelError } from "../../errors.js";
 import { readBatches } from "../batches/reader.js";
 import { type Fetched, type FetchOptions, OffsetOutOfRangeError, type Position } from "../log.js";
-import { partitionKey } from "./ledger.js";
+import { partitionKey } from "./contents.js";
 import { StaleLedgerError, type Storage } from "./storage.js";
 import { Waiters } from "./waiters.js";
 
@@ -42,22 +42,22 @@ export class Fetcher {
 
   private slices(positions: readonly Position[], maxBytes: number): Slice[] {
     for (let previousFault: string | undefined; ; ) {
-      const ledger = this.storage.ledger();
+      const contents = this.storage.contents();
       try {
         const slices = positions.map((position): Slice => {
-          const { start, end } = ledger.partition(position);
+          const { start, end } = contents.partition(position);
           if (position.offset < start || position.offset > end) {
             throw new OffsetOutOfRangeError(position);
           }
           return { position, endOffset: end };
         });
-        this.fill(slices, maxBytes, (at, budget) => this.storage.read(ledger.partition(at), at.offset, budget));
+        this.fill(slices, maxBytes, (at, budget) => this.storage.read(contents.partition(at), at.offset, budget));
         return slices;
       } catch (error) {
         if (!(error instanceof StaleLedgerError)) {
           throw error;
         }
-        // The newer ledger still names the same segment, so it was lost and not replaced.
+        // The newer contents still names the same segment, so it was lost and not replaced.
         if (error.message === previousFault) {
           throw new CupelError(error.message);
         }

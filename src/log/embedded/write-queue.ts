@@ -1,6 +1,6 @@
 import { RECORD_COUNT_AT } from "../batches/layout.js";
 import { OffsetOutOfRangeError, type Position } from "../log.js";
-import { type Change, type Ledger, partitionKey } from "./ledger.js";
+import { type Change, type Contents, partitionKey } from "./contents.js";
 import type { Storage } from "./storage.js";
 
 interface Write {
@@ -44,13 +44,13 @@ export class WriteQueue {
     if (this.gathering === writes) {
       this.gathering = undefined;
     }
-    const ledger = this.storage.ledger();
+    const contents = this.storage.contents();
     const ends = new Map<string, Position>();
     const accepted: { write: Write; ends: Position[] }[] = [];
     for (const write of writes) {
       try {
-        check(ledger, write.changes);
-        accepted.push({ write, ends: advance(ledger, ends, write.changes) });
+        check(contents, write.changes);
+        accepted.push({ write, ends: advance(contents, ends, write.changes) });
       } catch (error) {
         write.reject(error);
       }
@@ -63,22 +63,22 @@ export class WriteQueue {
 }
 
 /** Nothing may reach the journal that cannot be applied. */
-function check(ledger: Ledger, changes: readonly Change[]): void {
+function check(contents: Contents, changes: readonly Change[]): void {
   for (const change of changes) {
     if (change.kind === "append") {
-      ledger.partition(change.to);
-    } else if (change.kind === "trim" && change.position.offset > ledger.partition(change.position).end) {
+      contents.partition(change.to);
+    } else if (change.kind === "trim" && change.position.offset > contents.partition(change.position).end) {
       throw new OffsetOutOfRangeError(change.position);
     }
   }
 }
 
-function advance(ledger: Ledger, ends: Map<string, Position>, changes: readonly Change[]): Position[] {
+function advance(contents: Contents, ends: Map<string, Position>, changes: readonly Change[]): Position[] {
   const own = new Map<string, Position>();
   for (const change of changes) {
     if (change.kind === "append") {
       const key = partitionKey(change.to);
-      const before = ends.get(key)?.offset ?? ledger.partition(change.to).end;
+      const before = ends.get(key)?.offset ?? contents.partition(change.to).end;
       const end = { ...change.to, offset: before + change.batch.readInt32BE(RECORD_COUNT_AT) };
       ends.set(key, end);
       own.set(key, end);

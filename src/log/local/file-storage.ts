@@ -2,7 +2,7 @@ import { mkdir, readdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { CupelError } from "../../errors.js";
-import { type Change, Ledger, type Partition, type Segment } from "../embedded/ledger.js";
+import { type Change, Contents, type Partition, type Segment } from "../embedded/contents.js";
 import type { Storage } from "../embedded/storage.js";
 import type { TopicPartition } from "../log.js";
 import { damageMessage, explained } from "./faults.js";
@@ -32,7 +32,7 @@ export interface FileSizes {
 export class FileStorage implements Storage {
   private readonly journalPath: string;
   private readonly segments: Segments;
-  private current: Ledger = new Ledger();
+  private current: Contents = new Contents();
   private journalEnd: number = 0;
   /** What may still be appended. A journal that is missing, torn or in doubt has none: it must be replaced. */
   private roomBytes: number = 0;
@@ -60,7 +60,7 @@ export class FileStorage implements Storage {
     }
   }
 
-  ledger(): Ledger {
+  contents(): Contents {
     return this.current;
   }
 
@@ -127,7 +127,7 @@ export class FileStorage implements Storage {
     const journal = new JournalFollower(this.journalPath);
     journal.refresh();
     journal.close();
-    this.current = journal.ledger;
+    this.current = journal.contents;
     this.journalEnd = journal.soundBytes;
     this.roomBytes = journal.seenBytes > journal.soundBytes ? 0 : this.sizes.journalBytes - journal.soundBytes;
   }
@@ -173,7 +173,7 @@ export class FileStorage implements Storage {
     }
   }
 
-  private async checkpoint(next: Ledger): Promise<void> {
+  private async checkpoint(next: Contents): Promise<void> {
     const unwritten = next.partitions().filter(({ tail }) => tail.length > 0);
     const writers = Array.from({ length: FILES_AT_ONCE }, async () => {
       for (let partition = unwritten.pop(); partition !== undefined; partition = unwritten.pop()) {
@@ -206,9 +206,9 @@ export class FileStorage implements Storage {
   }
 }
 
-function applied(ledger: Ledger, changes: readonly Change[]): Ledger {
+function applied(contents: Contents, changes: readonly Change[]): Contents {
   for (const change of changes) {
-    ledger.apply(change);
+    contents.apply(change);
   }
-  return ledger;
+  return contents;
 }

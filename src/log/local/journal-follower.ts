@@ -1,13 +1,13 @@
 import { type BigIntStats, closeSync, fstatSync, openSync, statSync } from "node:fs";
 import { CupelError } from "../../errors.js";
-import { Ledger } from "../embedded/ledger.js";
+import { Contents } from "../embedded/contents.js";
 import { damageMessage } from "./faults.js";
 import { readAt } from "./files.js";
 import { checkVersion, decodeChanges, decodeSnapshot, FIRST_LINE, frameAt, hasFrameAfter } from "./journal-format.js";
 
 /** Replays a journal and keeps up with it. A journal only grows until another replaces it, so this needs no lock. */
 export class JournalFollower {
-  ledger: Ledger = new Ledger();
+  contents: Contents = new Contents();
   /** Where the last sound frame ends. 0 while there is no journal. */
   soundBytes: number = 0;
   seenBytes: number = 0;
@@ -34,7 +34,7 @@ export class JournalFollower {
 
   private reopen(stats: BigIntStats | undefined): void {
     this.close();
-    this.ledger = new Ledger();
+    this.contents = new Contents();
     this.soundBytes = 0;
     this.seenBytes = 0;
     if (stats === undefined) {
@@ -50,7 +50,7 @@ export class JournalFollower {
       checkVersion(bytes, this.path);
       throw new CupelError(damageMessage(this.path, "does not start with a sound snapshot"));
     }
-    this.ledger = decodeSnapshot(snapshot);
+    this.contents = decodeSnapshot(snapshot);
     this.soundBytes = snapshot.end;
     this.replay(bytes.subarray(snapshot.end));
   }
@@ -59,7 +59,7 @@ export class JournalFollower {
     let at = 0;
     for (let frame = frameAt(bytes, at); frame !== undefined; frame = frameAt(bytes, at)) {
       for (const change of decodeChanges(frame)) {
-        this.ledger.apply(change);
+        this.contents.apply(change);
       }
       at = frame.end;
     }

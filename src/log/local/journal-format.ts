@@ -1,10 +1,10 @@
 import { crc32c } from "@node-rs/crc32";
 import { CupelError } from "../../errors.js";
 import { wholeBatches } from "../batches/reader.js";
-import { type Change, Ledger, type Topic } from "../embedded/ledger.js";
+import { type Change, Contents, type Topic } from "../embedded/contents.js";
 import type { Position, TopicPartition } from "../log.js";
 
-// A journal is a line with the version, a frame with a snapshot of the ledger, and a frame for each write since.
+// A journal is a line with the version, a frame with a snapshot of the contents, and a frame for each write since.
 // A frame is a mark, the checksum of the rest, the sizes of its two parts, JSON, and record batches.
 const FORMAT_VERSION = 1;
 export const FIRST_LINE: Buffer = Buffer.from(`cupel local log ${FORMAT_VERSION}\n`);
@@ -38,23 +38,23 @@ export function checkVersion(journal: Buffer, path: string): void {
   }
 }
 
-/** The start of a new journal. The ledger's tails must be empty. */
-export function encodeSnapshot(ledger: Ledger): Buffer {
-  const groups: Snapshot["groups"] = [...ledger.groups].map(([name, offsets]) => [name, [...offsets]]);
-  const snapshot: Snapshot = { topics: [...ledger.topics], groups };
+/** The start of a new journal. The contents's tails must be empty. */
+export function encodeSnapshot(contents: Contents): Buffer {
+  const groups: Snapshot["groups"] = [...contents.groups].map(([name, offsets]) => [name, [...offsets]]);
+  const snapshot: Snapshot = { topics: [...contents.topics], groups };
   return Buffer.concat([FIRST_LINE, encodeFrame(snapshot, [])]);
 }
 
-export function decodeSnapshot(frame: Frame): Ledger {
+export function decodeSnapshot(frame: Frame): Contents {
   const { topics, groups } = JSON.parse(frame.json.toString()) as Snapshot;
-  const ledger = new Ledger();
+  const contents = new Contents();
   for (const [name, topic] of topics) {
-    ledger.topics.set(name, topic);
+    contents.topics.set(name, topic);
   }
   for (const [name, offsets] of groups) {
-    ledger.groups.set(name, new Map(offsets));
+    contents.groups.set(name, new Map(offsets));
   }
-  return ledger;
+  return contents;
 }
 
 export function encodeChanges(changes: readonly Change[]): Buffer {

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { CupelError } from "../../errors.js";
+import type { Contents, Partition } from "../embedded/contents.js";
 import { EmbeddedLog } from "../embedded/embedded-log.js";
-import type { Ledger, Partition } from "../embedded/ledger.js";
 import type { Storage } from "../embedded/storage.js";
 import type { Fetched, FetchOptions, GroupMember, Membership, Position, Producer } from "../log.js";
 import { explained } from "./faults.js";
@@ -17,7 +17,7 @@ export class ReadOnlyLog extends EmbeddedLog {
   private readonly journal: JournalFollower;
   private fetches: number = 0;
   private timer: NodeJS.Timeout | undefined;
-  private wokenAt: { ledger: Ledger; soundBytes: number } | undefined;
+  private wokenAt: { contents: Contents; soundBytes: number } | undefined;
 
   constructor(private readonly folder: string) {
     const journal = new JournalFollower(join(folder, JOURNAL_FILE));
@@ -58,9 +58,9 @@ export class ReadOnlyLog extends EmbeddedLog {
       // Woken, each fetch meets the fault itself and reports it.
       this.wokenAt = undefined;
     }
-    const { ledger, soundBytes } = this.journal;
-    if (this.wokenAt?.ledger !== ledger || this.wokenAt.soundBytes !== soundBytes) {
-      this.wokenAt = { ledger, soundBytes };
+    const { contents, soundBytes } = this.journal;
+    if (this.wokenAt?.contents !== contents || this.wokenAt.soundBytes !== soundBytes) {
+      this.wokenAt = { contents, soundBytes };
       this.fetcher.waiters.wakeAll();
     }
   }
@@ -73,13 +73,13 @@ async function refuse(): Promise<never> {
 function readOnlyStorage(folder: string, journal: JournalFollower): Storage {
   const segments = new Segments(join(folder, SEGMENTS_FOLDER));
   return {
-    ledger(): Ledger {
+    contents(): Contents {
       try {
         journal.refresh();
       } catch (error) {
         throw explained(error, folder);
       }
-      return journal.ledger;
+      return journal.contents;
     },
     read: (partition: Partition, offset: number, maxBytes: number): Buffer =>
       segments.read(partition, offset, maxBytes),

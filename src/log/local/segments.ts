@@ -3,7 +3,7 @@ import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { CupelError } from "../../errors.js";
 import { batchBytes, HEADER_BYTES, MAX_TIMESTAMP_AT, offsetAfter, readInt64 } from "../batches/layout.js";
-import { firstIndex, type Partition, readTail, type Segment } from "../embedded/ledger.js";
+import { firstIndex, type Partition, readTail, type Segment } from "../embedded/contents.js";
 import { StaleLedgerError } from "../embedded/storage.js";
 import { codeOf, damageMessage, explained } from "./faults.js";
 import { readAt, writeDurably } from "./files.js";

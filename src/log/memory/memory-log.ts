@@ -1,5 +1,5 @@
+import { type Change, Contents, readTail } from "../embedded/contents.js";
 import { EmbeddedLog, type EmbeddedOptions } from "../embedded/embedded-log.js";
-import { type Change, Ledger, readTail } from "../embedded/ledger.js";
 import type { Storage } from "../embedded/storage.js";
 import type { TopicPartition } from "../log.js";
 
@@ -26,14 +26,14 @@ export class MemoryLog extends EmbeddedLog {
 }
 
 export function memoryStorage(): Storage {
-  const ledger = new Ledger();
+  const contents = new Contents();
   return {
-    ledger: (): Ledger => ledger,
+    contents: (): Contents => contents,
     read: readTail,
 
     async write(changes: readonly Change[]): Promise<void> {
       for (const change of changes) {
-        ledger.apply(change);
+        contents.apply(change);
       }
     },
 
@@ -42,7 +42,7 @@ export function memoryStorage(): Storage {
       for await (const batch of batches) {
         tail.push(batch);
       }
-      ledger.partition(partition).tail = tail;
+      contents.partition(partition).tail = tail;
     },
 
     async pause(): Promise<void> {},

@@ -1,4 +1,4 @@
-import { type DeltaField, parseSchema, schemaText } from "../../delta/schema.js";
+import { type DeltaField, parseSchema, schemaText } from "../../formats/delta/schema.js";
 import { Decimal } from "../../values/decimal.js";
 import { parseJson } from "../../values/json-reader.js";
 import { toJson } from "../../values/json-writer.js";

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import type { Add, TextMap } from "../../delta/actions.js";
-import { createFile } from "../../delta/durable-files.js";
-import { partitionFolders } from "../../delta/partitions.js";
-import { statisticsOf } from "../../delta/statistics.js";
-import { encodeParquet } from "../../delta/write-parquet.js";
+import type { Add, TextMap } from "../../formats/delta/actions.js";
+import { createFile } from "../../formats/delta/durable-files.js";
+import { partitionFolders } from "../../formats/delta/partitions.js";
+import { statisticsOf } from "../../formats/delta/statistics.js";
+import { encodeParquet } from "../../formats/delta/write-parquet.js";
 import { MAX_DELTA_FILE_BYTES, MAX_DELTA_FILE_ROWS } from "../../limits.js";
 import { isRow, type Row, type Value } from "../../values/value.js";
 import { ID_COLUMN } from "../sink.js";

@@ -1,9 +1,9 @@
 import { join, resolve } from "node:path";
-import { parseDuration } from "../../topology/duration.js";
+import { parseDuration } from "../../flow/topology/duration.js";
+import type { DeltaSinkSettings } from "../../flow/topology/sink-settings.js";
 import { parseDdl } from "../../values/ddl.js";
 import { toJson } from "../../values/json-writer.js";
 import type { Row } from "../../values/value.js";
-import type { DeltaSinkSettings } from "../settings.js";
 import { type Destination, lastChanges, type Reject, type Sink, type SinkBatch, type SinkContext } from "../sink.js";
 import { KeyedTable, type UnfitRow } from "./keyed-table.js";
 import { Progress } from "./progress.js";

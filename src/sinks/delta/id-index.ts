@@ -1,6 +1,6 @@
-import { type Add, plainPath } from "../../delta/actions.js";
-import { readRows } from "../../delta/read-rows.js";
-import type { Snapshot } from "../../delta/snapshot.js";
+import { type Add, plainPath } from "../../formats/delta/actions.js";
+import { readRows } from "../../formats/delta/read-rows.js";
+import type { Snapshot } from "../../formats/delta/snapshot.js";
 import { MAX_DELTA_INDEX_ROWS } from "../../limits.js";
 import { xxh64 } from "../../values/hash.js";
 import { ID_COLUMN } from "../sink.js";

@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
-import type { Action, Add } from "../../delta/actions.js";
-import { checkWritable, WRITTEN_PROTOCOL } from "../../delta/features.js";
-import { listLog } from "../../delta/log-folder.js";
-import { readRows } from "../../delta/read-rows.js";
-import { Snapshot } from "../../delta/snapshot.js";
-import { commit, writeCheckpoint } from "../../delta/write-log.js";
 import { CupelError, RetriableError } from "../../errors.js";
+import type { Action, Add } from "../../formats/delta/actions.js";
+import { checkWritable, WRITTEN_PROTOCOL } from "../../formats/delta/features.js";
+import { listLog } from "../../formats/delta/log-folder.js";
+import { readRows } from "../../formats/delta/read-rows.js";
+import { Snapshot } from "../../formats/delta/snapshot.js";
+import { commit, writeCheckpoint } from "../../formats/delta/write-log.js";
 import type { Field } from "../../values/schema.js";
 import type { Row } from "../../values/value.js";
 import { ID_COLUMN } from "../sink.js";

@@ -1,12 +1,12 @@
-import type { Metadata, TextMap } from "../../delta/actions.js";
-import { NULL_PARTITION } from "../../delta/partitions.js";
-import { compareValues, isNested } from "../../delta/statistics.js";
 import { CupelError } from "../../errors.js";
+import type { DeltaSinkSettings } from "../../flow/topology/sink-settings.js";
+import type { Metadata, TextMap } from "../../formats/delta/actions.js";
+import { NULL_PARTITION } from "../../formats/delta/partitions.js";
+import { compareValues, isNested } from "../../formats/delta/statistics.js";
 import { matchName } from "../../sql/values/member.js";
 import type { Field } from "../../values/schema.js";
 import { column, type Row, setColumn, type Value } from "../../values/value.js";
 import { textOf } from "../fit.js";
-import type { DeltaSinkSettings } from "../settings.js";
 import { ID_COLUMN } from "../sink.js";
 import { type Column, columnsText, fromStored, parseColumns, planColumns, toStored } from "./columns.js";
 import { UnfitError } from "./stored-values.js";

@@ -1,10 +1,10 @@
 import { randomInt, randomUUID } from "node:crypto";
 import { readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { Action } from "../../delta/actions.js";
-import { createFile, replaceFile } from "../../delta/durable-files.js";
-import type { Snapshot } from "../../delta/snapshot.js";
 import { CupelError, FencedError, messageOf, newerFormat } from "../../errors.js";
+import type { Action } from "../../formats/delta/actions.js";
+import { createFile, replaceFile } from "../../formats/delta/durable-files.js";
+import type { Snapshot } from "../../formats/delta/snapshot.js";
 
 const FORMAT = 1;
 const APP_ID = "cupel";

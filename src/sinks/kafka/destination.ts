@@ -1,13 +1,13 @@
-import { Control } from "../../control/control.js";
+import { Control } from "../../engine/control/control.js";
+import { EVENT_RETENTION_MS, partitionsOf } from "../../engine/topics.js";
+import { untilStable } from "../../engine/waiting.js";
 import { CupelError, RetriableError } from "../../errors.js";
+import { EVENT_HEADER } from "../../flow/headers.js";
+import type { KafkaSinkSettings } from "../../flow/topology/sink-settings.js";
 import { MAX_BATCH_BYTES } from "../../limits.js";
 import { encodeHeaders, Outbox } from "../../log/batches/outbox.js";
 import { kafkaSettings } from "../../log/kafka/settings.js";
 import type { Log, Producer } from "../../log/log.js";
-import { EVENT_RETENTION_MS, partitionsOf } from "../../runtime/topics.js";
-import { untilStable } from "../../runtime/waiting.js";
-import { EVENT_HEADER } from "../../tables/headers.js";
-import type { KafkaSinkSettings } from "../settings.js";
 import type { Destination, Reject, Sink, SinkBatch, SinkContext } from "../sink.js";
 import { CheckpointTopic } from "./checkpoint-topic.js";
 import { type Content, encodeChanges, SINK_HEADER, type Target } from "./messages.js";

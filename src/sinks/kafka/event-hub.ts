@@ -1,9 +1,9 @@
 import { assert, CupelError } from "../../errors.js";
+import { type EventHubSinkSettings, parseConnectionString } from "../../flow/topology/sink-settings.js";
 import { MAX_EVENT_HUB_BYTES } from "../../limits.js";
 import { openKafkaLog } from "../../log/kafka/kafka-log.js";
 import { kafkaSettings } from "../../log/kafka/settings.js";
 import type { Log } from "../../log/log.js";
-import { type EventHubSinkSettings, parseConnectionString } from "../settings.js";
 import type { Destination, Reject, Sink, SinkBatch, SinkContext } from "../sink.js";
 import { CheckpointTopic } from "./checkpoint-topic.js";
 import { type Content, encodeChanges, type Target } from "./messages.js";

@@ -1,10 +1,10 @@
+import { EVENT_HEADER } from "../../flow/headers.js";
 import { keyInMessageKey, taskOfKey } from "../../flow/keys.js";
+import type { SinkSettings } from "../../flow/topology/sink-settings.js";
 import { type EncodedHeaders, encodeHeaders, Outbox } from "../../log/batches/outbox.js";
-import { EVENT_HEADER } from "../../tables/headers.js";
 import { MAX_UTF8_BYTES_PER_UNIT } from "../../values/byte-writer.js";
 import { toJson } from "../../values/json-writer.js";
 import { column } from "../../values/value.js";
-import type { SinkSettings } from "../settings.js";
 import type { Reject, SinkChange } from "../sink.js";
 
 /** Names the sink that wrote the message. */

@@ -1,7 +1,7 @@
+import { EVENT_RETENTION_MS } from "../../engine/topics.js";
 import { MAX_OUTPUT_BYTES } from "../../limits.js";
 import { encodeHeaders, Outbox } from "../../log/batches/outbox.js";
 import type { Log } from "../../log/log.js";
-import { EVENT_RETENTION_MS } from "../../runtime/topics.js";
 import { lastChanges, type Reject, type SinkBatch, type SinkContext } from "../sink.js";
 import { scanAll } from "./scan.js";
 

@@ -1,6 +1,6 @@
 import pg from "pg";
 import { CupelError, messageOf } from "../../errors.js";
-import type { PostgresSinkSettings } from "../settings.js";
+import type { PostgresSinkSettings } from "../../flow/topology/sink-settings.js";
 
 const CONNECT_TIMEOUT_MS = 10_000;
 

@@ -1,9 +1,9 @@
 import pg from "pg";
 import { BadInputError, CupelError } from "../../errors.js";
+import type { PostgresSinkSettings } from "../../flow/topology/sink-settings.js";
 import { MAX_POSTGRES_COLUMNS } from "../../limits.js";
 import type { Field } from "../../values/schema.js";
 import { column, type Row } from "../../values/value.js";
-import type { PostgresSinkSettings } from "../settings.js";
 import {
   type Destination,
   ID_COLUMN,
@@ -14,10 +14,10 @@ import {
   type SinkChange,
   type SinkContext,
 } from "../sink.js";
+import { Bookkeeping, type Tenure } from "./bookkeeping.js";
 import { alterations, type PostgresColumn, postgresColumn } from "./columns.js";
 import { connect, inTransaction, isRowFault } from "./connection.js";
 import { keyOf, lineWriter } from "./copy-text.js";
-import { Ledger, type Tenure } from "./ledger.js";
 import { type Line, Staging } from "./staging.js";
 
 /** A batch's last changes, sorted by what becomes of them. */
@@ -34,8 +34,8 @@ export function postgresDestination(settings: PostgresSinkSettings, context: Sin
     async open(): Promise<Sink> {
       const client = await connect(settings);
       try {
-        const ledger = new Ledger(client, settings.schema, table);
-        return new PostgresSink(client, ledger, await ledger.takeOver(context.owner), context);
+        const bookkeeping = new Bookkeeping(client, settings.schema, table);
+        return new PostgresSink(client, bookkeeping, await bookkeeping.takeOver(context.owner), context);
       } catch (error) {
         await client.end();
         throw explained(error);
@@ -43,7 +43,7 @@ export function postgresDestination(settings: PostgresSinkSettings, context: Sin
     },
     async peek(): Promise<string | undefined> {
       const client = await connect(settings);
-      return new Ledger(client, settings.schema, table).peek().finally(() => client.end());
+      return new Bookkeeping(client, settings.schema, table).peek().finally(() => client.end());
     },
   };
 }
@@ -57,7 +57,7 @@ class PostgresSink implements Sink {
 
   constructor(
     private readonly client: pg.Client,
-    private readonly ledger: Ledger,
+    private readonly bookkeeping: Bookkeeping,
     tenure: Tenure,
     private readonly context: SinkContext,
   ) {
@@ -120,24 +120,24 @@ class PostgresSink implements Sink {
   }
 
   private commit(batch: SinkBatch, work: Work, isSifting: boolean): Promise<Reject[]> {
-    const { client, ledger } = this;
-    const staging = new Staging(client, ledger.table, work.columns);
+    const { client, bookkeeping } = this;
+    const staging = new Staging(client, bookkeeping.table, work.columns);
     return inTransaction(client, async () => {
       await staging.create();
       // The server has no timeout for a COPY whose sender has frozen, so it comes before any lock is taken.
       await staging.fill(isSifting ? [] : work.lines);
-      await ledger.advance(batch.checkpoint, work.columns);
+      await bookkeeping.advance(batch.checkpoint, work.columns);
       await this.reshape(batch.replacesAll, work.columns);
       await staging.merge();
       const rejects = [...work.rejects, ...(isSifting ? await staging.sift(work.lines) : [])];
       const gone = [...work.changes.filter(({ row }) => row === null), ...rejects.map(({ change }) => change)];
       if (gone.length > 0) {
-        await client.query(`DELETE FROM ${ledger.table} WHERE ${ID_COLUMN} = ANY($1)`, [
+        await client.query(`DELETE FROM ${bookkeeping.table} WHERE ${ID_COLUMN} = ANY($1)`, [
           gone.map(({ id }) => keyOf(id)),
         ]);
       }
       const changedIds = work.changes.map(({ id }) => id);
-      await ledger.replaceRejects(changedIds, rejects);
+      await bookkeeping.replaceRejects(changedIds, rejects);
       return rejects;
     });
   }
@@ -145,12 +145,12 @@ class PostgresSink implements Sink {
   /** The table itself is never dropped, so that its grants, indexes and views stay. */
   private async reshape(replacesAll: boolean, columns: readonly PostgresColumn[]): Promise<void> {
     if (replacesAll) {
-      await this.client.query(`TRUNCATE ${this.ledger.table}`);
-      await this.ledger.clearRejects();
+      await this.client.query(`TRUNCATE ${this.bookkeeping.table}`);
+      await this.bookkeeping.clearRejects();
     }
     const clauses = alterations(this.columns, columns);
     if (clauses.length > 0) {
-      await this.client.query(`ALTER TABLE ${this.ledger.table} ${clauses.join(", ")}`);
+      await this.client.query(`ALTER TABLE ${this.bookkeeping.table} ${clauses.join(", ")}`);
     }
   }
 

@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
-import { lacksFeatures } from "../../delta/features.js";
-import { type LogListing, listLog } from "../../delta/log-folder.js";
-import { canRebuild } from "../../delta/snapshot.js";
 import { CupelError } from "../../errors.js";
+import { lacksFeatures } from "../../formats/delta/features.js";
+import { type LogListing, listLog } from "../../formats/delta/log-folder.js";
+import { canRebuild } from "../../formats/delta/snapshot.js";
 import { Instant } from "../../values/instant.js";
 import type { Items, Reading } from "../files/reading.js";
 import { readTypedRows } from "../files/typed-file.js";

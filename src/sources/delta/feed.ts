@@ -1,5 +1,5 @@
-import type { DataFile } from "../../delta/actions.js";
-import { type RowShape, readRows } from "../../delta/read-rows.js";
+import type { DataFile } from "../../formats/delta/actions.js";
+import { type RowShape, readRows } from "../../formats/delta/read-rows.js";
 import { MAX_COMPARED_DELTA_ROWS } from "../../limits.js";
 import { xxh64Bytes } from "../../values/hash.js";
 import { toJson } from "../../values/json-writer.js";

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { stat } from "node:fs/promises";
-import type { Add, DataFile, Remove } from "../../delta/actions.js";
-import { type LogListing, logFileName, logPath, readCommit } from "../../delta/log-folder.js";
+import type { Add, DataFile, Remove } from "../../formats/delta/actions.js";
+import { type LogListing, logFileName, logPath, readCommit } from "../../formats/delta/log-folder.js";
 import { isRow } from "../../values/value.js";
 
 /** One load of a table: what a version changed, or all the rows that the table had at it. */

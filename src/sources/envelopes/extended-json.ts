@@ -1,8 +1,8 @@
+import { instantFromCount } from "../../formats/typing/logical-types.js";
 import { Decimal } from "../../values/decimal.js";
 import { Instant } from "../../values/instant.js";
 import { parseJson, parseNumber } from "../../values/json-reader.js";
 import { isRow, type Row, setColumn, type Value } from "../../values/value.js";
-import { instantFromCount } from "../typing/logical-types.js";
 
 const ESCAPE_QUOTE_OR_NON_FINITE = /\\.|"|NaN|-?Infinity/g;
 

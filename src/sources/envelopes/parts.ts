@@ -1,10 +1,10 @@
 import { BadInputError } from "../../errors.js";
+import { instantFromCount, type TimeUnit } from "../../formats/typing/logical-types.js";
 import { Instant } from "../../values/instant.js";
+import { preview } from "../../values/preview.js";
 import type { Field } from "../../values/schema.js";
 import { sortableInteger, sortableText } from "../../values/sortable.js";
 import { isRow, type Row, setColumn, type Value } from "../../values/value.js";
-import { preview } from "../preview.js";
-import { instantFromCount, type TimeUnit } from "../typing/logical-types.js";
 
 // What the envelopes share. A member may be absent or of any type, since messages are not trusted.
 type Member = Value | undefined;

@@ -1,7 +1,7 @@
 import { BadInputError } from "../../errors.js";
+import { bytesOf } from "../../formats/typing/logical-types.js";
 import { sortableInteger } from "../../values/sortable.js";
 import type { Row, Value } from "../../values/value.js";
-import { bytesOf } from "../typing/logical-types.js";
 import type { Envelope, EnvelopeEvent } from "./envelope.js";
 import { countIn, unknownOperation, withoutColumns } from "./parts.js";
 

@@ -1,6 +1,6 @@
 import { BadInputError } from "../../errors.js";
+import { preview } from "../../values/preview.js";
 import { isRow, type Row, type Value } from "../../values/value.js";
-import { preview } from "../preview.js";
 import type { Envelope } from "./envelope.js";
 import { NESTING_ENVELOPES, recognizeEnvelope } from "./registry.js";
 

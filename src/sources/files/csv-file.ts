@@ -1,8 +1,8 @@
 import { BadInputError, CupelError, outcomeOf } from "../../errors.js";
-import { CsvRows } from "../formats/csv.js";
-import { contextText } from "../formats/file-rows.js";
+import { unpackedChunks } from "../../formats/file-bytes.js";
+import { CsvRows } from "../../formats/input/csv.js";
+import { contextText } from "../../formats/input/file-rows.js";
 import type { FileItem } from "../source.js";
-import { unpackedChunks } from "./bytes.js";
 import { CODE_FENCE, type CsvShape, findCsvShape, type SampleRow } from "./csv-layout.js";
 import { CsvSplitter } from "./csv-splitter.js";
 import { shapeWarnings, UNITS_REMEDY } from "./csv-warnings.js";

@@ -1,11 +1,11 @@
 import { isUtf8 } from "node:buffer";
 import { BadInputError, CupelError, outcomeOf } from "../../errors.js";
+import { type CsvLayout, csvCells, csvText } from "../../formats/input/csv.js";
+import { dateOrderShown } from "../../formats/typing/date-text.js";
+import { inferTypes } from "../../formats/typing/inferred-types.js";
+import { decimalMarkShown } from "../../formats/typing/number-text.js";
+import type { Spelling } from "../../formats/typing/spelling.js";
 import type { Field } from "../../values/schema.js";
-import { type CsvLayout, csvCells, csvText } from "../formats/csv.js";
-import { dateOrderShown } from "../typing/date-text.js";
-import { inferTypes } from "../typing/inferred-types.js";
-import { decimalMarkShown } from "../typing/number-text.js";
-import type { Spelling } from "../typing/spelling.js";
 import { columnsOf, earlierSpellings, foldedName } from "./csv-header.js";
 import { CsvSplitter } from "./csv-splitter.js";
 import { type Subheader, subheaderIn } from "./csv-subheader.js";

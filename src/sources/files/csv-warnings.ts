@@ -1,4 +1,4 @@
-import { preview } from "../preview.js";
+import { preview } from "../../values/preview.js";
 import type { CsvShape } from "./csv-layout.js";
 import { hasFigure } from "./csv-subheader.js";
 import type { Reading } from "./reading.js";

@@ -1,5 +1,5 @@
 import { CupelError } from "../../errors.js";
-import { otherFormatAdvice } from "../formats/wrong-format.js";
+import { otherFormatAdvice } from "../../formats/input/wrong-format.js";
 import type { SourceSettings } from "../settings.js";
 
 export type FileFormat = NonNullable<SourceSettings["format"]>;

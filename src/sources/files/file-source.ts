@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { resolve } from "node:path";
 import { CupelError } from "../../errors.js";
+import { fileChunks, unpackedChunks } from "../../formats/file-bytes.js";
 import type { FileSource, SourceFile } from "../source.js";
-import { fileChunks, unpackedChunks } from "./bytes.js";
 import { readCsv } from "./csv-file.js";
 import { dateInName } from "./dated-names.js";
 import { type FileFormat, formatByContent, formatByExtension } from "./file-formats.js";
@@ -55,11 +55,11 @@ async function itemsIn(format: FileFormat, reading: Reading): Promise<Items> {
     case "csv":
       return readCsv(reading);
     case "avro": {
-      const { readAvroContainer } = await import("../formats/avro-container.js");
+      const { readAvroContainer } = await import("../../formats/input/avro-container.js");
       return readTypedRows(readAvroContainer(reading.absolutePath), reading);
     }
     case "parquet": {
-      const { readParquet } = await import("../parquet/read-parquet.js");
+      const { readParquet } = await import("../../formats/parquet/read-parquet.js");
       return readTypedRows(readParquet(reading.absolutePath), reading);
     }
     default:

@@ -1,8 +1,8 @@
 import type { BadInputError } from "../../errors.js";
+import { contextText } from "../../formats/input/file-rows.js";
 import type { Logger } from "../../logger.js";
 import type { Field } from "../../values/schema.js";
 import type { ChangeDecoder } from "../decoder.js";
-import { contextText } from "../formats/file-rows.js";
 import type { SourceSettings } from "../settings.js";
 import type { FileItem } from "../source.js";
 

@@ -1,5 +1,5 @@
 import { UsageError } from "../../errors.js";
-import { type Chunks, type Peeked, peek } from "./bytes.js";
+import { type Chunks, type Peeked, peek } from "../../formats/file-bytes.js";
 
 /** How much of a file is looked at to tell how to read it. */
 const HEAD_BYTES = 256 * 1024;

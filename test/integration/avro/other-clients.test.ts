@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
-import { readAvroContainer } from "../../../src/sources/formats/avro-container.js";
+import { readAvroContainer } from "../../../src/formats/input/avro-container.js";
 import { toJson } from "../../../src/values/json-writer.js";
 import { record } from "../../avro/bytes.js";
 import { folderWith } from "../../columns/harness.js";

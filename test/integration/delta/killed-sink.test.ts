@@ -1,7 +1,7 @@
 import { mkdirSync, renameSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { listLog } from "../../../src/delta/log-folder.js";
+import { listLog } from "../../../src/formats/delta/log-folder.js";
 import { toCanonical } from "../../../src/values/canonical.js";
 import type { Row } from "../../../src/values/value.js";
 import { cupel, jsonLines, startCupel } from "../../cli/harness.js";

@@ -3,9 +3,9 @@ import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { onTestFinished, vi } from "vitest";
 import { RetriableError } from "../../../src/errors.js";
-import { readStatus } from "../../../src/library/operations.js";
-import { loadTopology } from "../../../src/topology/load.js";
-import type { Topology } from "../../../src/topology/plan.js";
+import { loadTopology } from "../../../src/flow/topology/load.js";
+import type { Topology } from "../../../src/flow/topology/plan.js";
+import { readStatus } from "../../../src/tools/library/operations.js";
 import { startService } from "../../services/process.js";
 import { folderWith } from "../../topology/harness.js";
 

@@ -2,9 +2,9 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import kafkajs from "kafkajs";
 import { expect, test } from "vitest";
+import { CHECKPOINT_KEY } from "../../../src/engine/state/keys.js";
+import { partitionsOf } from "../../../src/engine/topics.js";
 import { replayFlow } from "../../../src/index.js";
-import { partitionsOf } from "../../../src/runtime/topics.js";
-import { CHECKPOINT_KEY } from "../../../src/state/keys.js";
 import { readMessages } from "../kafka/harness.js";
 import { IDS, openAdmin, PARTITIONS, Site } from "./site.js";
 

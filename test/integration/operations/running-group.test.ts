@@ -1,7 +1,7 @@
 import { hostname } from "node:os";
 import { expect, test } from "vitest";
+import { reconcileColumns } from "../../../src/engine/operations/reconcile.js";
 import { forgetKey, readStatus, requeueFlow } from "../../../src/index.js";
-import { reconcileColumns } from "../../../src/runtime/reconcile.js";
 import { IDS, PARTITIONS, Site } from "./site.js";
 
 function total(tasks, name: string) {

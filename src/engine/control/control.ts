@@ -1,0 +1,163 @@
+import { CupelError, newerFormat } from "../../errors.js";
+import { ColumnList, type ColumnSighting } from "../../flow/records/column-list.js";
+import { MAX_OUTPUT_BYTES } from "../../limits.js";
+import { Outbox } from "../../log/batches/outbox.js";
+import { type Log, type Message, MissingTopicError, OffsetOutOfRangeError } from "../../log/log.js";
+import type { Schema } from "../../values/schema.js";
+import { type Erasure, ForgottenKeys } from "./forgotten.js";
+import type { Manifest } from "./manifest.js";
+import { Schemas } from "./schemas.js";
+
+const CONTROL_FORMAT = 1;
+const FETCH_BYTES = 1024 * 1024;
+
+export type ControlEntry =
+  | { readonly type: "manifest"; readonly manifest: Manifest }
+  | { readonly type: "schema"; readonly id: string; readonly schema: Schema }
+  | { readonly type: "columns"; readonly incarnation: string; readonly sighting: ColumnSighting }
+  | { readonly type: "erasure"; readonly flow: string; readonly erasure: Erasure };
+
+/**
+ * What all of a topology's tasks must agree on, kept in a topic of one partition. Everyone folds the same entries in
+ * the same order, and an entry that is written twice counts once.
+ */
+export class Control {
+  readonly schemas: Schemas = new Schemas();
+  readonly topic: string;
+  private readonly manifests = new Map<string, Manifest[]>();
+  private readonly columnLists = new Map<string, ColumnList>();
+  private readonly forgotten = new Map<string, ForgottenKeys>();
+  private offset = 0;
+
+  private constructor(
+    private readonly log: Log,
+    topologyName: string,
+  ) {
+    this.topic = `${topologyName}.control`;
+  }
+
+  /** Creates the topic if need be. */
+  static async create(log: Log, topologyName: string): Promise<Control> {
+    const control = new Control(log, topologyName);
+    // Compaction would keep the later of two copies, and so change who came first.
+    const config = {
+      "cleanup.policy": "delete",
+      "retention.ms": "-1",
+      "retention.bytes": "-1",
+      "max.message.bytes": String(MAX_OUTPUT_BYTES),
+    };
+    await log.createTopics([{ name: control.topic, partitions: 1, config }]);
+    await control.refresh();
+    return control;
+  }
+
+  /** Empty if the topology has never run. */
+  static async read(log: Log, topologyName: string): Promise<Control> {
+    const control = new Control(log, topologyName);
+    if ((await log.describeTopics([control.topic])).has(control.topic)) {
+      await control.refresh();
+    }
+    return control;
+  }
+
+  manifestOf(flow: string): Manifest | undefined {
+    return this.manifestsOf(flow).at(-1);
+  }
+
+  /** All that the flow has had, oldest first. */
+  manifestsOf(flow: string): readonly Manifest[] {
+    return this.manifests.get(flow) ?? [];
+  }
+
+  columnsOf(incarnation: string): ColumnList {
+    const list = this.columnLists.get(incarnation) ?? new ColumnList();
+    this.columnLists.set(incarnation, list);
+    return list;
+  }
+
+  forgottenOf(flow: string): ForgottenKeys {
+    const keys = this.forgotten.get(flow) ?? new ForgottenKeys();
+    this.forgotten.set(flow, keys);
+    return keys;
+  }
+
+  /** Resolves once the entries, and all that others wrote before them, have been read back. */
+  async append(entries: readonly ControlEntry[]): Promise<void> {
+    if (entries.length === 0) {
+      return;
+    }
+    const outbox = new Outbox(Date.now());
+    for (const entry of entries) {
+      outbox.to(this.topic, 0).add(null, JSON.stringify({ format: CONTROL_FORMAT, ...entry }));
+    }
+    const [end] = await this.log.append(outbox);
+    await this.readUntil(end?.offset ?? 0);
+  }
+
+  async publishSchemas(): Promise<void> {
+    await this.append([...this.schemas.unpublished].map(([id, schema]) => ({ type: "schema", id, schema })));
+  }
+
+  /** For a row that another instance may have published since the last read. */
+  async requireSchema(id: string): Promise<void> {
+    if (!this.schemas.has(id)) {
+      await this.refresh();
+    }
+  }
+
+  async refresh(): Promise<void> {
+    const [bounds] = await this.log.bounds([{ topic: this.topic, partition: 0 }]);
+    await this.readUntil(bounds?.end ?? 0);
+  }
+
+  /** Reads what is new, or waits a while for it. */
+  async poll(waitMs: number, signal?: AbortSignal): Promise<void> {
+    const position = { topic: this.topic, partition: 0, offset: this.offset };
+    const [fetched] = await this.log.fetch([position], { waitMs, maxBytes: FETCH_BYTES, signal }).catch((error) => {
+      throw error instanceof OffsetOutOfRangeError || error instanceof MissingTopicError ? this.lost() : error;
+    });
+    for (const message of fetched?.messages ?? []) {
+      // Several calls may be reading the same stretch.
+      if (message.offset >= this.offset) {
+        this.apply(message);
+        this.offset = message.offset + 1;
+      }
+    }
+    this.offset = Math.max(this.offset, fetched?.nextOffset ?? 0);
+  }
+
+  private async readUntil(end: number): Promise<void> {
+    while (this.offset < end) {
+      await this.poll(100);
+    }
+  }
+
+  private apply(message: Message): void {
+    const entry: ControlEntry & { format: number } = JSON.parse(String(message.value));
+    if (entry.format !== CONTROL_FORMAT) {
+      throw newerFormat(`An entry of ${this.topic}`, entry.format);
+    }
+    switch (entry.type) {
+      case "manifest":
+        if (entry.manifest.version === (this.manifestOf(entry.manifest.flow)?.version ?? 0) + 1) {
+          this.manifests.set(entry.manifest.flow, [...this.manifestsOf(entry.manifest.flow), entry.manifest]);
+        }
+        break;
+      case "schema":
+        this.schemas.learn(entry.id, entry.schema);
+        break;
+      case "columns":
+        this.columnsOf(entry.incarnation).add(entry.sighting);
+        break;
+      case "erasure":
+        this.forgottenOf(entry.flow).add(entry.erasure);
+        break;
+    }
+  }
+
+  private lost(): CupelError {
+    return new CupelError(
+      `The topic ${this.topic} was deleted or has lost messages. Restore it, or build the topology anew under another --name.`,
+    );
+  }
+}

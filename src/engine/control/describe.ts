@@ -1,0 +1,40 @@
+import type { ColumnCatalog } from "../../flow/columns/catalog.js";
+import type { Flow, Topology } from "../../flow/topology/plan.js";
+import type { Log } from "../../log/log.js";
+import type { Field } from "../../values/schema.js";
+import { Control } from "./control.js";
+import type { Manifest } from "./manifest.js";
+
+export interface TableDescription {
+  readonly manifest: Manifest;
+  /** The system columns that the flow was deployed with. */
+  readonly catalog: ColumnCatalog;
+  /** Source columns that `auto_expand` or `auto_shrink` leave out, though older rows may have them. */
+  readonly hiddenColumns: string[];
+  /** The source columns seen so far, with their types where those are known. */
+  readonly fields: Field[];
+}
+
+/** Undefined if the flow has never run. */
+export async function describeTable(
+  log: Log,
+  topology: Topology,
+  flow: Flow,
+  layer: string,
+): Promise<TableDescription | undefined> {
+  return describeTableIn(await Control.read(log, topology.name), flow, layer);
+}
+
+/** For callers that keep a `Control` and refresh it. */
+export function describeTableIn(control: Control, flow: Flow, layer: string): TableDescription | undefined {
+  const manifest = control.manifestOf(flow.name);
+  if (manifest === undefined) {
+    return undefined;
+  }
+  const columns = control.columnsOf(manifest.incarnation);
+  const table = flow.silver.find(({ name }) => name === layer);
+  // What a `select` names stays, whatever becomes of the source's column.
+  const passesAll = table !== undefined && (table.select?.some((item) => item.trim().startsWith("*")) ?? true);
+  const hiddenColumns = passesAll ? columns.leftOut(table) : [];
+  return { manifest, catalog: manifest.columns, hiddenColumns, fields: [...columns.fields.values()] };
+}

@@ -1,0 +1,36 @@
+import type { ColumnCatalog } from "../../flow/columns/catalog.js";
+import type { OutputFormat } from "../../formats/output/settings.js";
+
+export interface FlowTopics {
+  readonly bronze: string;
+  readonly quarantine: string;
+  /** By table name. */
+  readonly silver: Readonly<Record<string, string>>;
+  readonly changelog: string;
+  readonly route: string;
+}
+
+/** What was fixed when a flow was created, or last replayed in place or reconciled. */
+export interface Manifest {
+  readonly flow: string;
+  /** Counts the flow's manifests. Of two with one version, the first in the control topic wins. */
+  readonly version: number;
+  /** `replacing`: a replay in place has begun to rewrite the topics, and must be finished. */
+  readonly status: "creating" | "live" | "replacing";
+  /** Random, and new with every rebuilt state. */
+  readonly incarnation: string;
+  /** Counts replays in place. */
+  readonly generation: number;
+  readonly tasks: number;
+  /** The settings that shape the state, as JSON by name. */
+  readonly fingerprint: Readonly<Record<string, string>>;
+  readonly columns: ColumnCatalog;
+  /** Raised by each reconcile, which makes the tasks publish their rows again. */
+  readonly columnsVersion: number;
+  readonly output: OutputFormat;
+  readonly topics: FlowTopics;
+  /** True if a replay built it beside another topology, so that the next replay may replace it. */
+  readonly isReplay?: boolean | undefined;
+  /** While `replacing`: the rebuilt flow, on its scratch topics. */
+  readonly rebuilt?: Manifest | undefined;
+}

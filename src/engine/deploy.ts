@@ -1,0 +1,164 @@
+import { randomBytes } from "node:crypto";
+import { CupelError, UsageError } from "../errors.js";
+import { diffCatalogs } from "../flow/columns/catalog.js";
+import type { Flow, Topology } from "../flow/topology/plan.js";
+import type { Log, TopicInfo } from "../log/log.js";
+import type { Logger } from "../logger.js";
+import type { Control } from "./control/control.js";
+import type { Manifest } from "./control/manifest.js";
+import { fingerprintOf, misfits } from "./fingerprint.js";
+import { deployedFlow, topicSpecs, topicsOf } from "./topics.js";
+
+export interface Deployment {
+  /** With the manifest's topics and system columns. */
+  readonly flow: Flow;
+  readonly manifest: Manifest;
+}
+
+/** What every operation on a topology's topics works with. */
+export interface Cluster {
+  readonly log: Log;
+  readonly topology: Topology;
+  readonly control: Control;
+  readonly logger: Logger;
+}
+
+export function sourceTopics(flows: readonly Flow[]): string[] {
+  return [...new Set(flows.flatMap((flow) => flow.sources.flatMap(({ topic }) => topic ?? [])))];
+}
+
+/** Fails before anything is created, so that a misspelt name leaves nothing behind. */
+export async function requireSourceTopics(log: Log, topology: Topology): Promise<void> {
+  const external = topology.flows.flatMap(({ sources }) => sources.filter((source) => source.flow === undefined));
+  const topics = [...new Set(external.flatMap(({ topic }) => topic ?? []))];
+  const existing = await log.describeTopics(topics);
+  const missing = topics.filter((topic) => !existing.has(topic));
+  if (missing.length > 0) {
+    const remedy =
+      topology.kafka.brokers.length === 0
+        ? "No brokers are set, so the local log is in use: set kafka.brokers or pass --brokers."
+        : "Start what writes to it, or correct its name in the topology.";
+    throw new CupelError(`The source topic ${missing.join(", ")} does not exist. ${remedy}`);
+  }
+}
+
+/** Creates the flows that are new, and checks that the others still fit their state. Safe on many instances at once. */
+export async function deploy(cluster: Cluster): Promise<Deployment[]> {
+  const { log, topology, control } = cluster;
+  const propose = (manifests: Manifest[]): Promise<void> =>
+    control.append(manifests.map((manifest) => ({ type: "manifest", manifest })));
+  const manifests = (): Manifest[] => topology.flows.flatMap((flow) => control.manifestOf(flow.name) ?? []);
+
+  await propose(await draftNewFlows(cluster));
+  const creating = manifests().filter(({ status }) => status === "creating");
+  await log.createTopics(creating.flatMap(topicSpecs));
+  await propose(creating.map((manifest) => ({ ...manifest, version: manifest.version + 1, status: "live" })));
+
+  const deployments = topology.flows.map((flow) => requireFitting(cluster, flow));
+  await propose(deployments.flatMap(withAddedSources));
+  await requireOwnTopics(log, manifests());
+  return topology.flows.map((flow) => requireFitting(cluster, flow, warnOfPendingColumns));
+}
+
+export function draftManifest(topologyName: string, flow: Flow, tasks: number, generation: number): Manifest {
+  return {
+    flow: flow.name,
+    version: 1,
+    status: "creating",
+    incarnation: randomBytes(8).toString("hex"),
+    generation,
+    tasks,
+    fingerprint: fingerprintOf(flow),
+    columns: flow.columns,
+    columnsVersion: 0,
+    output: flow.output.format,
+    topics: topicsOf(topologyName, flow, generation),
+  };
+}
+
+/** For commands that work on a flow which has run before. */
+export function requireManifest(control: Control, flow: Flow): Manifest {
+  const manifest = control.manifestOf(flow.name);
+  if (manifest === undefined || manifest.status === "creating") {
+    throw new CupelError(`The flow ${flow.name} has not run yet. Check --name, --brokers and --data-dir.`);
+  }
+  return manifest;
+}
+
+export function requireFitting(
+  cluster: Cluster,
+  flow: Flow,
+  inspect?: (cluster: Cluster, flow: Flow, manifest: Manifest) => void,
+): Deployment {
+  const manifest = requireManifest(cluster.control, flow);
+  if (manifest.status === "replacing") {
+    throw new CupelError(
+      `A replay of ${flow.name} is rewriting its topics, or was interrupted. Let it end, or finish it with \`cupel replay --in-place --yes\`.`,
+    );
+  }
+  const reasons = misfits(manifest.fingerprint, fingerprintOf(flow));
+  if (reasons.length > 0) {
+    throw new UsageError(
+      `The flow ${flow.name} no longer fits its stored history: ${reasons.join("; ")}. Undo the change, or rebuild the history with \`cupel replay\`.`,
+    );
+  }
+  inspect?.(cluster, flow, manifest);
+  return { flow: deployedFlow(flow, manifest), manifest };
+}
+
+/** True if the flow comes from the catalog, and a later version of it has added sources. */
+export function isAheadOf({ status, fingerprint }: Manifest, flow: Flow): boolean {
+  const hasMore = Object.keys(fingerprint).length > Object.keys(fingerprintOf(flow)).length;
+  return flow.specVersion !== undefined && status === "live" && hasMore;
+}
+
+async function draftNewFlows({ log, topology, control }: Cluster): Promise<Manifest[]> {
+  const flows = topology.flows.filter((flow) => control.manifestOf(flow.name) === undefined);
+  const known: Map<string, TopicInfo> = flows.length === 0 ? new Map() : await log.describeTopics(sourceTopics(flows));
+  return flows.map((flow) => {
+    const widths = sourceTopics([flow]).map((topic) => known.get(topic)?.partitions ?? 1);
+    const manifest = draftManifest(topology.name, flow, flow.partitions ?? Math.max(1, ...widths), 1);
+    // A flow that reads this one comes later in the list.
+    for (const { name, partitions } of topicSpecs(manifest)) {
+      known.set(name, { partitions });
+    }
+    return manifest;
+  });
+}
+
+function withAddedSources({ flow, manifest }: Deployment): Manifest[] {
+  const fingerprint = fingerprintOf(flow);
+  const hasMore = Object.keys(fingerprint).length > Object.keys(manifest.fingerprint).length;
+  return hasMore ? [{ ...manifest, version: manifest.version + 1, fingerprint }] : [];
+}
+
+function warnOfPendingColumns({ logger }: Cluster, flow: Flow, manifest: Manifest): void {
+  if (diffCatalogs(manifest.columns, flow.columns).length > 0) {
+    const remedy = "`cupel columns reconcile` shows the difference and applies it.";
+    logger.warn({ flow: flow.name }, `${flow.name} keeps the system columns that it was deployed with. ${remedy}`);
+  }
+}
+
+async function requireOwnTopics(log: Log, manifests: readonly Manifest[]): Promise<void> {
+  const existing = await log.describeTopics(manifests.flatMap(topicSpecs).map(({ name }) => name));
+  for (const manifest of manifests) {
+    for (const { name, partitions } of topicSpecs(manifest)) {
+      const found = existing.get(name)?.partitions;
+      if (found === undefined) {
+        throw lostTopic(manifest, name);
+      }
+      if (found < partitions) {
+        throw new CupelError(
+          `The topic ${name} has ${found} partitions, and the flow ${manifest.flow} has ${partitions} tasks. Add partitions to it.`,
+        );
+      }
+    }
+  }
+}
+
+export function lostTopic({ flow, topics }: Manifest, topic: string): CupelError {
+  const from = topic === topics.bronze ? "" : " --from bronze";
+  return new CupelError(
+    `The topic ${topic} was deleted or emptied, so ${flow} cannot go on without losing or doubling rows. Rebuild it with \`cupel replay TOPOLOGY ${flow}${from} --in-place\`.`,
+  );
+}

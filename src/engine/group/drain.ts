@@ -1,0 +1,113 @@
+import type { FlowSource } from "../../flow/topology/plan.js";
+import { Outbox } from "../../log/batches/outbox.js";
+import type { Log } from "../../log/log.js";
+import type { Manifest } from "../control/manifest.js";
+import { encodeInbox } from "../inbox.js";
+import { readerOf } from "../input/topic-reader.js";
+import { type Checkpoint, positionName, readCheckpoint } from "../task/checkpoint.js";
+import { partitionsOf, tableTopics } from "../topics.js";
+import { patiently, untilStable } from "../waiting.js";
+import type { FlowRunner } from "./flow-runner.js";
+import type { Instance } from "./instance.js";
+
+const POLL_MS = 200;
+
+/** Something that one task's checkpoint must come to say. */
+export interface Goal {
+  readonly task: number;
+  isMet(checkpoint: Checkpoint): boolean;
+}
+
+/** Waits until the group has processed all input that is there now. Ends early for flows that fail, and on a stop. */
+export async function drain(instance: Instance): Promise<void> {
+  const { logger } = instance.cluster;
+  await patiently(() => instance.countPartitions(), logger, instance.signal);
+  const draining = new Map<string, Promise<void>>();
+  for (const runner of instance.flows.values()) {
+    const upstream = runner.context.compiled.flow.sources.map(({ flow }) => draining.get(flow?.split(".")[0] ?? ""));
+    draining.set(runner.name, new FlowDrain(instance, runner).run(Promise.all(upstream)));
+  }
+  await Promise.all(draining.values());
+}
+
+/** Every task has read what its partition of the route topic holds now, and has finished its sweeps. */
+export async function routeGoals(log: Log, manifest: Manifest): Promise<Goal[]> {
+  const bounds = await log.bounds(partitionsOf(manifest.topics.route, manifest.tasks));
+  return bounds.map(({ written }, task) => ({
+    task,
+    isMet: ({ inboxOffset, sweeps, columnsVersion }) =>
+      inboxOffset >= written && sweeps.length === 0 && columnsVersion >= manifest.columnsVersion,
+  }));
+}
+
+class FlowDrain {
+  constructor(
+    private readonly instance: Instance,
+    private readonly runner: FlowRunner,
+  ) {}
+
+  async run(upstream: Promise<unknown>): Promise<void> {
+    const { log, manifest } = this.runner.context;
+    await this.reach(() => this.sourceGoals((source) => source.flow === undefined));
+    await upstream;
+    await this.reach(() => this.sourceGoals((source) => source.flow !== undefined));
+    // What a command feeds in may be routed once more, so the route topic is drained twice.
+    await this.reach(() => routeGoals(log, manifest));
+    await this.reach(() => routeGoals(log, manifest));
+    const outputs = tableTopics(manifest.topics).flatMap((topic) => partitionsOf(topic, manifest.tasks));
+    if (this.isWorthWaiting()) {
+      await this.patiently(() => untilStable(log, outputs, this.instance.signal));
+    }
+  }
+
+  private async sourceGoals(isMeant: (source: FlowSource) => boolean): Promise<Goal[]> {
+    const { log, compiled, manifest, readsSources } = this.runner.context;
+    const goals: Goal[] = [];
+    const sources = [...compiled.flow.sources.entries()].filter(([, source]) => readsSources && isMeant(source));
+    for (const [index, source] of sources) {
+      const partitions =
+        source.topic === undefined ? [] : partitionsOf(source.topic, this.runner.context.partitionCount(source.topic));
+      for (const [partition, { end }] of (partitions.length === 0 ? [] : await log.bounds(partitions)).entries()) {
+        const isMet = ({ positions }: Checkpoint): boolean =>
+          (positions[positionName(index, partition)]?.offset ?? -1) >= end;
+        goals.push({ task: readerOf(source, partition, manifest.tasks), isMet });
+      }
+    }
+    return sources.some(([, source]) => source.topic === undefined) ? [...goals, await this.requestScan()] : goals;
+  }
+
+  /** The task that reads files may be on another instance, so the request goes through the log. */
+  private async requestScan(): Promise<Goal> {
+    const { log, manifest, control } = this.runner.context;
+    const outbox = new Outbox(Date.now());
+    outbox.to(manifest.topics.route, 0).add(null, encodeInbox({ type: "scan" }, control.schemas));
+    const [end] = await log.append(outbox);
+    return { task: 0, isMet: ({ inboxOffset, isScanning }) => inboxOffset >= (end?.offset ?? 0) && !isScanning };
+  }
+
+  private async reach(findGoals: () => Promise<Goal[]>): Promise<void> {
+    for (const goal of (this.isWorthWaiting() && (await this.patiently(findGoals))) || []) {
+      while (this.isWorthWaiting() && !(await this.isMet(goal))) {
+        await this.instance.changed(POLL_MS);
+      }
+    }
+  }
+
+  private async isMet({ task, isMet }: Goal): Promise<boolean> {
+    const { supervisors, checkpoints, context } = this.runner;
+    const isHere = supervisors.has(task) || !this.instance.isAssigned;
+    const checkpoint = isHere
+      ? checkpoints.get(task)
+      : await this.patiently(() => readCheckpoint(context.log, context.manifest, task));
+    return checkpoint !== undefined && isMet(checkpoint);
+  }
+
+  private isWorthWaiting(): boolean {
+    const { signal, failure } = this.instance;
+    return !signal.aborted && failure === undefined && this.runner.failure === undefined;
+  }
+
+  private patiently<Result>(action: () => Promise<Result>): Promise<Result | undefined> {
+    return patiently(action, this.instance.cluster.logger, this.instance.signal);
+  }
+}

@@ -1,0 +1,144 @@
+import { newerFormat } from "../errors.js";
+import type { Coordinates, Delivery, DeliveryMode } from "../flow/records/delivery.js";
+import type { RawInput } from "../sources/source.js";
+import { type Finding, NO_FINDINGS } from "../values/finding.js";
+import { parseJson } from "../values/json-reader.js";
+import { toJson } from "../values/json-writer.js";
+import { reviveRow } from "../values/revive.js";
+import { digestOf } from "../values/stored-row.js";
+import type { Row } from "../values/value.js";
+import type { Schemas } from "./control/schemas.js";
+import { changeOrigin, decodeOrigin, encodeOrigin } from "./state/origin-codec.js";
+
+const INBOX_FORMAT = 1;
+
+/** The quarantine message that a record is fed back from. */
+export interface Requeued {
+  readonly key: string;
+  readonly offset: number;
+}
+
+/** A message's bytes, to be decoded once more. */
+export interface Undecoded {
+  readonly at: Coordinates;
+  /** Undefined if the bytes were too many to keep. */
+  readonly raw: RawInput | undefined;
+  /** The one change that was refused, if the others were not. */
+  readonly part: number | undefined;
+}
+
+/** What a task's partition of the route topic carries. */
+export type InboxMessage =
+  | {
+      readonly type: "delivery";
+      readonly delivery: Delivery;
+      /** True if a command read it back from a topic, so that today's declared types are yet to be applied. */
+      readonly isReadBack?: boolean | undefined;
+      readonly requeued?: Requeued | undefined;
+    }
+  | { readonly type: "undecoded"; readonly input: Undecoded; readonly requeued?: Requeued | undefined }
+  /** Asks the task that reads files to look for new ones now. */
+  | { readonly type: "scan" }
+  | { readonly type: "forget"; readonly key: string };
+
+/** A message's first line. A delivery's origin and row follow on a line each. */
+interface Lead {
+  format: number;
+  type: InboxMessage["type"];
+  mode?: DeliveryMode;
+  schema?: string;
+  isReadBack?: boolean | undefined;
+  keyColumns?: readonly string[] | undefined;
+  findings?: readonly Finding[] | undefined;
+  requeued?: Requeued | undefined;
+  key?: string;
+  at?: Coordinates;
+  raw?: EncodedRaw | undefined;
+  part?: number | undefined;
+}
+
+export interface EncodedRaw {
+  readonly key: string | null;
+  readonly value: string | null;
+  readonly context: string | null;
+}
+
+export function encodeRaw({ key, value, context }: RawInput): EncodedRaw {
+  return { key: key?.toString("base64") ?? null, value: value?.toString("base64") ?? null, context: context ?? null };
+}
+
+export function decodeRaw({ key, value, context }: EncodedRaw): RawInput {
+  const bytes = (text: string | null): Buffer | null => (text === null ? null : Buffer.from(text, "base64"));
+  return { key: bytes(key), value: bytes(value), context: context ?? undefined };
+}
+
+export function encodeInbox(message: InboxMessage, schemas: Schemas): string {
+  const lead: Lead = { format: INBOX_FORMAT, type: message.type };
+  switch (message.type) {
+    case "scan":
+      return JSON.stringify(lead);
+    case "forget":
+      return JSON.stringify({ ...lead, key: message.key });
+    case "undecoded": {
+      const { at, raw, part } = message.input;
+      return JSON.stringify({ ...lead, at, raw: raw && encodeRaw(raw), part, requeued: message.requeued });
+    }
+    case "delivery": {
+      const { mode, origin, row, schema, keyColumns, findings, before } = message.delivery;
+      lead.mode = mode;
+      lead.schema = schemas.idOf(schema);
+      lead.keyColumns = keyColumns;
+      lead.findings = findings.length === 0 ? undefined : findings;
+      lead.isReadBack = message.isReadBack;
+      lead.requeued = message.requeued;
+      const needsBefore = before !== undefined && origin.position !== undefined;
+      const sent = needsBefore ? changeOrigin(origin, { before: digestOf(before()) }) : origin;
+      return `${JSON.stringify(lead)}\n${encodeOrigin(sent)}\n${toJson(row)}`;
+    }
+  }
+}
+
+/** Undefined while the message names a schema that has not been read from the control topic yet. */
+export function tryDecodeInbox(text: string, schemas: Schemas): InboxMessage | undefined {
+  const [leadText = "", originText = "", rowText = ""] = text.split("\n");
+  const lead: Lead = JSON.parse(leadText);
+  if (lead.format !== INBOX_FORMAT) {
+    throw newerFormat("A routed message", lead.format);
+  }
+  const { type, requeued, mode = "new", keyColumns, findings = NO_FINDINGS } = lead;
+  switch (type) {
+    case "scan":
+      return { type };
+    case "forget":
+      return { type, key: lead.key ?? "" };
+    case "undecoded":
+      return {
+        type,
+        input: { at: lead.at as Coordinates, raw: lead.raw && decodeRaw(lead.raw), part: lead.part },
+        requeued,
+      };
+    case "delivery": {
+      if (!schemas.has(lead.schema ?? "")) {
+        return undefined;
+      }
+      const schema = schemas.schemaOf(lead.schema ?? "");
+      const row = reviveRow(parseJson(rowText) as Row, schema.fields);
+      const origin = decodeOrigin(originText);
+      return {
+        type,
+        delivery: { mode, origin, row, schema, keyColumns, findings, before: undefined },
+        isReadBack: lead.isReadBack,
+        requeued,
+      };
+    }
+  }
+}
+
+/** For when the control topic has just been read. */
+export function decodeInbox(text: string, schemas: Schemas): InboxMessage {
+  const message = tryDecodeInbox(text, schemas);
+  if (message === undefined) {
+    throw schemas.missing();
+  }
+  return message;
+}

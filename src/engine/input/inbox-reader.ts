@@ -1,0 +1,119 @@
+import { BadInputError, outcomeOf } from "../../errors.js";
+import { changeOf, type Delivery } from "../../flow/records/delivery.js";
+import type { Message } from "../../log/log.js";
+import { xxh64 } from "../../values/hash.js";
+import { decodeInbox, type InboxMessage, type Requeued, tryDecodeInbox, type Undecoded } from "../inbox.js";
+import { FATAL_UPSTREAM_CODE } from "../read-back.js";
+import { REQUEUED_PREFIX } from "../state/keys.js";
+import { forgetKey } from "../task/forget.js";
+import type { Input, Intake } from "../task/intake.js";
+import type { Processor } from "../task/processor.js";
+import type { Work } from "../task/work.js";
+import { refuseOutsideLoad } from "./load-names.js";
+
+const NOT_KEPT = "The message's bytes were too many to keep, or it is a whole file. Deliver it again.";
+
+/** Acts on the messages in a task's partition of the route topic. */
+export class InboxReader {
+  constructor(
+    private readonly work: Work,
+    private readonly intake: Intake,
+    private readonly processor: Processor,
+    private readonly requestScan: () => void,
+  ) {}
+
+  /** Returns a promise only where it has to wait. */
+  take({ value }: Message): Promise<void> | undefined {
+    const text = String(value);
+    const message = tryDecodeInbox(text, this.work.context.control.schemas);
+    if (message?.type !== "delivery" || message.requeued !== undefined || message.isReadBack) {
+      return this.takeSlowly(text, message);
+    }
+    const input = this.intake.examineDelivery(message.delivery);
+    if (this.intake.hasNewColumns(input)) {
+      return this.takeSlowly(text, message);
+    }
+    this.intake.dispatch(input, true);
+    return undefined;
+  }
+
+  private async takeSlowly(text: string, decoded: InboxMessage | undefined): Promise<void> {
+    const { control } = this.work.context;
+    if (decoded === undefined) {
+      await control.refresh();
+    }
+    const message = decoded ?? decodeInbox(text, control.schemas);
+    if (message.type === "scan") {
+      return this.requestScan();
+    }
+    if (message.type === "forget") {
+      return forgetKey(this.work, this.processor.publisher, message.key);
+    }
+    if (message.requeued !== undefined && this.wasRequeued(message.requeued)) {
+      return;
+    }
+    // What a command fed in has not been sent to the other tasks yet.
+    const isRouted = message.type === "delivery" && !message.isReadBack;
+    const input =
+      message.type === "undecoded"
+        ? await this.decodeAgain(message.input)
+        : this.intake.examineDelivery(isRouted ? message.delivery : this.retyped(message.delivery));
+    await this.intake.reportColumns(input);
+    if (message.requeued === undefined) {
+      this.intake.dispatch(input, isRouted);
+    } else {
+      this.requeue(input, message.requeued, message.type === "undecoded" ? undefined : message.delivery);
+    }
+  }
+
+  /** `asItWas` is the quarantined record before it was typed again, or undefined for a message that gave none. */
+  private requeue(input: Input, { key, offset }: Requeued, asItWas: Delivery | undefined): void {
+    if (input.accepted.length === 0 && input.refused.length > 0) {
+      return;
+    }
+    if (asItWas === undefined) {
+      // What it gives now may be quarantined under the same key, so the retraction comes first.
+      this.processor.publisher.quarantine.retract(key);
+      this.intake.dispatch(input);
+    } else {
+      // A new type can change the key, and the record must then leave the history of its old one.
+      const leaving = this.intake.examineDelivery({ ...asItWas, mode: "withdraw" });
+      const changesKey = leaving.accepted.some((old) => input.accepted.some((record) => record.key !== old.key));
+      if (changesKey) {
+        this.intake.dispatch(leaving, false, key);
+      }
+      this.intake.dispatch(input, false, changesKey ? undefined : key);
+    }
+    this.work.state.put(REQUEUED_PREFIX + xxh64(key), String(offset));
+  }
+
+  /** Two requests may be made from the same quarantine message. */
+  private wasRequeued({ key, offset }: Requeued): boolean {
+    return Number(this.work.state.get(REQUEUED_PREFIX + xxh64(key)) ?? -1) >= offset;
+  }
+
+  private async decodeAgain({ at, raw, part }: Undecoded): Promise<Input> {
+    const decoder = this.work.context.compiled.sources[at.source]?.decoder;
+    if (raw === undefined || decoder === undefined) {
+      return this.intake.examine(at, new BadInputError("not_kept", NOT_KEPT), () => raw);
+    }
+    await decoder.prepare([raw]);
+    const settings = this.work.context.compiled.flow.sources[at.source];
+    const isOutsideLoad = settings?.load_id !== undefined && at.load === undefined;
+    const outcome = outcomeOf(() => {
+      const changes = decoder.decode(raw);
+      return isOutsideLoad ? refuseOutsideLoad(settings, changes[0]?.row) : changes;
+    });
+    return this.intake.examine(at, outcome, () => raw, part);
+  }
+
+  private retyped(delivery: Delivery): Delivery {
+    const decoder = this.work.context.compiled.sources[delivery.origin.source]?.decoder;
+    const isFatalUpstream = delivery.findings.some(({ error_code }) => error_code === FATAL_UPSTREAM_CODE);
+    if (decoder === undefined || delivery.origin.operation === "absence" || isFatalUpstream) {
+      return delivery;
+    }
+    const { row, schema, findings } = decoder.retype(changeOf(delivery));
+    return { ...delivery, row, schema, findings };
+  }
+}

@@ -1,0 +1,72 @@
+import { bareOrigin, type Coordinates } from "../../flow/records/delivery.js";
+import { showsOneLoad } from "../../flow/records/revisions.js";
+import type { Load } from "../../history/entry.js";
+import { NO_FINDINGS } from "../../values/finding.js";
+import { UNKNOWN_SCHEMA } from "../../values/schema.js";
+import { LOAD_SIZES_PREFIX } from "../state/keys.js";
+import type { Input, Intake } from "../task/intake.js";
+import type { Work } from "../task/work.js";
+
+const MAX_REMEMBERED_SIZES = 1000;
+
+export interface EndedLoad {
+  /** The load's own, as if it were one message. */
+  readonly at: Coordinates & { readonly load: Load };
+  /** For messages: the file's path, or the load's id. */
+  readonly name: string;
+  readonly rows: number;
+  /** Why its rows cannot be trusted to be all, if they cannot. */
+  readonly flaw: string | undefined;
+}
+
+/** True if the line may stand for a key that is not known now, which a full extract would then delete. */
+export function hidesKey({ accepted, refused }: Input): boolean {
+  const hasMisfitKey = accepted.some(({ delivery, keyColumns }) =>
+    delivery.findings.some(({ affected_fields }) => affected_fields.some((name) => keyColumns.includes(name))),
+  );
+  return refused.length > 0 || hasMisfitKey;
+}
+
+/** True if the end of the source's loads changes any table. */
+export function endMatters({ context }: Work, source: number): boolean {
+  const { flow } = context.compiled;
+  return flow.sources[source]?.extract === "full" || flow.silver.some(showsOneLoad);
+}
+
+/** Tells every task that a load is complete, or tells the user why it is not. */
+export function endLoad(work: Work, intake: Intake, ended: EndedLoad): void {
+  const { at, name, rows } = ended;
+  if (!endMatters(work, at.source)) {
+    return;
+  }
+  const flaw = ended.flaw ?? (rows === 0 ? "it is empty" : checkSize(work, ended));
+  if (flaw !== undefined) {
+    warnIncomplete(work, name, flaw);
+    return;
+  }
+  const origin = bareOrigin({ ...at, line: rows }, "absence");
+  const fields = { row: {}, schema: UNKNOWN_SCHEMA, keyColumns: undefined, findings: NO_FINDINGS, before: undefined };
+  intake.dispatch(intake.examineDelivery({ mode: "new", origin, ...fields }));
+}
+
+export function warnIncomplete({ context }: Work, name: string, flaw: string): void {
+  const { flow } = context.manifest;
+  const message = `${flow}: the load ${name} deletes and replaces nothing, since ${flaw}. Deliver it again, whole, as a new load.`;
+  context.logger.warn({ flow, load: name }, message);
+}
+
+function checkSize({ context, state }: Work, { at, rows }: EndedLoad): string | undefined {
+  const ratio = context.compiled.flow.sources[at.source]?.min_extract_ratio;
+  if (ratio === undefined) {
+    return undefined;
+  }
+  const sizes = state.getJson<[place: string, rows: number][]>(LOAD_SIZES_PREFIX + at.source) ?? [];
+  const index = sizes.findLastIndex(([place]) => place < at.load.place);
+  const rowsBefore = sizes[index]?.[1] ?? 0;
+  sizes.splice(index + 1, 0, [at.load.place, rows]);
+  state.putJson(LOAD_SIZES_PREFIX + at.source, sizes.slice(-MAX_REMEMBERED_SIZES));
+  const isTooSmall = rows < rowsBefore * ratio;
+  return isTooSmall
+    ? `its ${rows} rows are fewer than min_extract_ratio of the ${rowsBefore} in the load before`
+    : undefined;
+}

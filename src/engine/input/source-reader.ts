@@ -1,0 +1,146 @@
+import { type BadInputError, outcomeOf } from "../../errors.js";
+import { arrivalPrefix, type Coordinates } from "../../flow/records/delivery.js";
+import type { FlowSource } from "../../flow/topology/plan.js";
+import type { JsonMessage } from "../../formats/output/codec.js";
+import type { Fetched, Message } from "../../log/log.js";
+import type { Change } from "../../sources/change.js";
+import type { Decoder } from "../../sources/source.js";
+import { sortableInteger } from "../../values/sortable.js";
+import type { SourcePosition } from "../task/checkpoint.js";
+import type { Input, Intake } from "../task/intake.js";
+import type { Work } from "../task/work.js";
+import { TopicLoads } from "./topic-loads.js";
+import { Upstream } from "./upstream.js";
+
+/** A fetched message that waits its turn. */
+export interface Pending {
+  readonly partition: number;
+  readonly position: SourcePosition;
+  readonly message: Message;
+  /** For another flow's table: the message as JSON text. */
+  readonly json: JsonMessage | undefined;
+  /** Set if it was decoded ahead of its turn. */
+  outcome: readonly Change[] | BadInputError | undefined;
+}
+
+/** Decodes the messages of one source topic, and hands them to the intake. */
+export class SourceReader {
+  readonly topic: string;
+  readonly loads: TopicLoads | undefined;
+  private readonly decoder: Decoder;
+  private upstream: Upstream | undefined;
+  private lastPrefix = { timestampMs: -1, partition: -1, text: "" };
+
+  constructor(
+    private readonly work: Work,
+    private readonly intake: Intake,
+    readonly source: number,
+    readonly settings: FlowSource,
+  ) {
+    this.topic = settings.topic ?? "";
+    this.decoder = work.context.compiled.sources[source]?.decoder as Decoder;
+    this.loads = settings.load_id === undefined ? undefined : new TopicLoads(work, intake, source);
+  }
+
+  /** Does the waiting that decoding needs, such as for a schema registry. */
+  async prepare({ partition, messages }: Fetched, position: SourcePosition): Promise<Pending[]> {
+    let decoded: JsonMessage[] = [];
+    if (this.settings.flow === undefined) {
+      await this.decoder.prepare(messages);
+    } else {
+      this.upstream ??= await Upstream.open(this.work.context, this.settings.flow);
+      decoded = await this.upstream.decode(messages);
+    }
+    return messages.map((message, index) => ({
+      partition,
+      position,
+      message,
+      json: decoded[index],
+      outcome: undefined,
+    }));
+  }
+
+  /** Decoding many messages in a row is quicker than decoding each between the other work. */
+  decodeAhead(upcoming: readonly Pending[]): void {
+    for (const pending of upcoming) {
+      pending.outcome ??= pending.json === undefined ? this.decode(pending.message) : undefined;
+    }
+  }
+
+  /** Returns a promise only where it has to wait. */
+  take(pending: Pending): Promise<void> | undefined {
+    const { partition, position, message, json } = pending;
+    if (this.settings.once && message.offset >= (position.endOffset ?? 0)) {
+      return undefined;
+    }
+    const at = this.coordinatesOf(partition, position, message);
+    if (json !== undefined) {
+      const delivery = this.upstream?.deliveryOf(at, message, json);
+      return delivery && this.dispatch(this.intake.examineDelivery(delivery, true));
+    }
+    const outcome = pending.outcome ?? this.decode(message);
+    // The backlog lives long enough for the rows to be copied by the garbage collector.
+    pending.outcome = undefined;
+    if (this.loads !== undefined) {
+      return this.loads.take(at, partition, message, outcome);
+    }
+    return this.dispatch(this.intake.examine(at, outcome, () => message));
+  }
+
+  private decode(message: Message): readonly Change[] | BadInputError {
+    return outcomeOf(() => this.decoder.decode(message));
+  }
+
+  private dispatch(input: Input): Promise<void> | undefined {
+    if (this.intake.hasNewColumns(input)) {
+      return this.intake.reportColumns(input).then(() => this.intake.dispatch(input));
+    }
+    this.intake.dispatch(input);
+    return undefined;
+  }
+
+  private coordinatesOf(partition: number, position: SourcePosition, { offset, timestampMs }: Message): Coordinates {
+    const { source } = this;
+    const highestMs = Math.max(position.highestTimestampMs, timestampMs);
+    position.highestTimestampMs = highestMs;
+    if (this.lastPrefix.timestampMs !== highestMs || this.lastPrefix.partition !== partition) {
+      this.lastPrefix = { timestampMs: highestMs, partition, text: arrivalPrefix(highestMs, source, partition) };
+    }
+    return {
+      source,
+      recordId: `${source}-${partition}${position.epoch === undefined ? "" : `e${position.epoch}`}-${offset}`,
+      arrival: this.lastPrefix.text + sortableInteger(offset),
+      // A message from before Kafka had timestamps has -1.
+      receivedAtMs: timestampMs < 0 ? highestMs : timestampMs,
+      load: undefined,
+      fileName: undefined,
+      line: undefined,
+    };
+  }
+}
+
+/**
+ * Merges partitions in the order of arrival, as far as that is certain: a partition that has more to give may still
+ * have something earlier than what the others have fetched.
+ */
+export function mergeByArrival(
+  partitions: readonly { fetched: Fetched; position: SourcePosition; pending: Pending[] }[],
+): Pending[] {
+  const arrivals: { atMs: number; pending: Pending }[] = [];
+  let certainUntil = { atMs: Number.POSITIVE_INFINITY, partition: 0 };
+  for (const { fetched, position, pending } of partitions) {
+    let atMs = position.highestTimestampMs;
+    for (const item of pending) {
+      atMs = Math.max(atMs, item.message.timestampMs);
+      arrivals.push({ atMs, pending: item });
+    }
+    if (fetched.nextOffset < fetched.endOffset && atMs < certainUntil.atMs) {
+      certainUntil = { atMs, partition: fetched.partition };
+    }
+  }
+  // The sort is stable, and the partitions come in their order.
+  return arrivals
+    .filter(({ atMs, pending }) => (atMs - certainUntil.atMs || pending.partition - certainUntil.partition) <= 0)
+    .sort((left, right) => left.atMs - right.atMs)
+    .map(({ pending }) => pending);
+}

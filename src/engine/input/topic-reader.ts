@@ -1,0 +1,231 @@
+import type { FlowSource } from "../../flow/topology/plan.js";
+import { type Fetched, type Message, OffsetOutOfRangeError, type Position } from "../../log/log.js";
+import { lostTopic } from "../deploy.js";
+import { positionName, type SourcePosition } from "../task/checkpoint.js";
+import type { Intake } from "../task/intake.js";
+import type { Processor } from "../task/processor.js";
+import { batchLimitBytes, HaltError, isBatchFull, type Work } from "../task/work.js";
+import { yieldToEvents } from "../waiting.js";
+import { InboxReader } from "./inbox-reader.js";
+import { isMadeAnew } from "./made-anew.js";
+import { mergeByArrival, type Pending, SourceReader } from "./source-reader.js";
+
+const FETCH_BYTES = 1024 * 1024;
+const MESSAGES_PER_TURN = 128;
+const MESSAGES_PER_LOOK_AHEAD = 64;
+
+interface SourcePartition {
+  readonly reader: SourceReader;
+  readonly partition: number;
+  readonly position: SourcePosition;
+}
+
+/** The messages of one fetch, for one reader. */
+interface Backlog<Item = unknown> {
+  readonly items: readonly Item[];
+  next: number;
+  /** Returns a promise only where it has to wait. */
+  take(item: Item): Promise<void> | undefined;
+  lookAhead?(items: readonly Item[]): void;
+  pass(item: Item): void;
+  /** Moves past what the fetch skipped after its last message. */
+  finish(): void;
+}
+
+/** The task that reads a partition of a source. Loads need one reader for all partitions. */
+export function readerOf(source: FlowSource, partition: number, tasks: number): number {
+  return source.load_id === undefined ? partition % tasks : 0;
+}
+
+/** Reads a task's share of the source topics, and its partition of the route topic. */
+export class TopicReader {
+  private readonly readers: SourceReader[];
+  private readonly inbox: InboxReader;
+  private readonly partitions: SourcePartition[] = [];
+  private readonly knownCounts = new Map<SourceReader, number>();
+  private backlogs: Backlog[] = [];
+  private prefetch: Promise<Fetched[]> | undefined;
+  private hasMore = false;
+
+  constructor(
+    private readonly work: Work,
+    intake: Intake,
+    processor: Processor,
+    requestScan: () => void,
+  ) {
+    const { compiled, readsSources } = work.context;
+    this.readers = compiled.flow.sources.flatMap((settings, source) =>
+      readsSources && settings.topic !== undefined ? [new SourceReader(work, intake, source, settings)] : [],
+    );
+    this.inbox = new InboxReader(work, intake, processor, requestScan);
+  }
+
+  get isBehind(): boolean {
+    return this.hasMore || this.backlogs.length > 0;
+  }
+
+  /** The route topic's comes last. */
+  positions(): Position[] {
+    const { context, checkpoint, partition: own } = this.work;
+    const inSources = this.partitions.map(({ reader, partition, position }) => ({
+      topic: reader.topic,
+      partition,
+      offset: position.offset,
+    }));
+    return [...inSources, { topic: context.manifest.topics.route, partition: own, offset: checkpoint.inboxOffset }];
+  }
+
+  /** Takes up the partitions that are this task's, including those that a topic has gained. */
+  async findPartitions(): Promise<void> {
+    const { context, checkpoint, partition: own } = this.work;
+    for (const reader of this.readers) {
+      const count = context.partitionCount(reader.topic);
+      const isFirstRun = !Object.keys(checkpoint.positions).some((name) => name.startsWith(`${reader.source}-`));
+      const isAtOutset = isFirstRun && !this.knownCounts.has(reader);
+      for (let partition = this.knownCounts.get(reader) ?? 0; partition < count; partition++) {
+        if (readerOf(reader.settings, partition, context.manifest.tasks) === own) {
+          this.partitions.push({ reader, partition, position: await this.positionIn(reader, partition, isAtOutset) });
+          this.prefetch = undefined;
+        }
+      }
+      this.knownCounts.set(reader, count);
+    }
+  }
+
+  /** Processes what one fetch brings, or as much of it as the batch has room for. */
+  async read(waitMs: number, signal: AbortSignal): Promise<void> {
+    if (this.backlogs.length === 0) {
+      await this.findPartitions();
+      await this.fetch(waitMs, signal);
+    }
+    for (let backlog = this.backlogs[0]; backlog !== undefined; backlog = this.backlogs[0]) {
+      while (backlog.next < backlog.items.length) {
+        if (isBatchFull(this.work)) {
+          return;
+        }
+        if (backlog.next % MESSAGES_PER_LOOK_AHEAD === 0) {
+          backlog.lookAhead?.(backlog.items.slice(backlog.next, backlog.next + MESSAGES_PER_LOOK_AHEAD));
+        }
+        const item = backlog.items[backlog.next];
+        const waiting = backlog.take(item);
+        if (waiting !== undefined) {
+          await waiting;
+        }
+        backlog.pass(item);
+        this.work.batch.hasMoved = true;
+        if (++backlog.next % MESSAGES_PER_TURN === 0) {
+          await yieldToEvents();
+        }
+      }
+      backlog.finish();
+      this.backlogs.shift();
+    }
+  }
+
+  warnOfOpenLoads(): void {
+    for (const reader of this.readers) {
+      reader.loads?.warnOfOpenLoads();
+    }
+  }
+
+  private async positionIn(reader: SourceReader, partition: number, isAtOutset: boolean): Promise<SourcePosition> {
+    const { context, checkpoint } = this.work;
+    const name = positionName(reader.source, partition);
+    if (checkpoint.positions[name] === undefined) {
+      const [bounds] = await context.log.bounds([{ topic: reader.topic, partition }]);
+      const { start, once } = reader.settings;
+      const offset = (isAtOutset && start === "latest" ? bounds?.end : bounds?.start) ?? 0;
+      const endOffset = isAtOutset && once ? bounds?.end : undefined;
+      checkpoint.positions[name] = { offset, highestTimestampMs: 0, endOffset };
+      this.work.batch.hasMoved = true;
+    } else if (await isMadeAnew(context.log, { topic: reader.topic, partition }, checkpoint.positions[name])) {
+      throw this.inputLost({ topic: reader.topic, partition, offset: checkpoint.positions[name].offset });
+    }
+    return checkpoint.positions[name];
+  }
+
+  private async fetch(waitMs: number, signal: AbortSignal): Promise<void> {
+    const { log } = this.work.context;
+    const maxBytes = Math.min(FETCH_BYTES, Math.floor(batchLimitBytes(this.work.context)));
+    const fetching = this.prefetch ?? log.fetch(this.positions(), { waitMs, maxBytes, signal });
+    const results = await fetching.catch((error: unknown) => {
+      throw error instanceof OffsetOutOfRangeError ? this.inputLost(error.position) : error;
+    });
+    this.hasMore = results.some(({ nextOffset, endOffset }) => nextOffset < endOffset);
+    // A merge may leave messages for the next fetch, so where that starts is not known yet.
+    const canPrefetch = this.hasMore && this.readers.every((reader) => reader.loads === undefined);
+    const next = results.map(({ topic, partition, nextOffset }) => ({ topic, partition, offset: nextOffset }));
+    this.prefetch = canPrefetch ? log.fetch(next, { waitMs: 0, maxBytes, signal }) : undefined;
+    // Its failure is met when it is awaited.
+    this.prefetch?.catch(() => {});
+
+    for (const reader of this.readers) {
+      await this.queueSource(reader, results);
+    }
+    this.queueInbox(results.at(-1) as Fetched);
+  }
+
+  private async queueSource(reader: SourceReader, results: readonly Fetched[]): Promise<void> {
+    const partitions: { fetched: Fetched; position: SourcePosition; pending: Pending[] }[] = [];
+    for (const [index, { reader: owner, position }] of this.partitions.entries()) {
+      const fetched = results[index] as Fetched;
+      if (owner === reader) {
+        partitions.push({
+          fetched,
+          position,
+          pending: fetched.messages.length === 0 ? [] : await reader.prepare(fetched, position),
+        });
+      }
+    }
+    const all = partitions.flatMap(({ pending }) => pending);
+    const items = partitions.length > 1 && reader.loads !== undefined ? mergeByArrival(partitions) : all;
+    this.hasMore ||= items.length < all.length;
+    const backlog: Backlog<Pending> = {
+      items,
+      next: 0,
+      take: (pending) => reader.take(pending),
+      lookAhead: (upcoming) => reader.decodeAhead(upcoming),
+      pass: ({ position, message }) => {
+        position.offset = message.offset + 1;
+        position.lastRead = { offset: message.offset, timestampMs: message.timestampMs };
+      },
+      finish: () => {
+        for (const { fetched, position } of partitions) {
+          const isTakenWhole = position.offset > (fetched.messages.at(-1)?.offset ?? -1);
+          this.work.batch.hasMoved ||= isTakenWhole && position.offset < fetched.nextOffset;
+          position.offset = isTakenWhole ? fetched.nextOffset : position.offset;
+        }
+      },
+    };
+    this.backlogs.push(backlog);
+  }
+
+  private queueInbox({ messages, nextOffset }: Fetched): void {
+    const { checkpoint } = this.work;
+    const backlog: Backlog<Message> = {
+      items: messages,
+      next: 0,
+      take: (message) => this.inbox.take(message),
+      pass: ({ offset }) => {
+        checkpoint.inboxOffset = offset + 1;
+      },
+      finish: () => {
+        this.work.batch.hasMoved ||= checkpoint.inboxOffset < nextOffset;
+        checkpoint.inboxOffset = nextOffset;
+      },
+    };
+    this.backlogs.push(backlog);
+  }
+
+  private inputLost({ topic, partition, offset }: Position): HaltError {
+    const { manifest } = this.work.context;
+    if (topic === manifest.topics.route) {
+      return new HaltError(lostTopic(manifest, topic).message);
+    }
+    return new HaltError(
+      `Input was lost: ${manifest.flow} has read partition ${partition} of ${topic} up to offset ${offset}, which the topic no longer has. ` +
+        "Retention removed it, or the topic was made anew. Have the source send a new snapshot, then go on past the gap with " +
+        `\`cupel replay TOPOLOGY ${manifest.flow} --from bronze --in-place --skip-lost\`.`,
+    );
+  }
+}

@@ -1,0 +1,66 @@
+import { UsageError } from "../../errors.js";
+import type { Flow, Topology } from "../../flow/topology/plan.js";
+import { suggestion } from "../../flow/topology/problems.js";
+import type { Log } from "../../log/log.js";
+import type { Logger } from "../../logger.js";
+import { Control } from "../control/control.js";
+import type { Cluster, Deployment } from "../deploy.js";
+import { routeGoals } from "../group/drain.js";
+import { openStores, runDeployments, type StartOptions } from "../run.js";
+import { readCheckpoint } from "../task/checkpoint.js";
+import { partitionsOf, tableTopics } from "../topics.js";
+import { sleep, untilStable } from "../waiting.js";
+
+export type OperationOptions = Pick<StartOptions, "log" | "logger" | "state">;
+
+const POLL_MS = 200;
+
+export async function clusterOf(log: Log, topology: Topology, logger: Logger): Promise<Cluster> {
+  return { log, topology, logger, control: await Control.read(log, topology.name) };
+}
+
+export function flowNamed(topology: Topology, name: string): Flow {
+  const flow = topology.flows.find((candidate) => candidate.name === name);
+  if (flow === undefined) {
+    const names = topology.flows.map((candidate) => candidate.name);
+    throw new UsageError(`There is no flow "${name}". ${suggestion(name, names)}`);
+  }
+  return flow;
+}
+
+/** During a rebalance no member shows any task, and one of them may be about to get the flow's. */
+export async function isRunning(log: Log, group: string, flow: string): Promise<boolean> {
+  const members = await log.describeGroup(group);
+  const tasks = members.flatMap((member) => member.tasks);
+  return members.length > 0 && (tasks.length === 0 || tasks.some((task) => task.flow === flow));
+}
+
+/** Sees to it that a flow's tasks act on what a command has put before them: in the running group, or else here. */
+export async function settle(
+  cluster: Cluster,
+  deployment: Deployment,
+  state: OperationOptions["state"],
+): Promise<void> {
+  const { log, topology } = cluster;
+  const { manifest } = deployment;
+  for (let round = 0; round < 2; round++) {
+    for (const { task, isMet } of await routeGoals(log, manifest)) {
+      for (
+        let checkpoint = await readCheckpoint(log, manifest, task);
+        checkpoint === undefined || !isMet(checkpoint);
+      ) {
+        if (!(await isRunning(log, topology.name, manifest.flow))) {
+          const stores = await openStores(topology, topology.name, state);
+          const settings = { group: topology.name, stores, readsSources: false, followsManifests: false };
+          return (await runDeployments(cluster, [deployment], settings, { once: true })).done;
+        }
+        await sleep(POLL_MS);
+        checkpoint = await readCheckpoint(log, manifest, task);
+      }
+    }
+  }
+  await untilStable(
+    log,
+    tableTopics(manifest.topics).flatMap((topic) => partitionsOf(topic, manifest.tasks)),
+  );
+}

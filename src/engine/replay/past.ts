@@ -1,0 +1,123 @@
+import type { Origin } from "../../history/entry.js";
+import type { Log, Message, TopicPartition } from "../../log/log.js";
+import type { Manifest } from "../control/manifest.js";
+import { type LoadedFileEntry, loadedFileKey } from "../input/loaded-files.js";
+import { FILE_PREFIX, LOAD_PREFIX, LOAD_SIZES_PREFIX, MARKER_PREFIX } from "../state/keys.js";
+import { decodeMarker } from "../state/step-codec.js";
+import { type Checkpoint, readCheckpoint, type SourcePosition } from "../task/checkpoint.js";
+
+const FETCH_BYTES = 4 * 1024 * 1024;
+
+/** What a flow has read so far, according to its changelog, or where that is lost, to its records. */
+export class Past {
+  /** By `source-partition`. */
+  readonly positions: Map<string, SourcePosition> = new Map();
+  /** By state key. */
+  readonly files: Map<string, LoadedFileEntry> = new Map();
+  /** The state of loads on topics, as it was stored. */
+  readonly loadState: Map<string, string> = new Map();
+  readonly markers: Origin[] = [];
+  /** The first task's, which reads files and loads. Undefined if the changelog is lost. */
+  first: Checkpoint | undefined;
+
+  static async read(log: Log, manifest: Manifest | undefined): Promise<Past> {
+    const past = new Past();
+    const topic = manifest?.topics.changelog ?? "";
+    if (manifest === undefined || !(await log.describeTopics([topic])).has(topic)) {
+      return past;
+    }
+    for (let task = 0; task < manifest.tasks; task++) {
+      const checkpoint = await readCheckpoint(log, manifest, task);
+      past.first = task === 0 ? checkpoint : past.first;
+      for (const [name, position] of Object.entries(checkpoint?.positions ?? {})) {
+        past.positions.set(name, position);
+      }
+    }
+    const { markers = 0, lastFileNumber = 0, partitionLoads = {}, file } = past.first ?? {};
+    if (markers + lastFileNumber + Object.keys(partitionLoads).length > 0) {
+      await past.readFlowState(log, topic);
+    }
+    if (file !== undefined) {
+      past.files.set(loadedFileKey(file.source, file.path), {
+        number: file.number,
+        timeMs: file.timeMs,
+        isLoaded: false,
+        seenAs: undefined,
+      });
+    }
+    return past;
+  }
+
+  get lastFileNumber(): number {
+    return [...this.files.values()].reduce((highest, { number }) => Math.max(highest, number), 0);
+  }
+
+  /** A record shows that its source was read at least that far. */
+  noteRecord({
+    recordId,
+    source,
+    fileName,
+    receivedAtMs,
+  }: Pick<Origin, "recordId" | "source" | "fileName" | "receivedAtMs">): void {
+    const [, fileNumber] = /^\d+-f(\d+)-/.exec(recordId) ?? [];
+    if (fileNumber !== undefined && fileName !== undefined && !this.files.has(loadedFileKey(source, fileName))) {
+      this.files.set(loadedFileKey(source, fileName), {
+        number: Number(fileNumber),
+        timeMs: receivedAtMs,
+        isLoaded: true,
+        seenAs: undefined,
+      });
+    }
+    const at = topicCoordinates(recordId);
+    const known = at && this.positions.get(at.name);
+    if (at !== undefined && (at.epoch ?? 0) >= (known?.epoch ?? 0)) {
+      const offset = at.epoch === known?.epoch ? Math.max(at.offset + 1, known?.offset ?? 0) : at.offset + 1;
+      this.positions.set(at.name, {
+        ...(at.epoch === known?.epoch ? known : {}),
+        offset,
+        highestTimestampMs: Math.max(receivedAtMs, known?.highestTimestampMs ?? 0),
+        epoch: at.epoch,
+      });
+    }
+  }
+
+  private async readFlowState(log: Log, topic: string): Promise<void> {
+    for await (const messages of messagesOf(log, { topic, partition: 0 })) {
+      for (const { key, value } of messages) {
+        const prefix = String.fromCharCode(key?.[0] ?? 0);
+        if (prefix === FILE_PREFIX) {
+          this.files.set(String(key), JSON.parse(String(value)));
+        } else if (prefix === LOAD_PREFIX || prefix === LOAD_SIZES_PREFIX) {
+          this.loadState.set(String(key), String(value));
+        } else if (prefix === MARKER_PREFIX) {
+          this.markers.push(decodeMarker(String(value)).origin);
+        }
+      }
+    }
+  }
+}
+
+export interface TopicCoordinates {
+  /** `source-partition`. */
+  readonly name: string;
+  readonly epoch: number | undefined;
+  readonly offset: number;
+}
+
+/** Undefined for a record that came from a file or from another flow's bronze. */
+export function topicCoordinates(recordId: string): TopicCoordinates | undefined {
+  const [, name, epoch, offset] = /^(\d+-\d+)(?:e(\d+))?-(\d+)/.exec(recordId) ?? [];
+  return name === undefined
+    ? undefined
+    : { name, epoch: epoch === undefined ? undefined : Number(epoch), offset: Number(offset) };
+}
+
+/** A partition's committed messages, from an offset to the end that it has now. */
+export async function* messagesOf(log: Log, partition: TopicPartition, from: number = 0): AsyncGenerator<Message[]> {
+  const [{ start = 0, end = 0 } = {}] = await log.bounds([partition]);
+  for (let offset = Math.max(start, from); offset < end; ) {
+    const [fetched] = await log.fetch([{ ...partition, offset }], { waitMs: 500, maxBytes: FETCH_BYTES });
+    offset = fetched?.nextOffset ?? end;
+    yield fetched?.messages ?? [];
+  }
+}

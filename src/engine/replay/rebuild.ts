@@ -1,0 +1,108 @@
+import { assert } from "../../errors.js";
+import type { Flow } from "../../flow/topology/plan.js";
+import type { Manifest } from "../control/manifest.js";
+import { addCounts, type FlowCounts } from "../counts.js";
+import { type Cluster, type Deployment, requireSourceTopics } from "../deploy.js";
+import { loadedFileKey } from "../input/loaded-files.js";
+import { InboxWriter } from "../operations/inbox-writer.js";
+import { openStores, runDeployments, type StartOptions } from "../run.js";
+import { topicSpecs } from "../topics.js";
+import { filesOfFlow } from "./files.js";
+import { Past } from "./past.js";
+import { Records } from "./records.js";
+import { type SourceStart, type Start, seed, startAfterPast, startInSources } from "./start.js";
+import { requireWholeSources } from "./thinned.js";
+
+export type ReplayStart = SourceStart | { readonly kind: "bronze"; readonly skipsLost?: boolean | undefined };
+
+/** The flow as it has run so far, under today's settings. */
+export interface Original {
+  readonly cluster: Cluster;
+  readonly flow: Flow;
+  readonly manifest: Manifest | undefined;
+}
+
+/** The flow to build. Its topics are made anew. */
+export interface Target {
+  readonly cluster: Cluster;
+  readonly deployment: Deployment;
+  readonly group: string;
+  readonly state: StartOptions["state"];
+  /** True if it is to take the original's place. */
+  readonly replaces: boolean;
+}
+
+/** Builds a flow on fresh topics with the real tasks, from the sources or from the original's bronze. */
+export async function rebuild(original: Original, target: Target, from: ReplayStart): Promise<FlowCounts> {
+  const { cluster, flow, manifest } = original;
+  const past = await Past.read(cluster.log, manifest);
+  if (from.kind === "bronze") {
+    assert(manifest !== undefined, "a replay from bronze has an original");
+    return rebuildFromBronze({ ...original, manifest }, target, past, from.skipsLost === true);
+  }
+  await requireSourceTopics(cluster.log, { ...cluster.topology, flows: [flow] });
+  if (target.replaces && manifest !== undefined) {
+    await requireWholeSources(cluster, { flow, manifest }, past, from, await startInSources(cluster, flow, past, from));
+  }
+  await create(target, await startInSources(cluster, flow, past, from));
+  return runOnce(target, true);
+}
+
+async function rebuildFromBronze(
+  { cluster, flow, manifest }: Original & { manifest: Manifest },
+  target: Target,
+  past: Past,
+  skipsLost: boolean,
+): Promise<FlowCounts> {
+  const records = new Records(past, target.cluster.control.schemas);
+  try {
+    await records.gather(cluster, flow, manifest);
+    const rereadPrefix = past.first === undefined ? await rereadLastFile(cluster, flow, past) : undefined;
+    await create(target, await startAfterPast(cluster, flow, manifest, past, skipsLost));
+    // The first task sends each record on to its key's task, and so keeps them in order.
+    await InboxWriter.use(target.cluster, target.deployment.manifest, async (inbox) => {
+      for await (const { recordId, text } of records.inOrder()) {
+        if (rereadPrefix === undefined || !recordId.startsWith(rereadPrefix)) {
+          await inbox.sendEncoded(0, text);
+        }
+      }
+    });
+    const counts = await runOnce(target, false);
+    return rereadPrefix === undefined ? counts : addCounts(counts, await runOnce(target, true));
+  } finally {
+    await records.close();
+  }
+}
+
+/** Without the changelog nobody knows whether the last file was loaded whole. Returns how its records' ids begin. */
+async function rereadLastFile(cluster: Cluster, flow: Flow, past: Past): Promise<string | undefined> {
+  const { lastFileNumber } = past;
+  for (const { source, file } of await filesOfFlow(cluster, flow)) {
+    const key = loadedFileKey(source, file.path);
+    const entry = past.files.get(key);
+    if (entry?.number === lastFileNumber) {
+      past.files.set(key, { ...entry, isLoaded: false });
+      return `${source}-f${lastFileNumber}-`;
+    }
+  }
+  return undefined;
+}
+
+async function create({ cluster: { log }, deployment, group }: Target, start: Start): Promise<void> {
+  const specs = topicSpecs(deployment.manifest);
+  await log.deleteTopics(specs.map(({ name }) => name));
+  await log.createTopics(specs);
+  await seed(log, deployment, group, start);
+}
+
+async function runOnce({ cluster, deployment, group, state }: Target, readsSources: boolean): Promise<FlowCounts> {
+  // The state is built where the flow's next run looks for it.
+  const stores = await openStores(cluster.topology, cluster.topology.name, state);
+  for (let task = 0; task < deployment.manifest.tasks; task++) {
+    await stores.destroy(deployment.flow.name, task);
+  }
+  const settings = { group, stores, readsSources, followsManifests: false };
+  const run = await runDeployments(cluster, [deployment], settings, { once: true });
+  await run.done;
+  return run.counts()[0] as FlowCounts;
+}

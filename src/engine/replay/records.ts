@@ -1,0 +1,103 @@
+import { CupelError } from "../../errors.js";
+import { partId } from "../../flow/records/delivery.js";
+import type { Flow } from "../../flow/topology/plan.js";
+import { MAX_SORT_MEMORY_BYTES } from "../../limits.js";
+import { sortableInteger } from "../../values/sortable.js";
+import type { Manifest } from "../control/manifest.js";
+import type { Schemas } from "../control/schemas.js";
+import type { Cluster } from "../deploy.js";
+import { decodeInbox, encodeInbox } from "../inbox.js";
+import { publishedRows } from "../operations/published-rows.js";
+import { isMarkerOrigin, type ReadBack, readBack, readBackMarker } from "../read-back.js";
+import { type Table, tablesOf } from "../tables/resolve.js";
+import { type Entry, Sorter } from "../tables/sorter.js";
+import { deployedFlow, partitionsOf } from "../topics.js";
+import { messagesOf, type Past } from "./past.js";
+
+const CHUNK_ENTRIES = 1000;
+
+/** Everything that a flow has received, gathered from its own topics and put back in the order of arrival. */
+export class Records {
+  private readonly sorter = new Sorter(MAX_SORT_MEMORY_BYTES);
+  private readonly markerIds = new Set<string>();
+  private chunk: Entry[] = [];
+  private count = 0;
+
+  constructor(
+    private readonly past: Past,
+    /** Those of the topology that will read the records. */
+    private readonly schemas: Schemas,
+  ) {}
+
+  async gather(cluster: Cluster, flow: Flow, manifest: Manifest): Promise<void> {
+    const { log, control } = cluster;
+    const { bronze, quarantine, route } = manifest.topics;
+    const existing = await log.describeTopics([bronze, quarantine, route]);
+    if (!existing.has(bronze)) {
+      throw new CupelError(
+        `The topic ${bronze} is gone, so there is no bronze to replay from. Replay from the source.`,
+      );
+    }
+    // What is still on its way comes first: by the time that bronze is read, it may have arrived there.
+    for (const partition of existing.has(route) ? partitionsOf(route, manifest.tasks) : []) {
+      for await (const messages of messagesOf(log, partition)) {
+        await control.refresh();
+        for (const message of messages.map(({ value }) => decodeInbox(String(value), control.schemas))) {
+          if (message.type === "delivery" && message.requeued === undefined) {
+            await this.add({ ...message, isReadBack: true });
+          }
+        }
+      }
+    }
+    const isKept = ({ kind, topic }: Table): boolean => kind !== "silver" && existing.has(topic);
+    // A fatal record is in both, and the first copy counts. Only quarantine is sure to give its reasons.
+    for (const table of tablesOf(deployedFlow(flow, manifest)).filter(isKept).reverse()) {
+      for await (const [row] of publishedRows(cluster, [table])) {
+        if (row !== undefined) {
+          await control.requireSchema(row.schemaId);
+          await this.add(readBack(row, table.kind === "bronze" ? "bronze" : "quarantine", manifest, control.schemas));
+        }
+      }
+    }
+    for (const origin of this.past.markers) {
+      await this.add(readBackMarker(origin));
+    }
+  }
+
+  /** Each record once, encoded for the route topic. */
+  async *inOrder(): AsyncGenerator<{ recordId: string; text: string }> {
+    await this.sorter.add(this.chunk);
+    let previousId: string | undefined;
+    for await (const entries of this.sorter.sorted()) {
+      for (const [sortKey, text] of entries) {
+        const recordId = sortKey.split(" ")[1] ?? "";
+        if (recordId !== previousId) {
+          yield { recordId, text };
+        }
+        previousId = recordId;
+      }
+    }
+  }
+
+  close(): Promise<void> {
+    return this.sorter.close();
+  }
+
+  private async add(message: ReadBack): Promise<void> {
+    const at = message.type === "delivery" ? message.delivery.origin : message.input.at;
+    if (message.type === "delivery" && isMarkerOrigin(message.delivery.origin)) {
+      // Bronze has a copy of it for every key that it deleted.
+      if (this.markerIds.has(at.recordId)) {
+        return;
+      }
+      this.markerIds.add(at.recordId);
+    }
+    this.past.noteRecord(at);
+    const recordId = message.type === "undecoded" ? partId(at.recordId, message.input.part ?? 0) : at.recordId;
+    this.chunk.push([`${at.arrival} ${recordId} ${sortableInteger(this.count++)}`, encodeInbox(message, this.schemas)]);
+    if (this.chunk.length === CHUNK_ENTRIES) {
+      await this.sorter.add(this.chunk);
+      this.chunk = [];
+    }
+  }
+}

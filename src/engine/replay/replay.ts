@@ -1,0 +1,162 @@
+import { CupelError, UsageError } from "../../errors.js";
+import type { Flow, Topology } from "../../flow/topology/plan.js";
+import { Control, type ControlEntry } from "../control/control.js";
+import type { Manifest } from "../control/manifest.js";
+import { type FlowCounts, noCounts } from "../counts.js";
+import { type Cluster, draftManifest, requireManifest } from "../deploy.js";
+import { fingerprintOf, misfits } from "../fingerprint.js";
+import { clusterOf, flowNamed, isRunning, type OperationOptions } from "../operations/settle.js";
+import { deployedFlow, tableTopics, topicSpecs, topicsOf } from "../topics.js";
+import { type Original, type ReplayStart, rebuild } from "./rebuild.js";
+import { publishDifference } from "./swap.js";
+
+export interface ReplayOptions extends OperationOptions {
+  readonly from: ReplayStart;
+  /** Rewrites the live topics. Otherwise the flow is built beside them. */
+  readonly inPlace?: boolean | undefined;
+  /** Beside: the name to build under. By default the topology's, with `-replay`. */
+  readonly as?: string | undefined;
+  /** Beside: allows an earlier replay under that name to be replaced. */
+  readonly overwrite?: boolean | undefined;
+}
+
+export interface ReplayResult {
+  /** The `--name` under which the tables are now. */
+  readonly name: string;
+  readonly counts: FlowCounts;
+}
+
+/** Rebuilds one flow under today's settings. */
+export async function replay(topology: Topology, flowName: string, options: ReplayOptions): Promise<ReplayResult> {
+  const cluster = await clusterOf(options.log, topology, options.logger);
+  const flow = flowNamed(topology, flowName);
+  const needsOriginal = options.inPlace === true || options.from.kind === "bronze";
+  const manifest = needsOriginal ? requireManifest(cluster.control, flow) : cluster.control.manifestOf(flowName);
+  if (options.inPlace && manifest !== undefined) {
+    return { name: topology.name, counts: await replayInPlace({ cluster, flow, manifest }, options) };
+  }
+  const name = options.as ?? `${topology.name}-replay`;
+  return { name, counts: await replayBeside({ cluster, flow, manifest }, name, options) };
+}
+
+async function replayBeside(original: Original, name: string, options: ReplayOptions): Promise<FlowCounts> {
+  const { log, logger, topology } = original.cluster;
+  if (name === topology.name || !/^[\w-]{1,100}$/.test(name)) {
+    throw new UsageError("A replay beside needs a name of its own, made of letters, digits, _ and -.");
+  }
+  const flow = withTopicsUnder(name, original.flow);
+  const control = await Control.create(log, name);
+  const earlier = control.manifestOf(flow.name);
+  if (earlier !== undefined && !(options.overwrite && earlier.isReplay)) {
+    const remedy = earlier.isReplay ? "Add --yes to replace it, or choose" : "Choose";
+    throw new UsageError(`The flow ${flow.name} exists under the name ${name}. ${remedy} another name with --as.`);
+  }
+  await requireStopped(original.cluster, name, flow);
+  const tasks = flow.partitions ?? original.manifest?.tasks ?? 1;
+  const version = (earlier?.version ?? 0) + 1;
+  const manifest: Manifest = { ...draftManifest(name, flow, tasks, 1), version, status: "live", isReplay: true };
+  await control.append([...inheritedEntries(original, control), { type: "manifest", manifest }]);
+  const cluster: Cluster = { log, logger, control, topology: { ...topology, name, flows: [flow] } };
+  return rebuild(
+    original,
+    { cluster, deployment: { flow, manifest }, group: name, state: options.state, replaces: false },
+    options.from,
+  );
+}
+
+/** What the flow needs from its own topology's control topic: the erasures, and what the flows that it reads publish. */
+function inheritedEntries({ cluster, flow }: Original, target: Control): ControlEntry[] {
+  const { control } = cluster;
+  const upstream = [...new Set(flow.sources.flatMap((source) => source.flow?.split(".")[0] ?? []))];
+  const manifests = upstream.flatMap((name): ControlEntry[] => {
+    const manifest = control.manifestOf(name);
+    const version = (target.manifestOf(name)?.version ?? 0) + 1;
+    return manifest === undefined ? [] : [{ type: "manifest", manifest: { ...manifest, version, isReplay: false } }];
+  });
+  const schemas = upstream.length === 0 ? [] : control.schemas.entries();
+  return [
+    ...manifests,
+    ...schemas.map(([id, schema]): ControlEntry => ({ type: "schema", id, schema })),
+    ...control
+      .forgottenOf(flow.name)
+      .all.map((erasure): ControlEntry => ({ type: "erasure", flow: flow.name, erasure })),
+  ];
+}
+
+async function replayInPlace(original: Original & { manifest: Manifest }, options: ReplayOptions): Promise<FlowCounts> {
+  const { cluster, flow, manifest: old } = original;
+  const { name } = cluster.topology;
+  const group = `${name}.replay`;
+  await requireStopped(cluster, name, flow);
+  await requireStopped(cluster, group, flow);
+  if (old.rebuilt !== undefined) {
+    const reasons = misfits(old.rebuilt.fingerprint, fingerprintOf(flow));
+    if (reasons.length > 0) {
+      throw new UsageError(
+        `An interrupted replay of ${flow.name} must first be finished with its own settings: ${reasons.join("; ")}.`,
+      );
+    }
+    cluster.logger.warn({ flow: flow.name }, `Finishing the interrupted replay of ${flow.name}.`);
+    await takePlace(cluster, flow, old, old.rebuilt);
+    return noCounts(flow.name);
+  }
+  if (flow.output.format !== old.output) {
+    throw new UsageError(
+      `The topics of ${flow.name} hold ${old.output}, and a topic cannot change its format. Replay beside them.`,
+    );
+  }
+  const generation = old.generation + 1;
+  const scratchTopics = topicsOf(name, withTopicsUnder(group, flow), generation);
+  const rebuilt: Manifest = {
+    ...draftManifest(name, flow, old.tasks, generation),
+    status: "live",
+    output: "json",
+    topics: scratchTopics,
+  };
+  const deployment = { flow: deployedFlow(flow, rebuilt), manifest: rebuilt };
+  const counts = await rebuild(
+    original,
+    { cluster, deployment, group, state: options.state, replaces: true },
+    options.from,
+  );
+
+  const replacing: Manifest = { ...old, version: old.version + 1, status: "replacing", rebuilt };
+  await propose(cluster, replacing);
+  await takePlace(cluster, flow, replacing, rebuilt);
+  return counts;
+}
+
+/** The live topics get the rebuilt rows, and the flow adopts the rebuilt changelog. */
+async function takePlace(cluster: Cluster, flow: Flow, replacing: Manifest, rebuilt: Manifest): Promise<void> {
+  const { log, topology } = cluster;
+  const topics = topicsOf(topology.name, flow, rebuilt.generation);
+  const live: Manifest = { ...rebuilt, version: replacing.version + 1, output: replacing.output, topics };
+  await log.createTopics(topicSpecs(live));
+  await publishDifference(cluster, flow, live, rebuilt);
+  await propose(cluster, live);
+  await log.deleteTopics([...tableTopics(rebuilt.topics), replacing.topics.changelog, replacing.topics.route]);
+}
+
+async function propose({ control }: Cluster, manifest: Manifest): Promise<void> {
+  await control.append([{ type: "manifest", manifest }]);
+  if (JSON.stringify(control.manifestOf(manifest.flow)) !== JSON.stringify(manifest)) {
+    throw new CupelError(`Someone else changed ${manifest.flow} during the replay. Run the replay again.`);
+  }
+}
+
+async function requireStopped({ log }: Cluster, group: string, flow: Flow): Promise<void> {
+  if (await isRunning(log, group, flow.name)) {
+    throw new CupelError(
+      `The group ${group} is running ${flow.name}. Stop its instances first. One that was killed counts until its session times out.`,
+    );
+  }
+}
+
+function withTopicsUnder(prefix: string, flow: Flow): Flow {
+  const topicOf = (layer: string): string => `${prefix}.${flow.name}.${layer}`;
+  return {
+    ...flow,
+    topics: { bronze: topicOf("bronze"), quarantine: topicOf("quarantine") },
+    silver: flow.silver.map((table) => ({ ...table, topic: topicOf(table.name) })),
+  };
+}

@@ -1,0 +1,167 @@
+import { CupelError, UsageError } from "../../errors.js";
+import type { Flow } from "../../flow/topology/plan.js";
+import { Outbox } from "../../log/batches/outbox.js";
+import type { Log } from "../../log/log.js";
+import type { Instant } from "../../values/instant.js";
+import type { Manifest } from "../control/manifest.js";
+import { type Cluster, type Deployment, sourceTopics } from "../deploy.js";
+import { type LoadedFileEntry, loadedFileKey } from "../input/loaded-files.js";
+import { isMadeAnew } from "../input/made-anew.js";
+import { readerOf } from "../input/topic-reader.js";
+import { CHECKPOINT_KEY, LINEAGE_KEY } from "../state/keys.js";
+import { type Checkpoint, firstCheckpoint, positionName, type SourcePosition } from "../task/checkpoint.js";
+import { newLineage, transactionalId } from "../task/take-over.js";
+import { partitionsOf } from "../topics.js";
+import { filesOfFlow } from "./files.js";
+import type { Past } from "./past.js";
+
+/** Where in the sources a replay begins. Partitions that `offsets` does not list begin at their start. */
+export type SourceStart =
+  | { readonly kind: "start" }
+  | { readonly kind: "time"; readonly time: Instant }
+  | { readonly kind: "offsets"; readonly offsets: readonly StartOffset[] };
+
+export interface StartOffset {
+  /** May be left out if the flow reads one topic. */
+  readonly topic?: string | undefined;
+  readonly partition: number;
+  readonly offset: number;
+}
+
+/** What a rebuilt flow's tasks begin with, in place of nothing. */
+export interface Start {
+  /** By `source-partition`. */
+  readonly positions: Map<string, SourcePosition>;
+  /** For the first task. */
+  readonly state: Map<string, string>;
+  readonly checkpoint: Partial<Checkpoint>;
+}
+
+/** Files keep the numbers and times that they had, so that ids and order repeat. */
+export async function startInSources(cluster: Cluster, flow: Flow, past: Past, from: SourceStart): Promise<Start> {
+  const files = new Map(
+    [...past.files].map(([key, entry]): [string, LoadedFileEntry] => [key, { ...entry, isLoaded: false }]),
+  );
+  let { lastFileNumber } = past;
+  for (const { source, file } of from.kind === "time" ? await filesOfFlow(cluster, flow) : []) {
+    const key = loadedFileKey(source, file.path);
+    const entry = files.get(key) ?? { number: 0, timeMs: file.time.epochMillis, seenAs: undefined };
+    if (from.kind === "time" && entry.timeMs < from.time.epochMillis) {
+      files.set(key, { ...entry, number: entry.number || ++lastFileNumber, isLoaded: true });
+    }
+  }
+  const state = new Map([...files].map(([key, entry]) => [key, JSON.stringify(entry)]));
+  return { positions: await startPositions(cluster.log, flow, past, from), state, checkpoint: { lastFileNumber } };
+}
+
+async function startPositions(
+  log: Log,
+  flow: Flow,
+  past: Past,
+  from: SourceStart,
+): Promise<Map<string, SourcePosition>> {
+  const topics = await log.describeTopics(sourceTopics([flow]));
+  const unused = new Set(from.kind === "offsets" ? from.offsets : []);
+  const positions = new Map<string, SourcePosition>();
+  for (const [source, { topic = "" }] of flow.sources.entries()) {
+    for (const place of partitionsOf(topic, topics.get(topic)?.partitions ?? 0)) {
+      const [{ start = 0, end = 0 } = {}] = await log.bounds([place]);
+      const given = [...unused].find(
+        (it) => it.partition === place.partition && (it.topic ?? (topics.size === 1 && topic)) === topic,
+      );
+      const offset = from.kind === "time" ? await log.offsetAt(place, from.time.epochMillis) : (given?.offset ?? start);
+      if (offset < start || offset > end) {
+        throw new UsageError(
+          `Partition ${place.partition} of ${topic} has the offsets from ${start} to ${end}, and not ${offset}.`,
+        );
+      }
+      const name = positionName(source, place.partition);
+      positions.set(name, { offset, highestTimestampMs: 0, epoch: past.positions.get(name)?.epoch });
+      unused.delete(given as StartOffset);
+    }
+  }
+  const [stray] = unused;
+  if (stray !== undefined) {
+    throw new UsageError(
+      `${flow.name} reads no partition ${stray.partition} of ${stray.topic ?? "a single topic"}. Give offsets as TOPIC:PARTITION=OFFSET.`,
+    );
+  }
+  return positions;
+}
+
+/** After a replay from bronze, the sources go on from where they were. */
+export async function startAfterPast(
+  cluster: Cluster,
+  flow: Flow,
+  old: Manifest,
+  past: Past,
+  skipsLost: boolean,
+): Promise<Start> {
+  const { log, logger } = cluster;
+  const topics = await log.describeTopics(sourceTopics([flow]));
+  const positions = new Map<string, SourcePosition>();
+  for (const [name, position] of past.positions) {
+    const [source = 0, partition = 0] = name.split("-").map(Number);
+    const topic = flow.sources[source]?.topic;
+    if (topic === undefined) {
+      continue;
+    }
+    const exists = partition < (topics.get(topic)?.partitions ?? 0);
+    const [{ start = 0 } = {}] = exists ? await log.bounds([{ topic, partition }]) : [];
+    const isOtherTopic = old.fingerprint[`source[${source}].topic`] !== JSON.stringify(topic);
+    const isAnew =
+      isOtherTopic || (exists ? await isMadeAnew(log, { topic, partition }, position) : position.offset > 0);
+    const isLost = isAnew || position.offset < start;
+    if (!isOtherTopic && !(isLost && skipsLost)) {
+      if (isLost && exists) {
+        throw new CupelError(
+          `Partition ${partition} of ${topic} no longer has offset ${position.offset}. Add --skip-lost to go on from its start.`,
+        );
+      }
+      positions.set(name, position);
+      continue;
+    }
+    logger.warn(
+      { flow: flow.name, topic, partition },
+      `${flow.name} goes on from offset ${start} in partition ${partition} of ${topic}.`,
+    );
+    const epoch = isAnew ? (position.epoch ?? 0) + 1 : position.epoch;
+    positions.set(name, { ...position, offset: start, lastRead: undefined, epoch });
+  }
+  const files = [...past.files].map(([key, entry]): [string, string] => [key, JSON.stringify(entry)]);
+  const { file, highestFileTimesMs = highestTimesOf(past), openLoads = [], partitionLoads = {} } = past.first ?? {};
+  const checkpoint = { lastFileNumber: past.lastFileNumber, file, highestFileTimesMs, openLoads, partitionLoads };
+  return { positions, state: new Map([...files, ...past.loadState]), checkpoint };
+}
+
+function highestTimesOf(past: Past): Record<string, number> {
+  const highest: Record<string, number> = {};
+  for (const [key, { timeMs, isLoaded }] of past.files) {
+    const source = key.slice(1, key.indexOf(" "));
+    highest[source] = Math.max(highest[source] ?? 0, isLoaded ? timeMs : 0);
+  }
+  return highest;
+}
+
+/** Writes the first commit of each task of a new flow. */
+export async function seed(log: Log, { flow, manifest }: Deployment, group: string, start: Start): Promise<void> {
+  for (let task = 0; task < manifest.tasks; task++) {
+    const checkpoint: Checkpoint = { ...firstCheckpoint(manifest), ...(task === 0 ? start.checkpoint : {}) };
+    for (const [name, position] of start.positions) {
+      const [source = 0, partition = 0] = name.split("-").map(Number);
+      const settings = flow.sources[source];
+      if (settings !== undefined && readerOf(settings, partition, manifest.tasks) === task) {
+        checkpoint.positions[name] = position;
+      }
+    }
+    const outbox = new Outbox(Date.now());
+    const changelog = outbox.to(manifest.topics.changelog, task);
+    changelog.add(LINEAGE_KEY, JSON.stringify(newLineage()));
+    for (const [key, value] of task === 0 ? start.state : []) {
+      changelog.add(key, value);
+    }
+    changelog.add(CHECKPOINT_KEY, JSON.stringify(checkpoint));
+    const producer = await log.openProducer(transactionalId(group, flow.name, task));
+    await producer.commit(outbox, group, []).finally(() => producer.close());
+  }
+}

@@ -1,0 +1,154 @@
+import { CupelError } from "../../errors.js";
+import type { Flow } from "../../flow/topology/plan.js";
+import { MAX_SORT_MEMORY_BYTES } from "../../limits.js";
+import type { Log, TopicPartition } from "../../log/log.js";
+import { sortableInteger } from "../../values/sortable.js";
+import type { Manifest } from "../control/manifest.js";
+import { type Cluster, sourceTopics } from "../deploy.js";
+import { isAsSeen, loadedFileKey } from "../input/loaded-files.js";
+import { isMadeAnew } from "../input/made-anew.js";
+import { originOf } from "../read-back.js";
+import { readUnfilteredEvents } from "../tables/events.js";
+import { tablesOf } from "../tables/resolve.js";
+import { type Entry, Sorter } from "../tables/sorter.js";
+import { positionName } from "../task/checkpoint.js";
+import { deployedFlow, partitionsOf } from "../topics.js";
+import { filesOfFlow } from "./files.js";
+import { messagesOf, type Past, type TopicCoordinates, topicCoordinates } from "./past.js";
+import type { SourceStart, Start } from "./start.js";
+
+/** A replay in place would retract the rows of whatever the source has lost, so each of bronze's records is looked for. */
+export async function requireWholeSources(
+  cluster: Cluster,
+  { flow, manifest }: { flow: Flow; manifest: Manifest },
+  past: Past,
+  from: SourceStart,
+  start: Start,
+): Promise<void> {
+  const sorter = new Sorter(MAX_SORT_MEMORY_BYTES);
+  try {
+    await gatherOffsets(cluster, deployedFlow(flow, manifest), past, sorter, (at, receivedAtMs) => {
+      const isBeforeStart = at.offset < (start.positions.get(at.name)?.offset ?? 0);
+      return !(isBeforeStart && isLeftOutOnPurpose(flow, from, at, receivedAtMs));
+    });
+    await findOffsets(cluster.log, flow, sorter);
+    await requireSameTopics(cluster.log, flow, past);
+  } finally {
+    await sorter.close();
+  }
+  await findFiles(cluster, flow, past, from);
+}
+
+function isLeftOutOnPurpose(flow: Flow, from: SourceStart, at: TopicCoordinates, receivedAtMs: number): boolean {
+  if (from.kind !== "offsets") {
+    return from.kind === "time" && receivedAtMs < from.time.epochMillis;
+  }
+  const [source = 0, partition] = at.name.split("-").map(Number);
+  const topic = flow.sources[source]?.topic;
+  return from.offsets.some((given) => given.partition === partition && (given.topic ?? topic) === topic);
+}
+
+async function gatherOffsets(
+  { log, topology }: Cluster,
+  flow: Flow,
+  past: Past,
+  sorter: Sorter,
+  isNeeded: (at: TopicCoordinates, receivedAtMs: number) => boolean,
+): Promise<void> {
+  const [bronze] = tablesOf(flow);
+  if (bronze === undefined || !(await log.describeTopics([bronze.topic])).has(bronze.topic)) {
+    return;
+  }
+  let count = 0;
+  for await (const events of readUnfilteredEvents(log, topology, bronze)) {
+    const entries: Entry[] = [];
+    for (const { message } of events.filter(({ value }) => value !== null)) {
+      const origin = originOf(message);
+      const at = topicCoordinates(origin.recordId);
+      past.noteRecord(origin);
+      if (at !== undefined && isNeeded(at, origin.receivedAtMs)) {
+        if (at.epoch !== past.positions.get(at.name)?.epoch) {
+          throw thinned(flow, "One of its source topics was made anew");
+        }
+        entries.push([`${at.name} ${sortableInteger(at.offset)} ${count++}`, String(at.offset)]);
+      }
+    }
+    await sorter.add(entries);
+  }
+}
+
+async function findOffsets(log: Log, flow: Flow, sorter: Sorter): Promise<void> {
+  const topics = await log.describeTopics(sourceTopics([flow]));
+  let cursor: { name: string; offsets: AsyncGenerator<number>; offset: number } | undefined;
+  for await (const entries of sorter.sorted()) {
+    for (const [sortKey, offsetText] of entries) {
+      const name = sortKey.slice(0, sortKey.indexOf(" "));
+      const [source = 0, partition = 0] = name.split("-").map(Number);
+      const topic = flow.sources[source]?.topic ?? "";
+      const wanted = Number(offsetText);
+      if (partition >= (topics.get(topic)?.partitions ?? 0)) {
+        throw thinned(flow, `Its source ${source + 1} no longer has partition ${partition}`);
+      }
+      cursor =
+        cursor?.name === name ? cursor : { name, offsets: offsetsOf(log, { topic, partition }, wanted), offset: -1 };
+      while (cursor.offset < wanted) {
+        cursor.offset = (await cursor.offsets.next()).value ?? Number.POSITIVE_INFINITY;
+      }
+      if (cursor.offset !== wanted) {
+        throw thinned(
+          flow,
+          `Retention or compaction has removed offset ${wanted} from partition ${partition} of ${topic}`,
+        );
+      }
+    }
+  }
+}
+
+/** A topic that was made anew can have all the old offsets, with other messages at them. */
+async function requireSameTopics(log: Log, flow: Flow, past: Past): Promise<void> {
+  const topics = await log.describeTopics(sourceTopics([flow]));
+  for (const [source, { topic = "" }] of flow.sources.entries()) {
+    for (const place of partitionsOf(topic, topics.get(topic)?.partitions ?? 0)) {
+      const position = past.positions.get(positionName(source, place.partition));
+      if (position !== undefined && (await isMadeAnew(log, place, position))) {
+        throw thinned(flow, `The topic ${topic} was made anew`);
+      }
+    }
+  }
+}
+
+async function* offsetsOf(log: Log, partition: TopicPartition, from: number): AsyncGenerator<number> {
+  for await (const messages of messagesOf(log, partition, from)) {
+    yield* messages.map(({ offset }) => offset);
+  }
+}
+
+async function findFiles(cluster: Cluster, flow: Flow, past: Past, from: SourceStart): Promise<void> {
+  const present = new Map(
+    (await filesOfFlow(cluster, flow)).map((found) => [loadedFileKey(found.source, found.file.path), found]),
+  );
+  for (const [key, { timeMs, seenAs }] of past.files) {
+    const found = present.get(key);
+    const path = key.slice(key.indexOf(" ") + 1);
+    if (from.kind === "time" && timeMs < from.time.epochMillis) {
+      continue;
+    }
+    if (found === undefined) {
+      throw thinned(flow, `The file ${path} is gone`);
+    }
+    if (
+      seenAs !== undefined &&
+      !isAsSeen(found.file, seenAs) &&
+      (await found.files.digest(found.file)) !== seenAs.digest
+    ) {
+      cluster.logger.warn(
+        { flow: flow.name, file: path },
+        `${flow.name}: ${path} has changed, and is replayed as it is now.`,
+      );
+    }
+  }
+}
+
+function thinned({ name }: Flow, cause: string): CupelError {
+  return new CupelError(`${cause}, so a replay of ${name} from the source would lose history. Use --from bronze.`);
+}

@@ -1,0 +1,132 @@
+import { join } from "node:path";
+import { CupelError } from "../errors.js";
+import type { Topology } from "../flow/topology/plan.js";
+import type { Log } from "../log/log.js";
+import type { Logger } from "../logger.js";
+import { Control } from "./control/control.js";
+import type { FlowCounts } from "./counts.js";
+import { type Cluster, type Deployment, deploy, requireSourceTopics } from "./deploy.js";
+import { drain } from "./group/drain.js";
+import { Instance, type InstanceOptions } from "./group/instance.js";
+import type { MetricsOptions } from "./metrics/server.js";
+import { MemoryStores } from "./state/memory-store.js";
+import type { Stores } from "./state/store.js";
+
+export type { FlowCounts };
+
+export interface Run {
+  /** Settles when the run has ended and let go of everything. Rejects if any flow failed. */
+  readonly done: Promise<void>;
+  /** Commits what is in hand, hands the tasks over and ends the run. */
+  stop(): Promise<void>;
+  /** Waits until all input that is there now has been processed. */
+  drain(): Promise<void>;
+  /** What this instance has committed so far. */
+  counts(): FlowCounts[];
+}
+
+export interface UpdatableRun extends Run {
+  /** Restarts the tasks of each flow whose `specVersion` differs. The topology must have the same flows. */
+  update(topology: Topology): Promise<void>;
+}
+
+export interface StartOptions {
+  readonly log: Log;
+  readonly logger: Logger;
+  readonly once?: boolean | undefined;
+  /** By default on disk, in the data directory. */
+  readonly state?: "disk" | "memory" | Stores | undefined;
+  readonly metrics?: MetricsOptions | undefined;
+  /** The name that `cupel status` shows. By default the host's name and the process id. */
+  readonly instance?: string | undefined;
+}
+
+const WAIT_MS = 60_000;
+
+export async function startRun(topology: Topology, options: StartOptions): Promise<UpdatableRun> {
+  const { log, logger } = options;
+  await requireSourceTopics(log, topology);
+  const stores = await openStores(topology, topology.name, options.state);
+  try {
+    const cluster: Cluster = { log, logger, topology, control: await Control.create(log, topology.name) };
+    const settings = {
+      group: topology.name,
+      stores,
+      readsSources: true,
+      followsManifests: true,
+      name: options.instance,
+    };
+    return await runDeployments(cluster, await deploy(cluster), settings, options);
+  } catch (error) {
+    await stores.close();
+    throw error;
+  }
+}
+
+export function stateDirectory(topology: Topology, group: string): string {
+  return join(topology.dataDir, "state", group);
+}
+
+export async function openStores(topology: Topology, group: string, state: StartOptions["state"]): Promise<Stores> {
+  if (state === undefined || state === "disk") {
+    const { LevelStores } = await import("./state/level-store.js");
+    return LevelStores.open(stateDirectory(topology, group));
+  }
+  return state === "memory" ? new MemoryStores() : state;
+}
+
+/** The run closes the stores when it ends. */
+export async function runDeployments(
+  cluster: Cluster,
+  deployments: readonly Deployment[],
+  settings: InstanceOptions,
+  { once, metrics }: Pick<StartOptions, "once" | "metrics">,
+): Promise<UpdatableRun> {
+  const server = metrics && (await (await import("./metrics/server.js")).listen(metrics, cluster.logger));
+  const instance = await Instance.start(cluster, deployments, settings).catch(async (error: unknown) => {
+    await server?.close();
+    throw error;
+  });
+  server?.serve(instance);
+
+  const ending = async (): Promise<void> => {
+    try {
+      await (once ? drain(instance) : untilStoppedOrFailed(instance));
+    } finally {
+      await instance.stop();
+      await Promise.all([settings.stores.close(), server?.close()]);
+    }
+    for (const runner of instance.flows.values()) {
+      runner.review();
+    }
+    throwFailure(instance);
+  };
+  const done = ending();
+  // The caller may look at it later, or only through `stop`.
+  done.catch(() => {});
+  return {
+    done,
+    stop: () => Promise.all([instance.stop(), done]).then(() => {}),
+    drain: () => drain(instance).then(() => throwFailure(instance)),
+    update: (topology) => instance.update(topology),
+    counts: () => [...instance.flows.values()].map(({ counts }) => ({ ...counts, rules: { ...counts.rules } })),
+  };
+}
+
+async function untilStoppedOrFailed(instance: Instance): Promise<void> {
+  const hasRunningFlow = (): boolean => [...instance.flows.values()].some(({ failure }) => failure === undefined);
+  while (!instance.signal.aborted && instance.failure === undefined && hasRunningFlow()) {
+    await instance.changed(WAIT_MS);
+  }
+}
+
+function throwFailure(instance: Instance): void {
+  const failed = [...instance.flows.values()].filter(({ failure }) => failure !== undefined);
+  const failure = instance.failure ?? failed.find(({ failure }) => !(failure instanceof CupelError))?.failure;
+  if (failure !== undefined) {
+    throw failure;
+  }
+  if (failed.length > 0) {
+    throw new CupelError(failed.map(({ name, failure }) => `${name}: ${failure?.message}`).join("\n"));
+  }
+}

@@ -1,0 +1,93 @@
+import { CorruptedError } from "../../errors.js";
+import { ByteWriter } from "../../values/byte-writer.js";
+
+// Heads and steps are runs of fields. A count is its digits in base 32, lowest first: "@" plus the digit for the last,
+// and " " plus the digit for the others. Text is its count of UTF-16 units, then itself. The whole is thus UTF-8
+// without control characters: it is written as bytes, and read as one string that all its texts are slices of.
+const BASE = 32;
+const MORE_DIGITS = 0x20;
+const LAST_DIGIT = 0x40;
+
+export class FieldWriter extends ByteWriter {
+  /** A safe integer that is not negative. */
+  count(value: number): void {
+    let rest = value;
+    while (rest >= BASE) {
+      const higher = Math.floor(rest / BASE);
+      this.byte(MORE_DIGITS + (rest - higher * BASE));
+      rest = higher;
+    }
+    this.byte(LAST_DIGIT + rest);
+  }
+
+  text(value: string): void {
+    this.count(value.length);
+    this.utf8(value);
+  }
+
+  /** Most texts repeat another, such as a version's start and its record's time, and then take one byte. */
+  textUnless(value: string, usual: string): void {
+    if (value === usual) {
+      this.count(0);
+    } else {
+      this.count(value.length + 1);
+      this.utf8(value);
+    }
+  }
+}
+
+/** Throws `CorruptedError` for what no `FieldWriter` has written. */
+export class FieldReader {
+  private at = 0;
+
+  constructor(private readonly source: string) {}
+
+  get isAtEnd(): boolean {
+    return this.at === this.source.length;
+  }
+
+  count(): number {
+    let value = 0;
+    for (let weight = 1; ; weight *= BASE) {
+      const code = this.at < this.source.length ? this.source.charCodeAt(this.at++) : 0;
+      if (code < MORE_DIGITS || code >= LAST_DIGIT + BASE) {
+        throw incomplete();
+      }
+      value += (code % BASE) * weight;
+      if (code >= LAST_DIGIT) {
+        return value;
+      }
+    }
+  }
+
+  text(): string {
+    return this.take(this.count());
+  }
+
+  textOr(usual: string): string {
+    const count = this.count();
+    return count === 0 ? usual : this.take(count - 1);
+  }
+
+  private take(length: number): string {
+    if (length === 0) {
+      return "";
+    }
+    this.at += length;
+    if (this.at > this.source.length) {
+      throw incomplete();
+    }
+    return this.source.slice(this.at - length, this.at);
+  }
+}
+
+export function present<Type>(part: Type | undefined): Type {
+  if (part === undefined) {
+    throw incomplete();
+  }
+  return part;
+}
+
+function incomplete(): CorruptedError {
+  return new CorruptedError("The stored state is incomplete.");
+}

@@ -1,0 +1,95 @@
+import type { ByteWriter } from "../../values/byte-writer.js";
+
+const OFFSET_BITS = 10;
+const MODEL_BYTES: number = 2 ** OFFSET_BITS;
+const TABLE_BITS = 11;
+const WORD_BYTES = 4;
+const LONGEST_MATCH: number = 2 ** (16 - OFFSET_BITS) - 1;
+const LONGEST_LITERAL = 255;
+/** A literal's length in one byte, and a match's length and offset in two. */
+const STEP_BYTES = 3;
+
+/**
+ * Packs values that resemble a model, as a task's rows resemble its first: they share the column names and most of
+ * their times. A packed value is literal bytes and stretches of the model, in turn. A general compressor finds nothing
+ * in a few hundred bytes, and a native one with a dictionary takes longer to call than this takes to run.
+ */
+export class ModelCodec {
+  /** With a word to spare, as copies go word by word. */
+  private readonly model = new DataView(new ArrayBuffer(MODEL_BYTES + WORD_BYTES));
+  private readonly modelLength: number;
+  /** By the hash of a word, where the model has it. */
+  private readonly offsets = new Uint16Array(2 ** TABLE_BITS);
+
+  constructor({ bytes, length }: ByteWriter) {
+    this.modelLength = bytes.copy(new Uint8Array(this.model.buffer), 0, 0, Math.min(length, MODEL_BYTES));
+    for (let at = this.modelLength - WORD_BYTES; at >= 0; at--) {
+      this.offsets[hashOf(this.model.getInt32(at, true))] = at;
+    }
+  }
+
+  pack(value: ByteWriter, into: ByteWriter): void {
+    const { model, offsets } = this;
+    const end = value.length;
+    value.reserve(WORD_BYTES);
+    into.reserve(end + STEP_BYTES * Math.ceil(end / LONGEST_LITERAL + 1) + WORD_BYTES);
+    const source = value.words;
+    const target = into.words;
+    let written = into.length;
+    for (let at = 0; at < end; ) {
+      const literalStart = at;
+      const literalEnd = Math.min(end, at + LONGEST_LITERAL);
+      let offset = 0;
+      for (; at < literalEnd; at++) {
+        const word = source.getInt32(at, true);
+        offset = offsets[hashOf(word)] as number;
+        if (model.getInt32(offset, true) === word && at + WORD_BYTES <= end) {
+          break;
+        }
+      }
+      const matchLength = this.matchLength(source, at, offset, end);
+      target.setUint8(written, at - literalStart);
+      written = copyWords(source, literalStart, at - literalStart, target, written + 1);
+      target.setUint16(written, (matchLength << OFFSET_BITS) | offset, true);
+      written += 2;
+      at += matchLength;
+    }
+    into.length = written;
+  }
+
+  /** The source must have a word to spare after `end`. */
+  unpack(source: DataView, start: number, end: number, into: ByteWriter): void {
+    for (let at = start; at < end; ) {
+      const literalLength = source.getUint8(at);
+      const match = source.getUint16(at + 1 + literalLength, true);
+      into.reserve(LONGEST_LITERAL + LONGEST_MATCH + WORD_BYTES);
+      const written = copyWords(source, at + 1, literalLength, into.words, into.length);
+      into.length = copyWords(this.model, match % MODEL_BYTES, match >>> OFFSET_BITS, into.words, written);
+      at += STEP_BYTES + literalLength;
+    }
+  }
+
+  private matchLength(source: DataView, at: number, offset: number, end: number): number {
+    const limit = Math.min(LONGEST_MATCH, end - at, MODEL_BYTES - offset);
+    for (let length = 0; length < limit; length += WORD_BYTES) {
+      const difference = source.getInt32(at + length, true) ^ this.model.getInt32(offset + length, true);
+      if (difference !== 0) {
+        const equalBytes = (31 - Math.clz32(difference & -difference)) >>> 3;
+        return Math.min(limit, length + equalBytes);
+      }
+    }
+    return limit;
+  }
+}
+
+function hashOf(word: number): number {
+  return Math.imul(word, 0x9e3779b1) >>> (32 - TABLE_BITS);
+}
+
+/** Reads and writes up to three bytes too many. Returns the position after the copy. */
+function copyWords(source: DataView, start: number, length: number, target: DataView, at: number): number {
+  for (let index = 0; index < length; index += WORD_BYTES) {
+    target.setInt32(at + index, source.getInt32(start + index, true), true);
+  }
+  return at + length;
+}

@@ -1,0 +1,112 @@
+import type { Schema } from "../../values/schema.js";
+import { StoredRow } from "../../values/stored-row.js";
+import type { FieldReader, FieldWriter } from "./fields.js";
+
+/** Names schemas by a short id that every instance understands. */
+export interface SchemaIds {
+  idOf(schema: Schema): string;
+  schemaOf(id: string): Schema;
+}
+
+/** An earlier step's row, with which a row shares its first and its last characters. The two stretches may overlap. */
+export interface Reference {
+  readonly stepId: number;
+  readonly slot: number;
+  readonly prefixLength: number;
+  readonly suffixLength: number;
+}
+
+/** One of a step's rows. */
+export interface Slot {
+  readonly row: StoredRow;
+  /** Undefined if this step is the row's home, and stores it whole. */
+  readonly reference: Reference | undefined;
+}
+
+const NO_REFERENCE = 0;
+const SURROGATE_MASK = 0xfc00;
+const HIGH_SURROGATE = 0xd800;
+const LOW_SURROGATE = 0xdc00;
+
+/** Refers a row to the home of a similar row in the step before, so that a duplicate is not stored again. */
+export function referTo(row: StoredRow, similar: Slot, stepId: number, slot: number): Reference {
+  const { members } = similar.row;
+  const home = similar.reference ?? { stepId, slot, prefixLength: members.length, suffixLength: members.length };
+  if (row.members === members) {
+    return home;
+  }
+  return {
+    stepId: home.stepId,
+    slot: home.slot,
+    prefixLength: Math.min(home.prefixLength, sharedLength(row.members, members, "forwards")),
+    suffixLength: Math.min(home.suffixLength, sharedLength(row.members, members, "backwards")),
+  };
+}
+
+/** Never ends between the halves of a surrogate pair, since one half would not survive being stored. */
+function sharedLength(left: string, right: string, direction: "forwards" | "backwards"): number {
+  const unitAt = (text: string, distance: number): number =>
+    text.charCodeAt(direction === "forwards" ? distance : text.length - 1 - distance);
+  let length = 0;
+  while (unitAt(left, length) === unitAt(right, length)) {
+    length++;
+  }
+  const firstHalf = direction === "forwards" ? HIGH_SURROGATE : LOW_SURROGATE;
+  return (unitAt(left, length - 1) & SURROGATE_MASK) === firstHalf ? length - 1 : length;
+}
+
+/** -1 if no slot holds such a row. */
+export function indexOfRow(slots: readonly Slot[], row: StoredRow): number {
+  for (let index = 0; index < slots.length; index++) {
+    const held = (slots[index] as Slot).row;
+    if (held === row || (held.members === row.members && held.schema === row.schema)) {
+      return index;
+    }
+  }
+  return -1;
+}
+
+/** Written `whole`, as for the cache, a row can be read without its home. */
+export function writeSlots(fields: FieldWriter, slots: readonly Slot[], schemas: SchemaIds, whole: boolean): void {
+  fields.count(slots.length);
+  for (const { row, reference } of slots) {
+    const { members } = row;
+    fields.text(schemas.idOf(row.schema));
+    if (reference === undefined) {
+      fields.count(NO_REFERENCE);
+      fields.text(members);
+    } else {
+      const { stepId, slot, prefixLength, suffixLength } = reference;
+      for (const count of [stepId, slot, prefixLength, suffixLength, members.length]) {
+        fields.count(count);
+      }
+      fields.text(whole ? members : members.slice(prefixLength, Math.max(0, members.length - suffixLength)));
+    }
+  }
+}
+
+/** `homeOf` gives the text of the row that a reference points to. */
+export function readSlots(fields: FieldReader, schemas: SchemaIds, homeOf: (reference: Reference) => string): Slot[] {
+  const slots: Slot[] = [];
+  for (let left = fields.count(); left > 0; left--) {
+    const schema = schemas.schemaOf(fields.text());
+    const reference = readReference(fields);
+    const length = reference === undefined ? 0 : fields.count();
+    let members = fields.text();
+    if (reference !== undefined && members.length < length) {
+      const home = homeOf(reference);
+      const missingLength = length - reference.prefixLength - members.length;
+      members = home.slice(0, reference.prefixLength) + members + home.slice(home.length - missingLength);
+    }
+    slots.push({ row: new StoredRow(members, schema), reference });
+  }
+  return slots;
+}
+
+function readReference(fields: FieldReader): Reference | undefined {
+  const stepId = fields.count();
+  if (stepId === NO_REFERENCE) {
+    return undefined;
+  }
+  return { stepId, slot: fields.count(), prefixLength: fields.count(), suffixLength: fields.count() };
+}

@@ -1,0 +1,120 @@
+import { ByteWriter } from "../../values/byte-writer.js";
+import { sortableInteger } from "../../values/sortable.js";
+import { STEP_PREFIX } from "./keys.js";
+import type { Overlay } from "./overlay.js";
+
+const STEPS_PER_BLOCK = 8;
+/** With rows of this length a block takes no more steps, so that reading or changing one never costs much more than itself. */
+const FULL_BLOCK_LENGTH = 8192;
+const SEPARATOR = "\x1d";
+
+/**
+ * Stores steps under ids that rise with time, several to a state entry. Rising keys are the ones that LevelDB need not
+ * compact again and again, and fewer entries are fewer changelog messages.
+ */
+export class StepBlocks {
+  /** Steps whose blocks are in the state are changed there. Those from this id on wait in `fresh`. */
+  private firstFreshId: number;
+  private readonly fresh = new ByteWriter();
+  /** Where each fresh step's latest form starts and ends, by its distance from the first. */
+  private starts: number[] = [];
+  private ends: number[] = [];
+  private newestBlockLength: number = FULL_BLOCK_LENGTH;
+  /** The last flush's blocks, which the state has views of until they are committed. */
+  private readonly flushed = new ByteWriter();
+
+  constructor(
+    private readonly state: Overlay,
+    private readonly counter: { lastStepId: number },
+  ) {
+    this.firstFreshId = nextBlockStart(counter.lastStepId);
+  }
+
+  get unflushedBytes(): number {
+    return this.fresh.length;
+  }
+
+  newId(rowsLength: number): number {
+    const { counter } = this;
+    const isFull = this.newestBlockLength >= FULL_BLOCK_LENGTH;
+    counter.lastStepId = isFull ? nextBlockStart(counter.lastStepId) : counter.lastStepId + 1;
+    const startsBlock = counter.lastStepId % STEPS_PER_BLOCK === 0;
+    this.newestBlockLength = (startsBlock ? 0 : this.newestBlockLength) + rowsLength;
+    while (this.starts.length <= counter.lastStepId - this.firstFreshId) {
+      this.starts.push(0);
+      this.ends.push(0);
+    }
+    return counter.lastStepId;
+  }
+
+  get(id: number): string | undefined {
+    const index = id - this.firstFreshId;
+    if (index < 0) {
+      return this.storedTexts(id)[id % STEPS_PER_BLOCK] || undefined;
+    }
+    return this.fresh.bytes.toString(undefined, this.starts[index] ?? 0, this.ends[index] ?? 0) || undefined;
+  }
+
+  async readAhead(ids: readonly number[]): Promise<void> {
+    await this.state.readAhead(ids.map(keyOf));
+  }
+
+  /** The step is what the writer holds from `start` on. If that is nothing, it is removed. */
+  set(id: number, { bytes, length }: ByteWriter, start: number): void {
+    const index = id - this.firstFreshId;
+    if (index >= 0) {
+      this.starts[index] = this.fresh.length;
+      this.fresh.copy(bytes, start, length);
+      this.ends[index] = this.fresh.length;
+      return;
+    }
+    const texts = this.storedTexts(id);
+    texts[id % STEPS_PER_BLOCK] = bytes.toString(undefined, start, length);
+    if (texts.some((text) => text !== "")) {
+      this.state.put(keyOf(id), texts.join(SEPARATOR));
+    } else {
+      this.state.delete(keyOf(id));
+    }
+  }
+
+  /** Must come before each commit, and after the commit before has reached the store. */
+  flush(): void {
+    const { flushed, starts } = this;
+    flushed.reset();
+    flushed.reserve(this.fresh.length + starts.length);
+    for (let first = 0; first < starts.length; first += STEPS_PER_BLOCK) {
+      this.flushBlock(first, Math.min(starts.length, first + STEPS_PER_BLOCK));
+    }
+    this.fresh.reset();
+    this.starts = [];
+    this.ends = [];
+    this.firstFreshId = nextBlockStart(this.counter.lastStepId);
+    this.newestBlockLength = FULL_BLOCK_LENGTH;
+  }
+
+  private flushBlock(first: number, end: number): void {
+    const { flushed } = this;
+    const blockStart = flushed.length;
+    for (let index = first; index < end; index++) {
+      flushed.copy(this.fresh.bytes, this.starts[index] ?? 0, this.ends[index] ?? 0);
+      flushed.utf8(SEPARATOR);
+    }
+    const hasSteps = flushed.length - blockStart > end - first;
+    if (hasSteps) {
+      this.state.put(keyOf(this.firstFreshId + first), flushed.view(blockStart));
+    }
+  }
+
+  private storedTexts(id: number): string[] {
+    return this.state.get(keyOf(id))?.split(SEPARATOR) ?? [];
+  }
+}
+
+function nextBlockStart(id: number): number {
+  return (Math.floor(id / STEPS_PER_BLOCK) + 1) * STEPS_PER_BLOCK;
+}
+
+/** The key of the block that holds the step. */
+function keyOf(id: number): string {
+  return STEP_PREFIX + sortableInteger(Math.floor(id / STEPS_PER_BLOCK));
+}

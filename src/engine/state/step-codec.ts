@@ -1,0 +1,252 @@
+import { type Entry, type EntryKind, orderOf, type Placing } from "../../history/entry.js";
+import { logPosition } from "../../history/redelivery.js";
+import type { SilverSummary, Step, ValidRecord, Version } from "../../history/timeline.js";
+import { type Finding, NO_FINDINGS } from "../../values/finding.js";
+import { EMPTY_ROW, type StoredRow } from "../../values/stored-row.js";
+import { FieldReader, FieldWriter, present } from "./fields.js";
+import { decodeOrigin, encodeOrigin } from "./origin-codec.js";
+import { indexOfRow, type Slot } from "./row-slots.js";
+
+const NEW_ENTRY = 0;
+const NO_ROW = 0;
+const KINDS: readonly EntryKind[] = ["upsert", "delete", "truncate", "absence", "vacant"];
+const PLACINGS: readonly Placing[] = ["own", "arrival", "follows"];
+const NO_COLUMNS: readonly string[] = [];
+const MARKER_SLOTS: readonly Slot[] = [{ row: EMPTY_ROW, reference: undefined }];
+
+/** The step's rows are stored beside it, in the slots. */
+export function writeStep(fields: FieldWriter, step: Step, slots: readonly Slot[]): void {
+  new StepWriter(fields, slots).write(step);
+}
+
+export function readStep(fields: FieldReader, slots: readonly Slot[]): Step {
+  return new StepReader(fields, slots).read();
+}
+
+/** Calls `visit` with every row that `writeStep` needs a slot for. */
+export function forEachRow({ entry, summary }: Step, visit: (row: StoredRow) => void): void {
+  const visitOther = (row: StoredRow | undefined): void => {
+    if (row !== undefined && row !== entry.row) {
+      visit(row);
+    }
+  };
+  visit(entry.row);
+  visitOther(summary.latest?.entry.row);
+  for (const { open, sent, filled } of summary.silver) {
+    visitOther(open?.entry.row);
+    visitOther(open?.row);
+    visitOther(sent?.row);
+    visitOther(filled);
+  }
+}
+
+export function encodeMarker(marker: Entry): string {
+  const fields = new FieldWriter();
+  new StepWriter(fields, MARKER_SLOTS).entry(marker);
+  return fields.toString();
+}
+
+export function decodeMarker(text: string): Entry {
+  return new StepReader(new FieldReader(text), MARKER_SLOTS).entry();
+}
+
+class StepWriter {
+  private readonly entries: Entry[] = [];
+
+  constructor(
+    private readonly fields: FieldWriter,
+    private readonly slots: readonly Slot[],
+  ) {}
+
+  write({ entry, summary, isValid, isFatalDuplicate, failures }: Step): void {
+    this.entry(entry);
+    this.flags(isValid, isFatalDuplicate, summary.latest !== undefined);
+    this.list(failures);
+    this.fields.textUnless(summary.highestPosition, logPosition(entry.origin));
+    if (summary.latest !== undefined) {
+      this.validRecord(summary.latest);
+    }
+    for (const table of summary.silver) {
+      this.silver(table, entry);
+    }
+  }
+
+  entry(entry: Entry): void {
+    const { fields } = this;
+    const known = this.entries.indexOf(entry);
+    fields.count(known < 0 ? NEW_ENTRY : known + 1);
+    if (known >= 0) {
+      return;
+    }
+    this.entries.push(entry);
+    const { origin } = entry;
+    fields.text(encodeOrigin(origin));
+    fields.count(KINDS.indexOf(entry.kind));
+    fields.count(PLACINGS.indexOf(entry.placing));
+    fields.textUnless(entry.place, origin.arrival);
+    fields.textUnless(entry.order.slice(entry.place.length + 1), origin.arrival);
+    this.row(entry.row);
+    fields.text(entry.content);
+    fields.textUnless(entry.time, origin.committedAt ?? "");
+    fields.text(entry.createdAt ?? "");
+    fields.text(entry.stamp ?? "");
+    this.list(entry.findings);
+    this.flags(entry.conflicted, false, false);
+    fields.count(entry.revision);
+    fields.count(entry.validatedAtMs);
+    fields.text(entry.runId);
+  }
+
+  private validRecord(record: ValidRecord): void {
+    this.entry(record.entry);
+    this.fields.textUnless(record.modifiedAt, record.entry.time);
+    this.flags(record.atFirstPlace, record.inserted, false);
+    this.list(record.rejections);
+  }
+
+  private silver({ open, boundary, content, placeTaken, sent, filled }: SilverSummary, entry: Entry): void {
+    this.flags(open !== undefined, placeTaken, false);
+    if (open !== undefined) {
+      this.version(open);
+    }
+    this.fields.textUnless(boundary, open?.from ?? entry.time);
+    this.fields.textUnless(content, entry.content);
+    this.row(sent?.row);
+    this.row(filled);
+    this.list(sent?.unknown ?? NO_COLUMNS);
+  }
+
+  private version(version: Version): void {
+    const { fields } = this;
+    const { entry } = version;
+    this.entry(entry);
+    fields.textUnless(version.place, entry.place);
+    fields.textUnless(version.from, entry.time);
+    fields.textUnless(version.tracked, entry.content);
+    fields.textUnless(version.modifiedAt, entry.time);
+    this.row(version.row);
+    fields.text(version.lastSeenAtMs === entry.origin.receivedAtMs ? "" : String(version.lastSeenAtMs));
+    this.list(version.findings);
+    this.flags(version.isFirst, version.inserted, version.raised);
+  }
+
+  private row(row: StoredRow | undefined): void {
+    this.fields.count(row === undefined ? NO_ROW : indexOfRow(this.slots, row) + 1);
+  }
+
+  private list(items: readonly (Finding | string)[]): void {
+    this.fields.text(items.length === 0 ? "" : JSON.stringify(items));
+  }
+
+  private flags(first: boolean, second: boolean, third: boolean): void {
+    this.fields.count((first ? 1 : 0) | (second ? 2 : 0) | (third ? 4 : 0));
+  }
+}
+
+class StepReader {
+  private readonly entries: Entry[] = [];
+
+  constructor(
+    private readonly fields: FieldReader,
+    private readonly slots: readonly Slot[],
+  ) {}
+
+  read(): Step {
+    const { fields } = this;
+    const entry = this.entry();
+    const flags = fields.count();
+    const failures = this.list(NO_FINDINGS);
+    const highestPosition = fields.textOr(logPosition(entry.origin));
+    const latest = flags & 4 ? this.validRecord() : undefined;
+    const silver: SilverSummary[] = [];
+    while (!fields.isAtEnd) {
+      silver.push(this.silver(entry));
+    }
+    const summary = { latest, highestPosition, silver };
+    return { entry, summary, isValid: (flags & 1) !== 0, failures, isFatalDuplicate: (flags & 2) !== 0 };
+  }
+
+  entry(): Entry {
+    const { fields } = this;
+    const reference = fields.count();
+    if (reference !== NEW_ENTRY) {
+      return present(this.entries[reference - 1]);
+    }
+    const origin = decodeOrigin(fields.text());
+    const kind = present(KINDS[fields.count()]);
+    const placing = present(PLACINGS[fields.count()]);
+    const place = fields.textOr(origin.arrival);
+    const entry: Entry = {
+      kind,
+      origin,
+      placing,
+      place,
+      order: orderOf(place, fields.textOr(origin.arrival)),
+      row: present(this.row()),
+      content: fields.text(),
+      time: fields.textOr(origin.committedAt ?? ""),
+      createdAt: fields.text() || undefined,
+      stamp: fields.text() || undefined,
+      findings: this.list(NO_FINDINGS),
+      conflicted: fields.count() !== 0,
+      revision: fields.count(),
+      validatedAtMs: fields.count(),
+      runId: fields.text(),
+    };
+    this.entries.push(entry);
+    return entry;
+  }
+
+  private validRecord(): ValidRecord {
+    const entry = this.entry();
+    const modifiedAt = this.fields.textOr(entry.time);
+    const flags = this.fields.count();
+    return {
+      entry,
+      modifiedAt,
+      atFirstPlace: (flags & 1) !== 0,
+      inserted: (flags & 2) !== 0,
+      rejections: this.list(NO_FINDINGS),
+    };
+  }
+
+  private silver(entry: Entry): SilverSummary {
+    const flags = this.fields.count();
+    const open = flags & 1 ? this.version() : undefined;
+    const boundary = this.fields.textOr(open?.from ?? entry.time);
+    const content = this.fields.textOr(entry.content);
+    const sentRow = this.row();
+    const filled = this.row();
+    const unknown = this.list(NO_COLUMNS);
+    const sent = sentRow && { row: sentRow, unknown };
+    return { open, boundary, content, placeTaken: (flags & 2) !== 0, sent, filled };
+  }
+
+  private version(): Version {
+    const { fields } = this;
+    const entry = this.entry();
+    const place = fields.textOr(entry.place);
+    const from = fields.textOr(entry.time);
+    const tracked = fields.textOr(entry.content);
+    const modifiedAt = fields.textOr(entry.time);
+    const row = present(this.row());
+    const lastSeen = fields.text();
+    const lastSeenAtMs = lastSeen === "" ? entry.origin.receivedAtMs : Number(lastSeen);
+    const findings = this.list(NO_FINDINGS);
+    const flags = fields.count();
+    const isFirst = (flags & 1) !== 0;
+    const inserted = (flags & 2) !== 0;
+    const raised = (flags & 4) !== 0;
+    return { place, from, tracked, entry, modifiedAt, row, findings, isFirst, inserted, raised, lastSeenAtMs };
+  }
+
+  private row(): StoredRow | undefined {
+    const number = this.fields.count();
+    return number === NO_ROW ? undefined : present(this.slots[number - 1]).row;
+  }
+
+  private list<Item>(empty: readonly Item[]): readonly Item[] {
+    const text = this.fields.text();
+    return text === "" ? empty : JSON.parse(text);
+  }
+}

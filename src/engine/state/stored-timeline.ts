@@ -1,0 +1,256 @@
+import { CorruptedError } from "../../errors.js";
+import { isRecord } from "../../history/entry.js";
+import { NO_ARRIVALS } from "../../history/placement.js";
+import { identityOf } from "../../history/redelivery.js";
+import { fatalNote } from "../../history/revise.js";
+import type { Arrivals, Split, Step, Timeline } from "../../history/timeline.js";
+import { xxh64 } from "../../values/hash.js";
+import { NOTE_PREFIX } from "./keys.js";
+import { addSlots, type Node, type Nodes, slotFor } from "./nodes.js";
+
+const MAX_HEIGHT = 12;
+
+interface Search {
+  readonly before: Node | undefined;
+  /** At each level that was searched, the earliest node past the split. Above those it is the last node. */
+  readonly path: readonly Node[];
+}
+
+/**
+ * One key's timeline in a task's state, open for one change. It is a skip list whose links all point backwards, so
+ * appending touches no earlier node and everything is found by point reads. The last node has links at every level.
+ */
+export class StoredTimeline implements Timeline {
+  arrivals: Arrivals;
+  private tail: Node | undefined;
+  private horizonId: number;
+  private nodesById: Map<number, Node> | undefined;
+  private nodesByOrder: Map<string, Node> | undefined;
+  private changed: Node[] = [];
+  private isHeadChanged = false;
+
+  constructor(
+    private readonly nodes: Nodes,
+    private readonly key: string,
+  ) {
+    const head = nodes.readHead(key);
+    this.tail = head?.last;
+    this.arrivals = head?.arrivals ?? NO_ARRIVALS;
+    this.horizonId = head?.horizonId ?? 0;
+  }
+
+  get last(): Step | undefined {
+    return this.tail?.step;
+  }
+
+  get horizon(): Step | undefined {
+    return this.load(this.horizonId)?.step;
+  }
+
+  previous(step: Step): Step | undefined {
+    const node = this.nodeAt(step.entry.order);
+    return node && this.follow(node, 0)?.step;
+  }
+
+  split(isBefore: (step: Step) => boolean): Split {
+    const { tail } = this;
+    if (tail === undefined || isBefore(tail.step)) {
+      return { before: tail?.step, after: undefined };
+    }
+    const { before, path } = this.search(tail, isBefore);
+    return { before: before?.step, after: path[0]?.step };
+  }
+
+  put(step: Step): void {
+    const { tail } = this;
+    const { order } = step.entry;
+    this.isHeadChanged = true;
+    if (tail === undefined) {
+      this.nodes.census.keys++;
+      this.tail = this.nodes.create(step, [], undefined);
+      this.changed.push(this.tail);
+    } else if (order > tail.step.entry.order) {
+      this.append(tail, step);
+    } else {
+      const { before, path } = this.search(tail, (other) => other.entry.order < order);
+      const after = path[0] ?? tail;
+      if (after.step.entry.order === order) {
+        after.step = step;
+        addSlots(after.slots, step, before);
+        this.changed.push(after);
+      } else {
+        this.insert(step, before, (level) => path[level] ?? tail);
+      }
+    }
+  }
+
+  note(name: string, order: string): void {
+    if (this.recall(name) !== order) {
+      this.nodes.state.put(this.noteKey(name), order);
+    }
+  }
+
+  recall(name: string): string | undefined {
+    return this.nodes.state.get(this.noteKey(name));
+  }
+
+  /** Writes what has changed into the task's state. */
+  save(): void {
+    const { tail, changed, arrivals, horizonId } = this;
+    for (const node of changed.length > 1 ? new Set(changed) : changed) {
+      if (node !== tail) {
+        this.nodes.write(node);
+      }
+    }
+    if (this.isHeadChanged && tail !== undefined) {
+      this.nodes.writeHead(this.key, { last: tail, arrivals, horizonId }, changed.includes(tail));
+    }
+    this.changed = [];
+    this.isHeadChanged = false;
+  }
+
+  /** Drops the steps before this one. */
+  pruneBefore(horizon: Step): void {
+    const all = this.allNodes();
+    const keptFrom = all.findIndex((node) => node.step.entry.order === horizon.entry.order);
+    if (keptFrom <= 0) {
+      return;
+    }
+    const dropped = new Set(all.slice(0, keptFrom).map((node) => node.id));
+    const kept = all.slice(keptFrom);
+    kept.forEach((node, index) => {
+      const losesRow = node.slots.some(({ reference }) => reference !== undefined && dropped.has(reference.stepId));
+      if (losesRow || node.links.some((id) => dropped.has(id))) {
+        node.links = node.links.map((id) => (dropped.has(id) ? 0 : id));
+        node.slots = node.slots.map((slot) =>
+          dropped.has(slot.reference?.stepId ?? 0) ? slotFor(slot.row, node.step, kept[index - 1]) : slot,
+        );
+        this.changed.push(node);
+      }
+    });
+    this.remove(all.slice(0, keptFrom));
+    this.horizonId = kept[0]?.id ?? 0;
+    this.isHeadChanged = true;
+  }
+
+  /** Removes the key from the state. The timeline must not be used afterwards. */
+  erase(): void {
+    if (this.tail !== undefined) {
+      this.remove(this.allNodes());
+      this.nodes.deleteHead(this.key);
+      this.nodes.census.keys--;
+    }
+  }
+
+  private append(tail: Node, step: Step): void {
+    const height = heightOf(tail.id);
+    const links = [...tail.links];
+    for (let level = 0; level < height; level++) {
+      links[level] = tail.id;
+    }
+    // The store may not have its latest form yet.
+    if (this.changed.length > 0 || this.nodesById !== undefined) {
+      this.remember(tail);
+    }
+    this.tail = this.nodes.create(step, links, tail);
+    this.changed.push(this.tail);
+  }
+
+  private insert(step: Step, before: Node | undefined, successorAt: (level: number) => Node): void {
+    const node = this.nodes.create(step, [], before);
+    for (let level = 0; level < heightOf(node.id); level++) {
+      const successor = successorAt(level);
+      node.links[level] = successor.links[level] ?? 0;
+      successor.links[level] = node.id;
+      this.changed.push(successor);
+    }
+    this.remember(node);
+    this.changed.push(node);
+  }
+
+  /** The last node must lie past the split. Climbs only as high as needed, so a split near the end is found quickly. */
+  private search(tail: Node, isBefore: (step: Step) => boolean): Search {
+    const isPast = (node: Node | undefined): node is Node => node !== undefined && !isBefore(node.step);
+    let topLevel = 0;
+    while (isPast(this.follow(tail, topLevel))) {
+      topLevel++;
+    }
+    const path: Node[] = new Array(topLevel + 1);
+    let node = tail;
+    for (let level = topLevel; level >= 0; level--) {
+      for (let earlier = this.follow(node, level); isPast(earlier); earlier = this.follow(node, level)) {
+        node = earlier;
+      }
+      path[level] = node;
+    }
+    return { before: this.follow(node, 0), path };
+  }
+
+  private nodeAt(order: string): Node | undefined {
+    const { tail } = this;
+    if (tail === undefined || tail.step.entry.order === order) {
+      return tail;
+    }
+    return this.nodesByOrder?.get(order) ?? this.search(tail, (step) => step.entry.order < order).path[0];
+  }
+
+  /** A damaged link could otherwise lead in a circle for ever. */
+  private follow(node: Node, level: number): Node | undefined {
+    const earlier = this.load(node.links[level]);
+    if (earlier !== undefined && earlier.step.entry.order >= node.step.entry.order) {
+      throw new CorruptedError("A key's stored steps are out of order.");
+    }
+    return earlier;
+  }
+
+  private load(id: number | undefined): Node | undefined {
+    if (id === undefined || id === 0) {
+      return undefined;
+    }
+    if (id === this.tail?.id) {
+      return this.tail;
+    }
+    return this.nodesById?.get(id) ?? this.remember(this.nodes.read(id));
+  }
+
+  private remember(node: Node): Node {
+    this.nodesById ??= new Map();
+    this.nodesByOrder ??= new Map();
+    this.nodesById.set(node.id, node);
+    this.nodesByOrder.set(node.step.entry.order, node);
+    return node;
+  }
+
+  private allNodes(): Node[] {
+    const all: Node[] = [];
+    for (let node = this.tail; node !== undefined; node = this.follow(node, 0)) {
+      all.push(node);
+    }
+    return all.reverse();
+  }
+
+  private remove(nodes: readonly Node[]): void {
+    for (const { id, step } of nodes) {
+      const { entry } = step;
+      const hasPosition = entry.origin.position !== undefined && isRecord(entry);
+      for (const name of hasPosition ? [fatalNote(entry.content), identityOf(entry)] : [fatalNote(entry.content)]) {
+        if (this.recall(name) === entry.order) {
+          this.nodes.state.delete(this.noteKey(name));
+        }
+      }
+      this.nodes.delete(id);
+    }
+    this.nodes.census.steps -= nodes.length;
+  }
+
+  private noteKey(name: string): string {
+    return NOTE_PREFIX + xxh64(`${this.key} ${name}`);
+  }
+}
+
+/** One node in four reaches the next level. The id is scrambled, as a key's ids may all be multiples of something. */
+function heightOf(id: number): number {
+  let mixed = Math.imul(id ^ (id >>> 16), 0x45d9f3b);
+  mixed = Math.imul(mixed ^ (mixed >>> 16), 0x45d9f3b);
+  return Math.min(MAX_HEIGHT, 1 + (Math.clz32(mixed) >>> 1));
+}

@@ -1,0 +1,91 @@
+import { UsageError } from "../../errors.js";
+import { RECORD_ID_KEY, VERSION_ID_KEY } from "../../flow/headers.js";
+import { Decimal } from "../../values/decimal.js";
+import { Instant } from "../../values/instant.js";
+import { type Cell, cellText, splitCells } from "./cells.js";
+
+export type BusinessKey = ReadonlyMap<string, Cell>;
+
+const PUBLISHED_TIMESTAMP = /^"\d{4}-\d\d-\d\dT[\d:]{8}\.\d{6,9}Z"$/;
+
+export function businessKeyOf(messageKey: string): BusinessKey {
+  const cells = splitCells(messageKey);
+  cells.delete(RECORD_ID_KEY);
+  cells.delete(VERSION_ID_KEY);
+  return cells;
+}
+
+/**
+ * Reads a key as people type it: `42`, `42,NO` in the order of the key's columns, `id=42,region=NO`, or a JSON object.
+ * Named columns may be only some of the key's. Only JSON tells the number 1 from the text "1".
+ */
+export function keyFilter(text: string, columns: readonly string[] | undefined): (key: BusinessKey) => boolean {
+  const json = jsonObject(text);
+  if (json !== undefined) {
+    return (key) => {
+      requireColumns([...json.keys()], key);
+      return [...json].every(
+        ([name, wanted]) => sameKind(key.get(name), wanted) && matches(key.get(name), cellText(wanted)),
+      );
+    };
+  }
+  let wanted: [string, string][] | undefined;
+  return (key) => {
+    if (key.size === 0) {
+      return false;
+    }
+    // Where the envelope names the key, its columns are only known once a message shows them.
+    wanted ??= assign(text, columns ?? [...key.keys()]);
+    return wanted.every(([name, value]) => matches(key.get(name), value));
+  };
+}
+
+function jsonObject(text: string): Map<string, Cell> | undefined {
+  if (!text.startsWith("{")) {
+    return undefined;
+  }
+  try {
+    JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+  return splitCells(text);
+}
+
+function requireColumns(names: readonly string[], key: BusinessKey): void {
+  const unknown = names.find((name) => !key.has(name));
+  if (unknown !== undefined && key.size > 0) {
+    throw new UsageError(`"${unknown}" is not a key column. The key is: ${[...key.keys()].join(", ")}.`);
+  }
+}
+
+function assign(text: string, columns: readonly string[]): [string, string][] {
+  const parts = columns.length === 1 ? [text] : text.split(",");
+  const named = parts.flatMap((part): [string, string][] => {
+    const name = columns.find((column) => part.startsWith(`${column}=`));
+    return name === undefined ? [] : [[name, part.slice(name.length + 1)]];
+  });
+  if (named.length === parts.length) {
+    return named;
+  }
+  if (named.length > 0 || parts.length !== columns.length) {
+    const example = columns.map((name) => `${name}=VALUE`).join(",");
+    throw new UsageError(`The key has ${columns.length} columns. Give it as ${example}, or as a JSON object.`);
+  }
+  return columns.map((name, index) => [name, parts[index] ?? ""]);
+}
+
+function sameKind(cell: Cell | undefined, wanted: Cell): boolean {
+  return cell?.startsWith('"') === wanted.startsWith('"');
+}
+
+function matches(cell: Cell | undefined, wanted: string): boolean {
+  if (cell === undefined || cellText(cell) === wanted) {
+    return cell !== undefined;
+  }
+  if (PUBLISHED_TIMESTAMP.test(cell)) {
+    return Instant.parse(wanted)?.toString() === cellText(cell);
+  }
+  const number = /^[-+]?[\d.]{1,100}$/.test(wanted) ? Decimal.parse(wanted) : undefined;
+  return number !== undefined && Decimal.parse(cell)?.compare(number) === 0;
+}

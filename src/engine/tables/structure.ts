@@ -1,0 +1,51 @@
+import type { ColumnCatalog } from "../../flow/columns/catalog.js";
+import { tableColumns } from "../../flow/columns/layout.js";
+import type { Topology } from "../../flow/topology/plan.js";
+import type { Log } from "../../log/log.js";
+import type { Field } from "../../values/schema.js";
+import { describeTable } from "../control/describe.js";
+import type { Table } from "./resolve.js";
+
+/** What is known of a deployed table's columns before its rows are read. */
+export interface Structure {
+  readonly catalog: ColumnCatalog;
+  /** The columns whose type is known. */
+  readonly fields: readonly Field[];
+  /** All columns in their order, given those that the rows showed. */
+  columns(seen: Iterable<string>): string[];
+}
+
+export async function structureOf(log: Log, topology: Topology, table: Table): Promise<Structure> {
+  const description = await describeTable(log, topology, table.flow, table.layer);
+  const { catalog = table.flow.columns, hiddenColumns = [], fields: sourceFields = [] } = description ?? {};
+  const system = tableColumns(catalog, table.kind, table.silver?.strategy);
+  const systemNames = system.map(({ name }) => name);
+  const excepted = new Set(table.silver?.except?.map((name) => name.toLowerCase()));
+  const inherited = passesColumnsThrough(table)
+    ? sourceFields.filter(({ name }) => !excepted.has(name.toLowerCase()))
+    : [];
+  return {
+    catalog,
+    fields: [...sourceFields.filter(({ name }) => keepsType(table, name) && !systemNames.includes(name)), ...system],
+    columns(seen: Iterable<string>): string[] {
+      const found = [...inherited.map(({ name }) => name), ...seen];
+      const business = found.filter((name) => !systemNames.includes(name) && !hiddenColumns.includes(name));
+      return [...new Set([...business, ...systemNames])];
+    },
+  };
+}
+
+/** True if the table has each of the source's columns, even where no row shows it. */
+export function passesColumnsThrough({ silver, kind }: Table): boolean {
+  if (silver === undefined) {
+    return kind === "bronze";
+  }
+  const isProjected = silver.select !== undefined || silver.transform !== undefined;
+  return !isProjected && silver.auto_expand && silver.strategy !== "drop_create";
+}
+
+/** A computed column may have a source column's name and another type. */
+function keepsType({ silver }: Table, name: string): boolean {
+  const isSelected = silver?.select?.some((item) => ["*", name, `\`${name}\``].includes(item.trim())) ?? true;
+  return isSelected && silver?.transform === undefined;
+}

@@ -1,0 +1,104 @@
+import { EVENT_HEADER, type EventName, FLAGS_HEADER, ORIGIN_HEADER, SCHEMA_HEADER } from "../../flow/headers.js";
+import type { OutputCodec } from "../../formats/output/codec.js";
+import { type EncodedHeaders, encodeHeaders, Outbox } from "../../log/batches/outbox.js";
+import type { Field, Schema } from "../../values/schema.js";
+import type { Schemas } from "../control/schemas.js";
+import { type FlowCounts, noCounts } from "../counts.js";
+
+/** One message to a table's topic. Key and value are JSON text. */
+export interface TableMessage {
+  readonly event: EventName;
+  readonly flags: string;
+  readonly key: string;
+  readonly value: string | null;
+  readonly schema: Schema;
+  readonly origin: string | undefined;
+}
+
+export interface OutputTopic {
+  readonly topic: string;
+  /** Undefined for plain JSON. */
+  readonly codec: OutputCodec | undefined;
+  readonly systemFields: Field[];
+}
+
+/** All but the origin are the same for many messages, and are encoded once. */
+export class HeaderCache {
+  private readonly bySchema = new WeakMap<Schema, Map<EventName, Map<string, EncodedHeaders>>>();
+
+  constructor(private readonly schemas: Schemas) {}
+
+  of({ event, flags, schema }: TableMessage): EncodedHeaders {
+    return this.bySchema.get(schema)?.get(event)?.get(flags) ?? this.add(event, flags, schema);
+  }
+
+  private add(event: EventName, flags: string, schema: Schema): EncodedHeaders {
+    const all = { [EVENT_HEADER]: event, [FLAGS_HEADER]: flags, [SCHEMA_HEADER]: this.schemas.idOf(schema) };
+    const headers = encodeHeaders(Object.fromEntries(Object.entries(all).filter(([, value]) => value !== "")));
+    const byEvent = this.bySchema.get(schema) ?? new Map<EventName, Map<string, EncodedHeaders>>();
+    const byFlags = byEvent.get(event) ?? new Map<string, EncodedHeaders>();
+    this.bySchema.set(schema, byEvent.set(event, byFlags.set(flags, headers)));
+    return headers;
+  }
+}
+
+/** The messages and counts of one commit. */
+export class Batch {
+  readonly counts: FlowCounts;
+  /** True if the checkpoint has moved, which needs a commit even without a message. */
+  hasMoved = false;
+  /** The reason for the last message that went to quarantine. */
+  lastFault: string | undefined;
+  /** A codec may have to wait for its registry, so its messages are encoded together, before the commit. */
+  private readonly unencoded = new Map<OutputTopic, TableMessage[]>();
+  private unencodedBytes = 0;
+  private started: Outbox | undefined;
+
+  constructor(
+    flow: string,
+    private readonly partition: number,
+    private readonly headers: HeaderCache,
+  ) {
+    this.counts = noCounts(flow);
+  }
+
+  /** Made on first use, as its messages take their timestamp from it and a task may have been idle for days. */
+  get outbox(): Outbox {
+    this.started ??= new Outbox(Date.now());
+    return this.started;
+  }
+
+  get byteLength(): number {
+    return (this.started?.byteLength ?? 0) + this.unencodedBytes;
+  }
+
+  validatedAtMs(): number {
+    return this.outbox.timestampMs;
+  }
+
+  write(output: OutputTopic, message: TableMessage): void {
+    if (output.codec === undefined) {
+      this.add(output, message, message.key, message.value);
+      return;
+    }
+    const waiting = this.unencoded.get(output) ?? [];
+    this.unencoded.set(output, waiting);
+    waiting.push(message);
+    this.unencodedBytes += message.key.length + (message.value?.length ?? 0);
+  }
+
+  async encode(): Promise<void> {
+    for (const [output, messages] of this.unencoded) {
+      const encoded = (await output.codec?.encode(output.topic, messages, output.systemFields)) ?? [];
+      encoded.forEach(({ key, value }, index) => {
+        this.add(output, messages[index] as TableMessage, key, value);
+      });
+    }
+    this.unencoded.clear();
+  }
+
+  private add(output: OutputTopic, message: TableMessage, key: string | Buffer, value: string | Buffer | null): void {
+    const origin = message.origin === undefined ? undefined : { name: ORIGIN_HEADER, value: message.origin };
+    this.outbox.to(output.topic, this.partition).add(key, value, this.headers.of(message), origin);
+  }
+}

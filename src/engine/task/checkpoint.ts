@@ -1,0 +1,120 @@
+import type { Load } from "../../history/entry.js";
+import type { Log } from "../../log/log.js";
+import type { Manifest } from "../control/manifest.js";
+import { CHECKPOINT_KEY } from "../state/keys.js";
+import type { Census } from "../state/nodes.js";
+
+export interface SourcePosition {
+  /** The next to read. */
+  offset: number;
+  highestTimestampMs: number;
+  /** The last message that was read, by which the topic is known again. */
+  lastRead?: { readonly offset: number; readonly timestampMs: number } | undefined;
+  /** Counts the times that the topic was made anew. It keeps the ids of old and new records apart. */
+  epoch?: number | undefined;
+  /** Under `once`: where the partition ended when it was first read. */
+  endOffset?: number | undefined;
+}
+
+/** A pass over many keys. It runs in chunks, and `cursor` is the last state key that it has done. */
+export type Sweep = { cursor?: string | undefined } & (
+  | { readonly kind: "marker"; readonly index: number }
+  | { readonly kind: "prune"; readonly cutOffMs: number }
+  | { readonly kind: "restate" }
+  /** Puts one load's rows in the place of another's. */
+  | { readonly kind: "swap"; readonly table: number; readonly shown: string; readonly next: string }
+);
+
+/** The file that is being loaded. */
+export interface FileCursor {
+  readonly source: number;
+  readonly path: string;
+  readonly number: number;
+  readonly sizeBytes: number;
+  readonly modifiedAtMs: number;
+  readonly digest: string;
+  readonly timeMs: number;
+  readonly arrival: string;
+  readonly load: Load | undefined;
+  line: number;
+  rows: number;
+  hasUnreadableKey: boolean;
+}
+
+/** Where a task stands. It is committed with everything that the task writes, and so it is the truth. */
+export interface Checkpoint {
+  /** By `source-partition`. */
+  readonly positions: Record<string, SourcePosition>;
+  inboxOffset: number;
+  readonly census: Census;
+  /** The rows that quarantine holds in this partition. */
+  quarantined: number;
+  revisions: number;
+  columnsVersion: number;
+  markers: number;
+  readonly sweeps: Sweep[];
+  /** By table: the place of the load that it shows. */
+  readonly shownLoads: Record<number, string>;
+  /** The latest time at which a record was received, which is the clock for pruning. */
+  streamTimeMs: number;
+  prunedAtMs: number;
+  lastFileNumber: number;
+  file: FileCursor | undefined;
+  /** True from a request to look for files until all that were there are loaded. */
+  isScanning: boolean;
+  /** By `source`, or `source-partition` for dumps of topics. */
+  readonly highestFileTimesMs: Record<string, number>;
+  /** Loads on topics that have begun and not ended, as `source id`. */
+  openLoads: string[];
+  /** By `source-partition`: the load that the partition is in, or null after a message that no load can own yet. */
+  readonly partitionLoads: Record<string, string | null>;
+}
+
+export function firstCheckpoint({ columnsVersion }: Manifest): Checkpoint {
+  return {
+    positions: {},
+    inboxOffset: 0,
+    census: { keys: 0, steps: 0, lastStepId: 0 },
+    quarantined: 0,
+    revisions: 0,
+    columnsVersion,
+    markers: 0,
+    sweeps: [],
+    shownLoads: {},
+    streamTimeMs: 0,
+    prunedAtMs: 0,
+    lastFileNumber: 0,
+    file: undefined,
+    isScanning: false,
+    highestFileTimesMs: {},
+    openLoads: [],
+    partitionLoads: {},
+  };
+}
+
+export function positionName(source: number, partition: number): string {
+  return `${source}-${partition}`;
+}
+
+const FETCH_BYTES = 1024 * 1024;
+
+/** A task's last committed checkpoint, read from outside the task. It is the last message of its changelog. */
+export async function readCheckpoint(log: Log, manifest: Manifest, partition: number): Promise<Checkpoint | undefined> {
+  const changelog = { topic: manifest.topics.changelog, partition };
+  const [{ start = 0, end = 0 } = {}] = await log.bounds([changelog]);
+  // Transaction markers and aborted messages may follow it, so look further and further back.
+  for (let until = end, distance = 2; until > start; distance *= 8) {
+    const from = Math.max(start, until - distance);
+    let found: string | undefined;
+    for (let offset = from; offset < until; ) {
+      const [fetched] = await log.fetch([{ ...changelog, offset }], { waitMs: 100, maxBytes: FETCH_BYTES });
+      found = fetched?.messages.findLast(({ key }) => String(key) === CHECKPOINT_KEY)?.value?.toString() ?? found;
+      offset = fetched?.nextOffset ?? until;
+    }
+    if (found !== undefined) {
+      return JSON.parse(found);
+    }
+    until = from;
+  }
+  return undefined;
+}

@@ -1,0 +1,54 @@
+import type { Coordinates } from "../../flow/records/delivery.js";
+import type { FlowSource } from "../../flow/topology/plan.js";
+import { MAX_INPUT_BYTES } from "../../limits.js";
+import type { RawInput } from "../../sources/source.js";
+import { encodeRaw } from "../inbox.js";
+
+const PREVIEW_BYTES = 300;
+
+/** The columns of a quarantine row for a message that gave no record. */
+export type RawColumns = {
+  readonly origin_topic: string | null;
+  readonly origin_partition: number | null;
+  readonly origin_offset: number | null;
+  readonly origin_file: string | null;
+  readonly origin_line: number | null;
+  /** The value's start, as text. */
+  readonly raw_preview: string | null;
+  /** False if the bytes are too many. The origin then says where they are. */
+  readonly raw_is_kept: boolean;
+  readonly raw_key: string | null;
+  readonly raw_value: string | null;
+  readonly raw_context: string | null;
+};
+
+export function rawColumns(at: Coordinates, source: FlowSource | undefined, raw: RawInput | undefined): RawColumns {
+  const [, partition, offset] = at.recordId.split("-");
+  const isFromTopic = at.fileName === undefined;
+  const isKept = raw !== undefined && (raw.key?.length ?? 0) + (raw.value?.length ?? 0) <= MAX_INPUT_BYTES;
+  const kept = isKept ? encodeRaw(raw) : undefined;
+  return {
+    origin_topic: source?.topic ?? null,
+    origin_partition: isFromTopic ? Number.parseInt(partition ?? "", 10) : null,
+    origin_offset: isFromTopic ? Number(offset) : null,
+    origin_file: at.fileName ?? null,
+    origin_line: isFromTopic ? null : (at.line ?? null),
+    raw_preview: raw?.value?.subarray(0, PREVIEW_BYTES).toString() ?? null,
+    raw_is_kept: isKept,
+    raw_key: kept?.key ?? null,
+    raw_value: kept?.value ?? null,
+    raw_context: kept?.context ?? null,
+  };
+}
+
+export function describeCoordinates({
+  recordId,
+  fileName,
+  line,
+}: Pick<Coordinates, "recordId" | "fileName" | "line">): string {
+  const [, partition, offset] = recordId.split("-");
+  if (fileName !== undefined) {
+    return `line ${line} of ${fileName}`;
+  }
+  return /^\d+$/.test(partition ?? "") ? `offset ${offset} of partition ${partition}` : `record ${recordId}`;
+}

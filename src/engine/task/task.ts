@@ -1,0 +1,154 @@
+import type { Revisions } from "../../flow/records/revisions.js";
+import { FileReader } from "../input/file-reader.js";
+import { TopicReader } from "../input/topic-reader.js";
+import { Nodes } from "../state/nodes.js";
+import type { Overlay } from "../state/overlay.js";
+import type { Change } from "../state/store.js";
+import { sleep } from "../waiting.js";
+import { Batch, HeaderCache } from "./batch.js";
+import type { Checkpoint } from "./checkpoint.js";
+import { type CommitTarget, commit } from "./commit.js";
+import { Intake } from "./intake.js";
+import { Processor } from "./processor.js";
+import { sweepChunk } from "./sweeper.js";
+import { type FlowContext, HaltError, isBatchFull, type Work } from "./work.js";
+
+const TRIM_INTERVAL_MS = 30_000;
+/** With a few reads, little is left to do when the commit is due. Many would bring it no nearer. */
+const READS_PER_INTERVAL = 4;
+
+/** One partition of one flow, from its take-over on. It computes the next batch while the last one commits. */
+export class Task implements Work {
+  readonly partition: number;
+  readonly nodes: Nodes;
+  batch: Batch;
+  private readonly headers: HeaderCache;
+  private readonly processor: Processor;
+  private readonly topics: TopicReader;
+  private readonly files: FileReader;
+  private committing: Promise<void> = Promise.resolve();
+  private intervalStartMs = 0;
+  /** When the batch's last read began, if that was one to keep up and not to catch up. */
+  private polledAtMs: number | undefined;
+  private trimmed = { offset: 0, atMs: 0 };
+  /** Aborts on a stop, and when a commit fails while the task waits for input. */
+  private readonly interruption = new AbortController();
+
+  constructor(
+    readonly context: FlowContext,
+    readonly state: Overlay,
+    readonly checkpoint: Checkpoint,
+    readonly revisions: Revisions,
+    private readonly target: CommitTarget,
+  ) {
+    this.partition = target.changelog.partition;
+    this.nodes = new Nodes(state, context.control.schemas, checkpoint.census, context.cache);
+    this.headers = new HeaderCache(context.control.schemas);
+    this.batch = new Batch(context.manifest.flow, this.partition, this.headers);
+    this.processor = new Processor(this);
+    const intake = new Intake(this, this.processor);
+    this.files = new FileReader(this, intake);
+    this.topics = new TopicReader(this, intake, this.processor, () => this.files.requestScan());
+  }
+
+  /** Returns after the signal aborts and the last batch is committed. After an error the task is spent. */
+  async run(stop: AbortSignal): Promise<void> {
+    const interrupt = (): void => this.interruption.abort();
+    stop.addEventListener("abort", interrupt);
+    try {
+      // The first commit records today's rules, and sets the group's offsets right if they were lost or reset.
+      await this.topics.findPartitions();
+      this.batch.hasMoved = true;
+      while (!stop.aborted && !this.interruption.signal.aborted) {
+        if (this.hasWork() && (isBatchFull(this) || this.untilCommitMs() === 0)) {
+          await this.startCommit();
+        }
+        await this.gather();
+        await this.processor.untilRead();
+        this.processor.catchUp();
+      }
+      await this.flush();
+      await this.trimInbox(this.checkpoint.inboxOffset);
+      this.topics.warnOfOpenLoads();
+    } catch (error) {
+      if (error instanceof HaltError) {
+        // The commit also shows whether this task is a zombie, whose view of the input may be long out of date.
+        this.batch.hasMoved = true;
+        await this.flush();
+      }
+      throw error;
+    } finally {
+      stop.removeEventListener("abort", interrupt);
+      interrupt();
+      await Promise.allSettled([this.committing, this.files.close()]);
+    }
+  }
+
+  async flush(): Promise<void> {
+    this.processor.catchUp();
+    if (this.hasWork()) {
+      await this.startCommit();
+    }
+    await this.committing;
+  }
+
+  private async gather(): Promise<void> {
+    const { signal } = this.interruption;
+    const isBusy = (await sweepChunk(this, this.processor)) || (await this.files.readChunk());
+    const { commit_interval_ms: intervalMs, partition_poll_ms: idleWaitMs } = this.context.topology.runtime;
+    this.polledAtMs = undefined;
+    if (isBusy || this.topics.isBehind) {
+      await this.topics.read(0, signal);
+    } else if (this.hasWork()) {
+      await sleep(Math.min(this.untilCommitMs(), Math.ceil(intervalMs / READS_PER_INTERVAL)), signal);
+      this.polledAtMs = Date.now();
+      await this.topics.read(0, signal);
+    } else {
+      await this.topics.read(Math.min(idleWaitMs, this.files.untilScanMs()), signal);
+    }
+  }
+
+  private hasWork(): boolean {
+    return this.batch.hasMoved || this.batch.byteLength > 0 || this.state.pendingCount > 0;
+  }
+
+  private untilCommitMs(): number {
+    const { commit_interval_ms: intervalMs } = this.context.topology.runtime;
+    const elapsedMs = Date.now() - this.intervalStartMs;
+    return elapsedMs < 0 ? 0 : Math.max(0, intervalMs - elapsedMs);
+  }
+
+  /** Waiting for the commit before is what bounds memory under a slow broker. */
+  private async startCommit(): Promise<void> {
+    await this.committing;
+    const { batch, context } = this;
+    this.batch = new Batch(context.manifest.flow, this.partition, this.headers);
+    // What arrived since the last read has been waiting already.
+    this.intervalStartMs = this.polledAtMs ?? Date.now();
+    this.nodes.flush();
+    this.committing = this.commitBatch(batch, this.state.seal(), JSON.stringify(this.checkpoint));
+    this.committing.catch(() => this.interruption.abort());
+  }
+
+  private async commitBatch(batch: Batch, changes: Map<string, Change>, checkpoint: string): Promise<void> {
+    const offsets = this.topics.positions();
+    await batch.encode();
+    await this.context.control.publishSchemas();
+    await commit({ outbox: batch.outbox, changes, checkpoint, offsets }, this.target);
+    this.state.release();
+
+    const committed: Checkpoint = JSON.parse(checkpoint);
+    this.context.onCommit(this.partition, batch, committed);
+    if (Date.now() - this.trimmed.atMs >= TRIM_INTERVAL_MS) {
+      await this.trimInbox(committed.inboxOffset);
+    }
+  }
+
+  private async trimInbox(offset: number): Promise<void> {
+    const { log, manifest } = this.context;
+    if (offset > this.trimmed.offset) {
+      this.trimmed = { offset, atMs: Date.now() };
+      await log.trim({ topic: manifest.topics.route, partition: this.partition, offset });
+    }
+  }
+}

@@ -1,0 +1,128 @@
+import { BadInputError } from "../../errors.js";
+import { sortableValue } from "../../values/sortable.js";
+import { column, type Row } from "../../values/value.js";
+import { keylessKey, keyOf } from "../keys.js";
+import { compileChangeType } from "../rules/change-type.js";
+import type { Flow } from "../topology/plan.js";
+import type { Collisions } from "./collisions.js";
+import type { Delivery } from "./delivery.js";
+import type { Shape, Shapes } from "./shapes.js";
+import { millisToText } from "./times.js";
+
+/** A delivery that the flow's settings have given a kind, a key and a sequence. */
+export interface Classified {
+  readonly kind: "upsert" | "delete" | "truncate" | "absence";
+  readonly delivery: Delivery;
+  readonly shape: Shape;
+  /** Empty for what touches every key. */
+  readonly key: string;
+  readonly keyColumns: readonly string[];
+  /** Sortable text. Undefined without `sequence_by`, and for what has no columns to trust. */
+  readonly sequence: string | undefined;
+}
+
+const NO_COLUMNS: readonly string[] = [];
+
+export class Classifier {
+  readonly keyColumns: readonly string[] | undefined;
+  readonly sequenceColumns: readonly string[] | undefined;
+  private readonly changeType: ReturnType<typeof compileChangeType> | undefined;
+  private readonly needsKey: boolean;
+
+  constructor(
+    flow: Flow,
+    private readonly shapes: Shapes,
+    private readonly collisions: Collisions,
+  ) {
+    this.keyColumns = flow.key?.map(collisions.rename);
+    this.sequenceColumns = flow.sequence_by?.map(collisions.rename);
+    this.changeType = flow.change_type === undefined ? undefined : compileChangeType(flow.change_type);
+    this.needsKey = flow.silver.some(({ strategy }) => strategy === "historize" || strategy === "upsert");
+  }
+
+  /** Undefined for a row that `change_type` says to ignore. Throws `BadInputError`. */
+  classify(arrived: Delivery): Classified | undefined {
+    const kind = this.kindOf(arrived);
+    if (kind === "ignore") {
+      return undefined;
+    }
+    let delivery = arrived;
+    let shape = this.shapes.of(delivery.row);
+    if (this.collisions.occurIn(shape)) {
+      delivery = this.withoutCollisions(delivery);
+      shape = this.shapes.of(delivery.row);
+    }
+    const hasOwnColumns = delivery.origin.operation === "upsert" && delivery.mode !== "withdraw";
+    const sequence = hasOwnColumns ? this.sequenceOf(delivery.row) : undefined;
+    if (kind === "truncate" || kind === "absence") {
+      return { kind, delivery, shape, key: "", keyColumns: NO_COLUMNS, sequence };
+    }
+    const keyColumns = this.keyColumns ?? delivery.keyColumns;
+    if (keyColumns !== undefined && keyColumns.length > 0) {
+      requireColumns(delivery.row, keyColumns, "null_key", "key");
+      return { kind, delivery, shape, key: keyOf(delivery.row, keyColumns), keyColumns, sequence };
+    }
+    if (this.needsKey) {
+      throw new BadInputError("no_key", "The message names no key. Set `key` in the flow to the columns of the key.");
+    }
+    return {
+      kind,
+      delivery,
+      shape,
+      key: keylessKey(shape.serialise(delivery.row).hash),
+      keyColumns: NO_COLUMNS,
+      sequence,
+    };
+  }
+
+  /** The key of a delivery that may be unfit in other ways. */
+  keyIfKnown({ row, keyColumns }: Delivery): string | undefined {
+    const columns = this.keyColumns ?? keyColumns ?? NO_COLUMNS;
+    const isKnown = columns.length > 0 && columns.every((name) => column(row, name) !== null);
+    return isKnown ? keyOf(row, columns) : undefined;
+  }
+
+  private kindOf({ origin, row, schema, mode }: Delivery): Classified["kind"] | "ignore" {
+    if (origin.operation !== "upsert" || this.changeType === undefined || mode === "withdraw") {
+      return origin.operation;
+    }
+    return this.changeType(row, schema, millisToText(origin.receivedAtMs));
+  }
+
+  private sequenceOf(row: Row): string | undefined {
+    if (this.sequenceColumns === undefined) {
+      return undefined;
+    }
+    requireColumns(row, this.sequenceColumns, "null_sequence", "sequence_by");
+    return this.sequenceColumns.map((name) => sortableValue(column(row, name))).join("");
+  }
+
+  private withoutCollisions(delivery: Delivery): Delivery {
+    const { rename } = this.collisions;
+    const { origin, before } = delivery;
+    return {
+      ...delivery,
+      origin: { ...origin, unavailable: origin.unavailable.map(rename), encoded: undefined },
+      row: this.collisions.renameRow(delivery.row),
+      schema: this.collisions.renameSchema(delivery.schema),
+      keyColumns: delivery.keyColumns?.map(rename),
+      before: before && (() => this.collisions.renameRow(before())),
+    };
+  }
+}
+
+function requireColumns(row: Row, names: readonly string[], code: string, setting: string): void {
+  for (const name of names) {
+    if (column(row, name) === null) {
+      throw new BadInputError(code, describeNull(row, name, setting));
+    }
+  }
+}
+
+function describeNull(row: Row, name: string, setting: string): string {
+  if (Object.hasOwn(row, name)) {
+    return `The column "${name}", which \`${setting}\` names, is null. Send the record again with a value.`;
+  }
+  const columns = JSON.stringify(Object.keys(row).slice(0, 20)).slice(0, 500);
+  return `The record has no column "${name}", which \`${setting}\` names. Its columns are ${columns}. Correct \`${setting}\` or the source's settings, then run \`cupel requeue\`.`;
+}

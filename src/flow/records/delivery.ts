@@ -1,0 +1,105 @@
+import type { Load, Origin } from "../../history/entry.js";
+import type { Change } from "../../sources/change.js";
+import type { Finding } from "../../values/finding.js";
+import type { Schema } from "../../values/schema.js";
+import { sortableInteger } from "../../values/sortable.js";
+import type { Row } from "../../values/value.js";
+
+/** Where and when a message or a line arrived. */
+export interface Coordinates {
+  readonly source: number;
+  readonly recordId: string;
+  /** Sortable text. Each of the message's changes adds its number. */
+  readonly arrival: string;
+  readonly receivedAtMs: number;
+  readonly load: Load | undefined;
+  readonly fileName: string | undefined;
+  readonly line: number | undefined;
+}
+
+/**
+ * `again` replaces the record's earlier self. `ensure` does so only if that is missing or differs in being fatal.
+ * `withdraw` takes it out.
+ */
+export type DeliveryMode = "new" | "again" | "ensure" | "withdraw";
+
+/** A decoded change with its origin, on its way to its key. The flow's settings have not touched it yet. */
+export interface Delivery {
+  readonly mode: DeliveryMode;
+  readonly origin: Origin;
+  readonly row: Row;
+  readonly schema: Schema;
+  readonly keyColumns: readonly string[] | undefined;
+  readonly findings: readonly Finding[];
+  readonly before: (() => Row) | undefined;
+}
+
+const FIRST_PART = sortableInteger(0);
+
+/** Arrival between partitions and sources goes by the highest timestamp that the partition has shown so far. */
+export function arrivalPrefix(highestTimestampMs: number, source: number, partition: number): string {
+  return sortableInteger(highestTimestampMs) + sortableInteger(source) + sortableInteger(partition);
+}
+
+/** `part` numbers the changes of one message. */
+export function deliveryOf(change: Change, at: Coordinates, part: number): Delivery {
+  const origin: Origin = {
+    recordId: partId(at.recordId, part),
+    arrival: at.arrival + (part === 0 ? FIRST_PART : sortableInteger(part)),
+    source: at.source,
+    receivedAtMs: at.receivedAtMs,
+    operation: change.operation,
+    code: change.code,
+    inserts: change.inserts,
+    committedAt: change.time?.toString(),
+    position: change.position,
+    before: undefined,
+    unavailable: change.unavailable,
+    load: at.load,
+    fileName: at.fileName,
+    line: at.line,
+    markerRow: undefined,
+    encoded: undefined,
+  };
+  const { row, schema, keyColumns, findings, before } = change;
+  return { mode: "new", origin, row, schema, keyColumns, findings, before };
+}
+
+export function partId(recordId: string, part: number): string {
+  return part === 0 ? recordId : `${recordId}-${part}`;
+}
+
+/** The origin of something that is no change: a message that could not be read, or the end of a load. */
+export function bareOrigin(at: Coordinates, operation: Origin["operation"], code: string = ""): Origin {
+  return {
+    ...at,
+    operation,
+    code,
+    inserts: false,
+    committedAt: undefined,
+    position: undefined,
+    before: undefined,
+    unavailable: [],
+    markerRow: undefined,
+    encoded: undefined,
+  };
+}
+
+/** The change that a delivery was made from, as far as typing it again needs. */
+export function changeOf({ origin, row, schema, keyColumns, findings }: Delivery): Change {
+  const { code, inserts, position, unavailable } = origin;
+  const operation = origin.operation === "absence" ? "truncate" : origin.operation;
+  return {
+    operation,
+    row,
+    schema,
+    keyColumns,
+    code,
+    inserts,
+    before: undefined,
+    time: undefined,
+    position,
+    unavailable,
+    findings,
+  };
+}

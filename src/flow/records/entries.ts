@@ -1,0 +1,181 @@
+import { DELETED, type Entry, type Origin, orderOf, type Placing } from "../../history/entry.js";
+import { arrivalAmongLoads, loadAmongArrivals } from "../../history/places.js";
+import type { Source } from "../../sources/source.js";
+import { type Finding, fatalFinding, NO_FINDINGS } from "../../values/finding.js";
+import { toJsonMembers } from "../../values/json-writer.js";
+import { EMPTY_ROW, StoredRow } from "../../values/stored-row.js";
+import { column, pickColumns, type Row } from "../../values/value.js";
+import { compileChecks } from "../rules/checks.js";
+import type { Flow } from "../topology/plan.js";
+import type { Classified } from "./classifier.js";
+import { isChangeFeed } from "./content.js";
+import { millisToText, recordTime, sequenceStamp, timeIn } from "./times.js";
+
+/** Who checks a record, and when. */
+export interface Validation {
+  readonly revision: number;
+  readonly runId: string;
+  readonly atMs: number;
+}
+
+/** Sorts before every place, so a boundary with it is raised to the one before. */
+const NO_SEQUENCE: string = sequenceStamp("!", null);
+
+/** Checks records, and gives each its content, place and time. */
+export class EntryMaker {
+  private readonly checks: ReturnType<typeof compileChecks> | undefined;
+  private readonly sequenceColumns: readonly string[] | undefined;
+  private readonly modifiedAt: string | undefined;
+  private readonly createdAt: string | undefined;
+  private readonly placesByLoad: readonly boolean[];
+  /** The kind of place that others are converted to. Undefined for a single source, which has only one kind. */
+  private readonly scale: "loads" | "arrivals" | undefined;
+
+  constructor(
+    private readonly flow: Flow,
+    private readonly sources: readonly Source[],
+    rename: (name: string) => string,
+  ) {
+    this.checks = flow.quality.length === 0 ? undefined : compileChecks(flow.quality);
+    this.sequenceColumns = flow.sequence_by?.map(rename);
+    this.modifiedAt = flow.modified_at && rename(flow.modified_at);
+    this.createdAt = flow.created_at && rename(flow.created_at);
+    this.placesByLoad = flow.sources.map((source) => source.extract === "full" || !isChangeFeed(flow));
+    this.scale = flow.sources.length === 1 ? undefined : beginsWithLoads(flow, sources) ? "loads" : "arrivals";
+  }
+
+  /** Throws `StopRuleError`. */
+  record(classified: Classified, origin: Origin, validation: Validation): Entry {
+    const { row, schema } = classified.delivery;
+    const { members, hash } = classified.shape.serialise(row);
+    const content = classified.kind === "delete" ? DELETED : hash;
+    return this.entry(
+      classified,
+      origin,
+      new StoredRow(members, schema, row),
+      content,
+      this.check(classified),
+      validation,
+    );
+  }
+
+  marker(classified: Classified, validation: Validation): Entry {
+    const { origin, row } = classified.delivery;
+    // A replay from bronze needs the row that said "truncate", for its sequence and time.
+    const markerRow = origin.operation === "upsert" ? toJsonMembers(row) : undefined;
+    const marked: Origin = { ...origin, markerRow, encoded: undefined };
+    const entry = this.entry(classified, marked, EMPTY_ROW, DELETED, NO_FINDINGS, validation);
+    if (classified.kind === "absence") {
+      return { ...entry, order: orderOf(entry.place, "~") };
+    }
+    const isFromLog = origin.operation === "truncate";
+    return { ...entry, createdAt: undefined, findings: NO_FINDINGS, placing: isFromLog ? "follows" : entry.placing };
+  }
+
+  private entry(
+    classified: Classified,
+    origin: Origin,
+    row: StoredRow,
+    content: string,
+    checked: readonly Finding[],
+    validation: Validation,
+  ): Entry {
+    const values = classified.delivery.row;
+    // A delete from an envelope has invented values in all columns but its key.
+    const hasOwnColumns = origin.operation === "upsert";
+    const modifiedAt = hasOwnColumns ? timeInColumn(values, this.modifiedAt) : undefined;
+    const committedAt = origin.committedAt && recordTime(origin.committedAt);
+    const time = modifiedAt ?? committedAt ?? (hasOwnColumns ? this.sequenceTime(values) : undefined);
+    const createdAt = hasOwnColumns && time === undefined ? timeInColumn(values, this.createdAt) : undefined;
+    const lacksTime = hasOwnColumns && modifiedAt === undefined;
+    const findings = lacksTime ? this.withTimeFindings(checked, values, origin, time === undefined) : checked;
+
+    const ownPlace = this.sequenceColumns === undefined ? this.placeInSource(origin) : classified.sequence;
+    const placeless: Placing = this.sequenceColumns === undefined ? "arrival" : "follows";
+    const place = ownPlace ?? (this.scale === "loads" ? arrivalAmongLoads(origin.arrival) : origin.arrival);
+    return {
+      kind: classified.kind,
+      origin,
+      placing: ownPlace === undefined ? placeless : "own",
+      place,
+      order: orderOf(place, origin.arrival),
+      row,
+      content,
+      time: time ?? millisToText(origin.receivedAtMs),
+      createdAt,
+      stamp: this.stampOf(classified, origin),
+      findings,
+      conflicted: false,
+      revision: validation.revision,
+      validatedAtMs: validation.atMs,
+      runId: validation.runId,
+    };
+  }
+
+  private placeInSource({ source, load, position }: Origin): string | undefined {
+    if (this.placesByLoad[source]) {
+      return load !== undefined && this.scale === "arrivals" ? loadAmongArrivals(load.place) : load?.place;
+    }
+    return this.sources[source]?.ordersByPosition ? position : undefined;
+  }
+
+  private check({ delivery, kind, keyColumns }: Classified): readonly Finding[] {
+    const { row, schema, origin, findings } = delivery;
+    if (this.checks === undefined) {
+      return findings;
+    }
+    const receivedAt = millisToText(origin.receivedAtMs);
+    const { unavailable } = origin;
+    const failed = this.checks({ row, schema, receivedAt, keyColumns, isDelete: kind === "delete", unavailable });
+    return findings.length === 0 ? failed : [...findings, ...failed];
+  }
+
+  private sequenceTime(row: Row): string | undefined {
+    return this.sequenceColumns?.length === 1 ? timeInColumn(row, this.sequenceColumns[0]) : undefined;
+  }
+
+  /** A time column that holds something else would silently give history the wrong times. */
+  private withTimeFindings(
+    findings: readonly Finding[],
+    row: Row,
+    origin: Origin,
+    usesCreatedAt: boolean,
+  ): readonly Finding[] {
+    const name = [this.modifiedAt, usesCreatedAt ? this.createdAt : undefined].find(
+      (candidate) =>
+        candidate !== undefined &&
+        column(row, candidate) !== null &&
+        timeInColumn(row, candidate) === undefined &&
+        !origin.unavailable.includes(candidate),
+    );
+    if (name === undefined) {
+      return findings;
+    }
+    const message = `The column "${name}" gives the record's time, but holds no timestamp. Send ISO 8601 text, or give the column a type in the source's \`schema\`.`;
+    return [...findings, fatalFinding("invalid_time", message, [name])];
+  }
+
+  private stampOf({ sequence, delivery }: Classified, origin: Origin): string | undefined {
+    const { validity, fixedValidity } = this.flow.columns;
+    const columns = this.sequenceColumns;
+    if (validity === "sequence" && columns !== undefined) {
+      const value = columns.length === 1 ? column(delivery.row, columns[0] ?? "") : pickColumns(delivery.row, columns);
+      return sequence === undefined ? NO_SEQUENCE : sequenceStamp(sequence, value);
+    }
+    if (fixedValidity !== null) {
+      return recordTime(fixedValidity);
+    }
+    return validity === "load" ? millisToText(origin.receivedAtMs) : undefined;
+  }
+}
+
+/** True if the first source, alone, would place by load. It sets the scale, so a source added later moves no place. */
+function beginsWithLoads(flow: Flow, sources: readonly Source[]): boolean {
+  const [first] = flow.sources;
+  const hasLoads = sources[0]?.filesAreLoads === true || first?.load_id !== undefined;
+  return hasLoads && (first?.extract === "full" || !isChangeFeed({ ...flow, sources: flow.sources.slice(0, 1) }));
+}
+
+function timeInColumn(row: Row, name: string | undefined): string | undefined {
+  return name === undefined ? undefined : timeIn(column(row, name));
+}

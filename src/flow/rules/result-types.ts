@@ -1,0 +1,94 @@
+import { SqlError } from "../../sql/error.js";
+import { isNumber } from "../../sql/values/compare.js";
+import { CalendarDate } from "../../values/calendar-date.js";
+import { Decimal } from "../../values/decimal.js";
+import { Instant } from "../../values/instant.js";
+import type { DataType, Field, Schema } from "../../values/schema.js";
+import { column, isRow, type Row, type Value } from "../../values/value.js";
+
+export const UNTYPED: DataType = { kind: "any" };
+
+const MAX_CACHED_SCHEMAS = 1024;
+
+/** Whether JSON alone would not bring the value back. */
+export function needsType(value: Value): boolean {
+  if (typeof value !== "object" || value === null) {
+    return typeof value === "number" && !Number.isFinite(value);
+  }
+  return Array.isArray(value) || isRow(value) ? Object.values(value).some(needsType) : true;
+}
+
+export function hasUntypedPart(type: DataType): boolean {
+  switch (type.kind) {
+    case "array":
+      return hasUntypedPart(type.element);
+    case "map":
+      return hasUntypedPart(type.value);
+    case "struct":
+      return type.fields.some((field) => hasUntypedPart(field.type));
+    default:
+      return type.kind === "any";
+  }
+}
+
+/** Fills the untyped parts of a type, as far as the values need it to survive being stored as JSON. */
+export function refineType(type: DataType, values: readonly Value[]): DataType {
+  if (!hasUntypedPart(type) || !values.some(needsType)) {
+    return type;
+  }
+  const present = values.filter((value) => value !== null);
+  if (present.every((value) => Array.isArray(value))) {
+    return { kind: "array", element: refineType(type.kind === "array" ? type.element : UNTYPED, present.flat()) };
+  }
+  if (present.every(isRow)) {
+    return refineObjects(type, present);
+  }
+  if (present.every(isNumber)) {
+    return { kind: present.some((value) => value instanceof Decimal) ? "decimal" : "double" };
+  }
+  for (const [kind, constructorOfKind] of CLASSES) {
+    if (present.every((value) => value instanceof constructorOfKind)) {
+      return { kind };
+    }
+  }
+  throw new SqlError(
+    "DATATYPE_MISMATCH",
+    "An array or map mixes dates, timestamps, decimals or bytes with values of another type. Give them one type.",
+  );
+}
+
+const CLASSES = [
+  ["timestamp", Instant],
+  ["date", CalendarDate],
+  ["binary", Uint8Array],
+] as const;
+
+function refineObjects(type: DataType, rows: readonly Row[]): DataType {
+  if (type.kind === "map") {
+    return { kind: "map", value: refineType(type.value, rows.flatMap(Object.values)) };
+  }
+  const untyped = (): Field[] => [...new Set(rows.flatMap(Object.keys))].map((name) => ({ name, type: UNTYPED }));
+  const fields = (type.kind === "struct" ? type.fields : untyped()).map(({ name, type }) => {
+    const values = rows.map((row) => column(row, name));
+    return { name, type: refineType(type, values) };
+  });
+  return { kind: "struct", fields };
+}
+
+/** Gives equal schemas one identity, since everything that is derived from a schema is cached by that. */
+export class SchemaCache {
+  private readonly schemas = new Map<string, Schema>();
+
+  /** `signature` must differ wherever the schemas do. */
+  get(signature: string, make: () => Schema): Schema {
+    let schema = this.schemas.get(signature);
+    if (schema === undefined) {
+      if (this.schemas.size >= MAX_CACHED_SCHEMAS) {
+        this.schemas.clear();
+      }
+      schema = make();
+      this.schemas.set(signature, schema);
+    }
+    return schema;
+  }
+}

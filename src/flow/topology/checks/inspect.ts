@@ -1,0 +1,127 @@
+import { CupelError } from "../../../errors.js";
+import { silentLogger } from "../../../logger.js";
+import type { Change } from "../../../sources/change.js";
+import { checkSourceSettings } from "../../../sources/check.js";
+import { openSource } from "../../../sources/open.js";
+import { KAFKA_FIELDS, METADATA_COLUMN, METADATA_FIELD, PARSED_COLUMN } from "../../../sources/origin-columns.js";
+import { parseDdl } from "../../../values/ddl.js";
+import { type Field, UNKNOWN_SCHEMA } from "../../../values/schema.js";
+import { SelectList } from "../../rules/select-list.js";
+import { loadTransform } from "../../rules/transform.js";
+import type { Flow, FlowSource, Topology } from "../plan.js";
+import { attempt, type Path, type Problem, type Report } from "../problems.js";
+import { checkExpressions, checkSelection } from "./expressions.js";
+import type { KnownColumns } from "./scope.js";
+
+const SAMPLED_FILES = 20;
+
+/** The checks that read files: row functions must load, and the columns that a flow names must exist. */
+export async function inspectFlows(topology: Topology, warn: (warning: Problem) => void): Promise<Problem[]> {
+  const problems: Problem[] = [];
+  for (const flow of topology.flows) {
+    const report: Report = (path, message, severity) => {
+      const problem = { path: ["flows", flow.name, ...path], message };
+      return severity === "warning" ? warn(problem) : problems.push(problem);
+    };
+    const schemas: KnownColumns[] = [];
+    for (const [index, source] of flow.sources.entries()) {
+      const schema = await reporting(["source", index, "files"], report, schemaOf(topology, flow, source));
+      schemas.push(
+        shaped(source, schema ?? UNKNOWN_SCHEMA, (path, ...rest) => report(["source", index, ...path], ...rest)),
+      );
+    }
+    checkExpressions(flow, merge(schemas), report);
+    for (const [index, { transform }] of flow.silver.entries()) {
+      if (transform !== undefined) {
+        await reporting(["silver", index, "transform"], report, loadTransform(transform, topology.baseDir));
+      }
+    }
+  }
+  return problems;
+}
+
+/** The columns that the source's own settings hand to the flow. */
+function shaped(source: FlowSource, decoded: KnownColumns, report: Report): KnownColumns {
+  const parsed: Field = { name: PARSED_COLUMN, type: { kind: "any" } };
+  const input = source.kafka_columns ? { fields: [...KAFKA_FIELDS, parsed], complete: true } : decoded;
+  checkSelection(source, { ...input, fields: [...input.fields, ...(source.files ? [METADATA_FIELD] : [])] }, report);
+  const list = attempt(
+    [],
+    () => {},
+    () => new SelectList({ select: source.select, except: [METADATA_COLUMN] }),
+  );
+  if (list === undefined || source.select === undefined) {
+    return list === undefined ? UNKNOWN_SCHEMA : input;
+  }
+  const names = input.fields.map(({ name }) => name);
+  const fields = list.outputs(names, []).map(({ name, item }): Field => {
+    const own = input.fields.find((field) => field.name === (item === undefined ? name : item.source));
+    return { name, type: own?.type ?? { kind: "any" } };
+  });
+  return { ...input, fields, complete: input.complete || !list.hasStar };
+}
+
+/** The declared columns and those at the start of the newest files. They are all columns if the files say so. */
+async function schemaOf(topology: Topology, flow: Flow, source: FlowSource): Promise<KnownColumns> {
+  if (checkSourceSettings(source).length > 0) {
+    return UNKNOWN_SCHEMA;
+  }
+  const declared = source.schema === undefined ? [] : parseDdl(source.schema);
+  const upserts = source.files === undefined ? [] : await sampleUpserts(topology, flow, source);
+  const rowColumns = new Set([
+    ...upserts.flatMap(({ row }) => Object.keys(row)),
+    ...[source.rescued_column ?? []].flat(),
+  ]);
+  const typed = merge([...new Set(upserts.map(({ schema }) => schema))]);
+  const untyped = [...rowColumns].map((name): Field => ({ name, type: { kind: "any" } }));
+  const fields = new Map([...untyped, ...typed.fields, ...declared].map((field) => [field.name, field]));
+  return {
+    fields: [...fields.values()],
+    complete: upserts.length > 0 && typed.complete,
+    isDeclared: declared.length > 0,
+  };
+}
+
+async function sampleUpserts({ baseDir, kafka }: Topology, flow: Flow, source: FlowSource): Promise<Change[]> {
+  const { files } = await openSource(source, {
+    baseDir,
+    key: undefined,
+    expectedColumns: [flow.key, flow.sequence_by, flow.modified_at, flow.created_at, flow.change_type?.field].flatMap(
+      (names) => names ?? [],
+    ),
+    schemaRegistry: kafka.schema_registry,
+    logger: silentLogger,
+  });
+  const changes: Change[] = [];
+  for (const file of (await files?.list())?.slice(-SAMPLED_FILES) ?? []) {
+    for await (const items of files?.read(file) ?? []) {
+      changes.push(...items.flatMap(({ outcome }) => (outcome instanceof Error ? [] : outcome)));
+      break;
+    }
+  }
+  return changes.filter((change) => change.operation === "upsert");
+}
+
+/** A column that has two types counts as untyped. */
+function merge(schemas: readonly KnownColumns[]): KnownColumns {
+  const fields = new Map<string, Field>();
+  for (const field of schemas.flatMap((schema) => schema.fields)) {
+    const agrees = (fields.get(field.name) ?? field).type.kind === field.type.kind;
+    fields.set(field.name, agrees ? field : { name: field.name, type: { kind: "any" } });
+  }
+  const complete = schemas.every((schema) => schema.complete);
+  const isDeclared = schemas.every((schema) => schema.complete || schema.isDeclared);
+  return { fields: [...fields.values()], complete, isDeclared };
+}
+
+async function reporting<Result>(path: Path, report: Report, action: Promise<Result>): Promise<Result | undefined> {
+  try {
+    return await action;
+  } catch (error) {
+    if (!(error instanceof CupelError)) {
+      throw error;
+    }
+    report(path, error.message);
+    return undefined;
+  }
+}

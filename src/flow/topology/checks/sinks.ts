@@ -1,0 +1,72 @@
+import { resolve } from "node:path";
+import type { Flow } from "../plan.js";
+import { type Report, suggestion } from "../problems.js";
+import { parseConnectionString, SINK_KINDS, type SinkSettings } from "../sink-settings.js";
+
+const NAME = /^[\w-]{1,64}$/;
+
+/** Each sink has a name, a table, and a destination of its own. Its SQL is checked with the flow's. */
+export function checkSinks(flows: readonly Flow[], baseDir: string, report: Report): void {
+  const owners = new Map<string, string>();
+  const tableTopics = new Set(
+    flows.flatMap((flow) => [...flow.silver.map(({ topic }) => topic), ...Object.values(flow.topics)]),
+  );
+  for (const flow of flows) {
+    const tables = ["bronze", ...flow.silver.map(({ name }) => name), "quarantine"];
+    for (const [index, sink] of flow.sinks.entries()) {
+      const reportOnSink: Report = (path, message) => report(["flows", flow.name, "sinks", index, ...path], message);
+      if (!NAME.test(sink.name)) {
+        reportOnSink(["name"], 'Use up to 64 of the letters a to z, digits, "_" and "-".');
+      } else if (flow.sinks.findIndex(({ name }) => name === sink.name) < index) {
+        reportOnSink(["name"], `Another sink of this flow is called "${sink.name}". Give each its own name.`);
+      }
+      if (!tables.includes(sink.table)) {
+        reportOnSink(["table"], `The flow has no table "${sink.table}". ${suggestion(sink.table, tables)}`);
+      }
+      checkDestination(sink, reportOnSink);
+      const topic = sink.kafka?.cluster === undefined ? sink.kafka?.topic : undefined;
+      if (topic !== undefined && (tableTopics.has(topic) || flow.sources.some((source) => source.topic === topic))) {
+        reportOnSink(["kafka", "topic"], "This topic holds a table, or is the flow's own source. Choose another.");
+      }
+      const place = exclusivePlace(sink, flow, baseDir);
+      if (place !== undefined && owners.has(place)) {
+        reportOnSink([], `The sink ${owners.get(place)} writes to this table. Give each sink its own.`);
+      } else if (place !== undefined) {
+        owners.set(place, `${flow.name}.${sink.name}`);
+      }
+    }
+  }
+}
+
+function checkDestination(sink: SinkSettings, report: Report): void {
+  const { postgres, kafka, eventhub } = sink;
+  if (SINK_KINDS.filter((kind) => sink[kind] !== undefined).length !== 1) {
+    report([], "A sink needs exactly one of `postgres`, `delta`, `kafka` and `eventhub`.");
+  }
+  if (postgres !== undefined && !(/^postgres(ql)?:\/\//.test(postgres.url) && URL.canParse(postgres.url))) {
+    report(
+      ["postgres", "url"],
+      "Expected postgres://USER:PASSWORD@HOST:PORT/DATABASE. A password with special characters goes in `password`.",
+    );
+  }
+  if (postgres?.table === "cupel_sinks" || postgres?.table === "cupel_rejects") {
+    report(["postgres", "table"], "Cupel keeps a table of its own under this name. Choose another.");
+  }
+  if (kafka?.cluster?.brokers.every((broker) => broker.trim() === "")) {
+    report(["kafka", "cluster"], "Another cluster needs `brokers`. Leave `cluster` out for the topology's own.");
+  }
+  const hub = eventhub && parseConnectionString(eventhub.connection_string);
+  if (eventhub !== undefined && hub === undefined) {
+    report(["eventhub", "connection_string"], "Expected a connection string with Endpoint=sb://HOST/ in it.");
+  } else if (eventhub !== undefined && (eventhub.name ?? hub?.entity) === undefined) {
+    report(["eventhub"], "The connection string has no EntityPath, so the event hub needs a `name`.");
+  }
+}
+
+/** Topics may be shared, but not tables. */
+function exclusivePlace({ postgres, delta, table }: SinkSettings, flow: Flow, baseDir: string): string | undefined {
+  if (postgres !== undefined) {
+    return JSON.stringify([postgres.url, postgres.schema, postgres.table ?? `${flow.name}_${table}`]);
+  }
+  return delta && resolve(baseDir, delta.path);
+}

@@ -1,0 +1,168 @@
+import { dirname, resolve } from "node:path";
+import { checkTranslation, requireSound } from "../../tools/onboarding/check.js";
+import { translateOnboarding } from "../../tools/onboarding/translate.js";
+import { isRow } from "../../values/value.js";
+import { conform } from "./conform.js";
+import { selectEnvironment } from "./environments.js";
+import { parseYaml } from "./parse-yaml.js";
+import type { Topology } from "./plan.js";
+import { type InheritedColumns, planTopology } from "./planner.js";
+import { type Problem, suggestion, TopologyError } from "./problems.js";
+import { readText } from "./read-text.js";
+import { salvage } from "./salvage.js";
+import { flowSettings, type TopologyInput, topologySettings } from "./settings.js";
+import { shapeOf } from "./shape.js";
+import { locate, overlay, type Tree, treeOf } from "./tree.js";
+import { problemsOf, withoutGuesses } from "./validate.js";
+import type { Variables } from "./variables.js";
+
+export interface TopologyOptions {
+  /** Replaces `kafka.brokers`. An empty list means the local log. */
+  readonly brokers?: readonly string[] | string | undefined;
+  /** By default `.cupel` in the working folder. */
+  readonly dataDir?: string | undefined;
+  /** Replaces `name`. */
+  readonly name?: string | undefined;
+  /** The entry of `environments` to apply. */
+  readonly env?: string | undefined;
+  /** Keeps only this group's flows. */
+  readonly group?: string | undefined;
+  /** Replaces every flow's `partitions`, which counts when the flow is created. */
+  readonly partitions?: number | undefined;
+  /** What `${NAME}` reads. By default the process's environment. */
+  readonly variables?: Variables | undefined;
+  /** What paths are relative to. By default the file's folder, or else the working folder. */
+  readonly baseDir?: string | undefined;
+  /** Leaves out `kafka`, the sources' clusters and the sinks, so that tests need none of their variables. */
+  readonly offline?: boolean | undefined;
+  /** Also looks at what the topology names: the columns of its files and schemas, and its modules. */
+  readonly inspect?: boolean | undefined;
+  /** Hears of what is doubtful, but no fault. */
+  readonly onWarning?: ((warning: Problem) => void) | undefined;
+}
+
+/** A list is an onboarding file. Throws `UsageError`: a `TopologyError` with all problems, if the file could be read. */
+export async function loadTopology(file: string, options: TopologyOptions = {}): Promise<Topology> {
+  const root = parseYaml(await readText(file), file);
+  const located = { ...options, baseDir: options.baseDir ?? dirname(file) };
+  if (root.kind !== "list") {
+    return topologyOfTree(root, located);
+  }
+  const translation = await translateOnboarding(root, file, options.env);
+  const { checked, notes } = await checkTranslation(translation, (onWarning) =>
+    topologyOfTree(translation.tree, { ...located, onWarning }),
+  );
+  requireSound(notes, options.onWarning);
+  return checked as Topology;
+}
+
+/** A file's settings as a topology's, before any variable is read. */
+export async function readTopologyTree(file: string, options: TopologyOptions): Promise<Tree> {
+  const root = parseYaml(await readText(file), file);
+  if (root.kind !== "list") {
+    return root;
+  }
+  const { tree, notes } = await translateOnboarding(root, file, options.env);
+  requireSound(notes, options.onWarning);
+  return tree;
+}
+
+/** The same for settings that are written in code. */
+export async function buildTopology(settings: TopologyInput, options: TopologyOptions = {}): Promise<Topology> {
+  return topologyOfTree(treeOf(settings), options);
+}
+
+export async function topologyOfTree(
+  root: Tree,
+  options: TopologyOptions,
+  fromCatalog?: InheritedColumns,
+): Promise<Topology> {
+  if (root.kind !== "map") {
+    const message = "Expected a topology: a map with `name` and `flows`.";
+    throw new TopologyError([{ path: [], message, position: root.position }]);
+  }
+  const shape = shapeOf(topologySettings);
+  const baseDir = resolve(options.baseDir ?? ".");
+  const problems: Problem[] = [];
+  const tree = withOverrides(selectEnvironment(root, options.env, shape, problems), options);
+
+  const conformed = conform(tree, shape, { baseDir, variables: options.variables ?? process.env });
+  const parsed = topologySettings.safeParse(conformed.value, { reportInput: true });
+  const invalid = problemsOf(parsed.error?.issues ?? []);
+  const invalidPaths = invalid.map(({ path }) => path);
+  const { settings, faultyFlows } = parsed.success
+    ? { settings: parsed.data, faultyFlows: [] }
+    : salvage(conformed.value, invalidPaths);
+  const dataDir = resolve(options.dataDir ?? ".cupel");
+  const plan = planTopology(settings, { baseDir, dataDir, faultyFlows, offline: options.offline, fromCatalog });
+  if (options.inspect) {
+    const { inspectFlows } = await import("./checks/inspect.js");
+    const warn = (warning: Problem): void => options.onWarning?.(locate(tree, warning));
+    plan.problems.push(...(await inspectFlows(plan.topology, warn)));
+  }
+  if (options.inspect && plan.topology.steps.length > 0) {
+    const { inspectSteps } = await import("../../tools/steps/inspect.js");
+    plan.problems.push(...(await inspectSteps(plan.topology)));
+  }
+  const found = [...invalid, ...withoutGuesses(plan.problems, invalidPaths)];
+  const faults = [...conformed.problems, ...withoutGuesses(found, conformed.guessed)];
+  problems.push(...faults.map((problem) => locate(tree, problem)));
+  if (problems.length > 0) {
+    throw new TopologyError(problems);
+  }
+  return deepFreeze(selectFlows({ ...plan.topology, env: options.env }, options));
+}
+
+function withOverrides(tree: Tree, { name, brokers, offline }: TopologyOptions): Tree {
+  if (offline) {
+    const flows = tree.kind === "map" ? tree.members.get("flows") : undefined;
+    const withSinks = flows?.kind === "map" ? [...flows.members].filter(([, flow]) => hasSinks(flow)) : [];
+    const sinkless = Object.fromEntries(withSinks.map(([flow]) => [flow, { sinks: [] }]));
+    return overlay(
+      withoutClusters(tree, []),
+      treeOf({ name, kafka: null, flows: withSinks.length === 0 ? undefined : sinkless }),
+    );
+  }
+  return overlay(tree, treeOf({ name, kafka: brokers === undefined ? undefined : { brokers } }));
+}
+
+/** A source stays on another cluster, and so keeps its topic apart, but loses the way there. */
+function withoutClusters(tree: Tree, path: readonly string[]): Tree {
+  if (path[0] === "flows" && path[2] === "source" && path[3] === "cluster") {
+    return treeOf({ brokers: ["offline.invalid:9092"] });
+  }
+  if (tree.kind === "list") {
+    return { ...tree, items: tree.items.map((item) => withoutClusters(item, path)) };
+  }
+  if (tree.kind === "scalar") {
+    return tree;
+  }
+  const members = [...tree.members].map(([name, member]) => [name, withoutClusters(member, [...path, name])] as const);
+  return { ...tree, members: new Map(members) };
+}
+
+function hasSinks(flow: Tree): boolean {
+  return flow.kind === "map" && flow.members.has("sinks");
+}
+
+function selectFlows(topology: Topology, { group, partitions }: TopologyOptions): Topology {
+  const flows = topology.flows.filter((flow) => group === undefined || flow.group === group);
+  if (group !== undefined && flows.length === 0) {
+    const groups = [...new Set(topology.flows.flatMap((flow) => flow.group ?? []))];
+    throw new TopologyError([{ path: [], message: `No flow has the group "${group}". ${suggestion(group, groups)}` }]);
+  }
+  const checked = flowSettings.shape.partitions.safeParse(partitions, { reportInput: true });
+  if (!checked.success) {
+    throw new TopologyError(problemsOf(checked.error.issues, ["partitions"]));
+  }
+  return { ...topology, flows: flows.map((flow) => ({ ...flow, partitions: partitions ?? flow.partitions })) };
+}
+
+function deepFreeze<Data>(data: Data): Data {
+  if ((Array.isArray(data) || isRow(data)) && !Object.isFrozen(data)) {
+    for (const member of Object.values(Object.freeze(data))) {
+      deepFreeze(member);
+    }
+  }
+  return data;
+}

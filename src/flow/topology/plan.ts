@@ -1,0 +1,56 @@
+import type { OutputSettings } from "../../formats/output/settings.js";
+import type { KafkaSettings } from "../../log/kafka/settings.js";
+import type { SourceSettings } from "../../sources/settings.js";
+import type { ColumnCatalog } from "../columns/catalog.js";
+import type { CatalogSettings } from "./catalog-settings.js";
+import type { FlowSettings, RuntimeSettings, SilverSettings } from "./settings.js";
+import type { StepSettings } from "./step-settings.js";
+
+/** A validated topology with its defaults filled in. Plain, immutable data. */
+export interface Topology {
+  readonly name: string;
+  /** The environment that it was loaded for. */
+  readonly env?: string | undefined;
+  /** Absolute. Paths in the settings are relative to it. */
+  readonly baseDir: string;
+  /** Absolute. */
+  readonly dataDir: string;
+  readonly kafka: KafkaSettings;
+  readonly runtime: RuntimeSettings;
+  readonly catalog: CatalogSettings;
+  /** A flow comes after the flows that it reads. */
+  readonly flows: readonly Flow[];
+  /** In running order. */
+  readonly steps: readonly Step[];
+}
+
+export interface Flow
+  extends Omit<FlowSettings, "source" | "silver" | "columns" | "topics" | "late_window" | "output"> {
+  readonly name: string;
+  readonly sources: readonly FlowSource[];
+  readonly silver: readonly SilverTable[];
+  readonly columns: ColumnCatalog;
+  readonly output: OutputSettings;
+  readonly topics: { readonly bronze: string; readonly quarantine: string };
+  readonly lateWindowMs: number | undefined;
+  /** Set when the flow runs from the catalog. */
+  readonly specVersion: number | undefined;
+}
+
+/** A source that names another flow's table has that table's `topic`. */
+export interface FlowSource extends SourceSettings {
+  readonly name: string;
+  /** With `cluster`: the topic's name there. `topic` then has one that no other cluster's topic shares. */
+  readonly remoteTopic?: string | undefined;
+}
+
+export interface SilverTable extends SilverSettings {
+  readonly topic: string;
+}
+
+/** `query` holds the text of a `query_file` too. */
+export interface Step extends Omit<StepSettings, "query_file"> {
+  readonly name: string;
+  /** Set when the step runs from the catalog. */
+  readonly specVersion: number | undefined;
+}

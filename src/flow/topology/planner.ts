@@ -1,0 +1,171 @@
+import type { SourceSettings } from "../../sources/settings.js";
+import { UNKNOWN_SCHEMA } from "../../values/schema.js";
+import { type ColumnCatalog, type ColumnsInput, resolveColumns } from "../columns/catalog.js";
+import { compileLayout } from "../columns/layout.js";
+import { checkExpressions } from "./checks/expressions.js";
+import { checkFlow, checkReferences, checkWithoutRegistry } from "./checks/flow.js";
+import { checkNames } from "./checks/names.js";
+import { checkSinks } from "./checks/sinks.js";
+import { parseDuration } from "./duration.js";
+import { inReadingOrder } from "./order.js";
+import type { Flow, FlowSource, Topology } from "./plan.js";
+import { attempt, type Problem, type Report, suggestion } from "./problems.js";
+import type { FlowSettings, TopologySettings } from "./settings.js";
+import { planSteps } from "./steps.js";
+
+/** Versions from the catalog each bring the top-level `columns` that they were proposed with. */
+export type InheritedColumns = (flow: string) => Pick<ColumnsInput, "project" | "showsSpecVersion">;
+
+export interface PlanContext {
+  /** Both absolute. */
+  readonly baseDir: string;
+  readonly dataDir: string;
+  /** Flows that were left out for their faults. Reading one of them is not a further fault. */
+  readonly faultyFlows?: readonly string[];
+  /** The plan is for tests, which need no registry. */
+  readonly offline?: boolean | undefined;
+  /** Given if the flows come from the catalog, which may have none. */
+  readonly fromCatalog?: InheritedColumns | undefined;
+}
+
+export interface Plan {
+  /** Only fit to run if there are no problems. */
+  readonly topology: Topology;
+  readonly problems: Problem[];
+}
+
+const BROKER = /^(\[[\da-fA-F:.]+\]|[^\s:/@]+):(\d{1,5})$/;
+
+/** Fills in what settings imply, and checks them against each other. It knows nothing of where they were written. */
+export function planTopology(settings: TopologySettings, context: PlanContext): Plan {
+  const problems: Problem[] = [];
+  const report: Report = (path, message) => problems.push({ path, message });
+  const { flows: flowSettings, columns, output, kafka, ...rest } = settings;
+  const { baseDir, dataDir, faultyFlows = [] } = context;
+
+  const projectColumns = attempt(["columns"], report, () => resolveColumns({ project: columns, baseDir }));
+  const project = projectColumns === undefined ? undefined : columns;
+  const unlinked = Object.entries(flowSettings).map(([name, flow]) => {
+    const catalog = flowColumns(name, flow, context.fromCatalog?.(name) ?? { project }, baseDir, report);
+    return planFlow(name, { ...flow, output: flow.output ?? output }, settings.name, catalog);
+  });
+  const flows = unlinked.map((flow) => linkSources(flow, unlinked, faultyFlows, report));
+  if (flows.length === 0 && faultyFlows.length === 0 && context.fromCatalog === undefined) {
+    report(["flows"], "There are no flows. Add one, with a source and a key.");
+  }
+  checkNames(settings.name, flows, report);
+  checkSinks(flows, baseDir, report);
+  for (const flow of flows) {
+    const reportOnFlow: Report = (path, message) => report(["flows", flow.name, ...path], message);
+    if (flowSettings[flow.name]?.late_window !== undefined && flow.lateWindowMs === undefined) {
+      reportOnFlow(["late_window"], "Expected a number and a unit (ms, s, m, h, d or w), such as 30d.");
+    }
+    checkFlow(flow, reportOnFlow);
+    checkExpressions(flow, UNKNOWN_SCHEMA, reportOnFlow);
+    checkReferences(flow, [...Object.keys(flowSettings), ...faultyFlows], reportOnFlow);
+    if (kafka.schema_registry === undefined && !context.offline) {
+      checkWithoutRegistry(flow, reportOnFlow);
+    }
+  }
+  const brokers = splitBrokers(kafka.brokers, report);
+  const steps = planSteps(settings.steps, baseDir, report);
+  const topology = {
+    ...rest,
+    steps,
+    baseDir,
+    dataDir,
+    kafka: { ...kafka, brokers },
+    flows: inReadingOrder(flows, report),
+  };
+  return { topology, problems };
+}
+
+function planFlow(name: string, settings: FlowSettings, prefix: string, columns: ColumnCatalog): Flow {
+  const { source, silver, topics, late_window, ...rest } = settings;
+  const topicOf = (layer: string): string => `${prefix}.${name}.${layer}`;
+  const sourceName = (one: SourceSettings): string =>
+    one.name ?? one.flow ?? one.topic ?? one.files ?? one.delta ?? name;
+  return {
+    ...rest,
+    name,
+    columns,
+    output: rest.output ?? { format: "json" },
+    sources: [source].flat().map((one) => ({ ...one, name: sourceName(one) })),
+    silver: [silver].flat().map((table) => ({ ...table, topic: table.topic ?? topicOf(table.name) })),
+    topics: { bronze: topics.bronze ?? topicOf("bronze"), quarantine: topics.quarantine ?? topicOf("quarantine") },
+    lateWindowMs: late_window === undefined ? undefined : parseDuration(late_window),
+    specVersion: undefined,
+  };
+}
+
+function flowColumns(
+  name: string,
+  flow: FlowSettings,
+  inherited: ReturnType<InheritedColumns>,
+  baseDir: string,
+  report: Report,
+): ColumnCatalog {
+  const input = { ...inherited, flow: flow.columns, baseDir, hashAlgorithm: flow.hash.algorithm };
+  const resolveAndCompile = (): ColumnCatalog => {
+    const catalog = resolveColumns(input);
+    for (const layer of ["bronze", "silver"] as const) {
+      compileLayout(catalog, layer, { sources: [{ name }], contentColumns: (names) => names });
+    }
+    return catalog;
+  };
+  const path = flow.columns === undefined ? ["columns"] : ["flows", name, "columns"];
+  return attempt(path, report, resolveAndCompile) ?? resolveColumns({ baseDir });
+}
+
+function linkSources(flow: Flow, flows: readonly Flow[], faultyFlows: readonly string[], report: Report): Flow {
+  const link = (source: FlowSource, index: number): FlowSource => {
+    const path = ["flows", flow.name, "source", index];
+    const given = [source.topic, source.files, source.flow, source.delta].filter((origin) => origin !== undefined);
+    if (given.length !== 1) {
+      report(path, "A source needs exactly one of `topic`, `files`, `flow` and `delta`.");
+    }
+    if (source.cluster !== undefined && source.topic !== undefined) {
+      const reportOnBrokers: Report = (where, message) => report([...path, "cluster", ...where.slice(1)], message);
+      const cluster = { ...source.cluster, brokers: splitBrokers(source.cluster.brokers, reportOnBrokers) };
+      if (cluster.brokers.length === 0) {
+        report([...path, "cluster"], "Add `brokers`, or remove `cluster`.");
+      }
+      return { ...source, cluster, topic: `${flow.name}.source${index}.${source.topic}`, remoteTopic: source.topic };
+    }
+    if (source.delta !== undefined) {
+      // To everything but its reader, a table's versions are files.
+      return { ...source, files: source.delta };
+    }
+    if (source.flow === undefined || faultyFlows.includes(source.flow.split(".")[0] ?? "")) {
+      return source;
+    }
+    const topics = new Map(flows.flatMap(topicsByTable));
+    const topic = topics.get(source.flow);
+    if (topic === undefined) {
+      report([...path, "flow"], `There is no such FLOW.LAYER. ${suggestion(source.flow, [...topics.keys()])}`);
+    }
+    const writer = flows.find(({ name }) => source.flow?.startsWith(`${name}.`));
+    const isAvro = writer?.output.format === "avro" && topic !== writer.topics.quarantine;
+    return { ...source, topic, format: source.format ?? (isAvro ? "avro" : undefined) };
+  };
+  return { ...flow, sources: flow.sources.map(link) };
+}
+
+function topicsByTable(flow: Flow): [string, string][] {
+  return [
+    ...flow.silver.map((table): [string, string] => [`${flow.name}.${table.name}`, table.topic]),
+    [`${flow.name}.bronze`, flow.topics.bronze],
+    [`${flow.name}.quarantine`, flow.topics.quarantine],
+  ];
+}
+
+/** An entry may hold several brokers or none, as an environment variable does. */
+function splitBrokers(entries: readonly string[], report: Report): string[] {
+  return entries.flatMap((entry, index) => {
+    const brokers = entry.split(/[,\s]+/).filter((broker) => broker !== "");
+    if (brokers.some((broker) => !(Number(BROKER.exec(broker)?.[2]) <= 65_535))) {
+      report(["kafka", "brokers", index], "Expected brokers as host:port, such as localhost:9092.");
+    }
+    return brokers;
+  });
+}

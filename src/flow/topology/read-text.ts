@@ -1,0 +1,48 @@
+import { createReadStream } from "node:fs";
+import { buffer } from "node:stream/consumers";
+import { messageOf, UsageError } from "../../errors.js";
+import { MAX_SETTINGS_BYTES } from "../../limits.js";
+
+const REASONS: Readonly<Record<string, string>> = {
+  ENOENT: "there is no such file. Check the path.",
+  EISDIR: "it is a folder. Name the file in it.",
+  EACCES: "permission is denied.",
+};
+
+/** Reads a small text file in any encoding that editors save. */
+export async function readText(file: string): Promise<string> {
+  let bytes: Buffer;
+  try {
+    bytes = await buffer(createReadStream(file, { end: MAX_SETTINGS_BYTES }));
+  } catch (error) {
+    const reason = REASONS[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
+    throw new UsageError(`Cannot read ${file}: ${reason}`);
+  }
+  if (bytes.length > MAX_SETTINGS_BYTES) {
+    throw new UsageError(
+      `${file} is larger than ${MAX_SETTINGS_BYTES} bytes. Split it, or check that it is the right file.`,
+    );
+  }
+  const text = decode(bytes);
+  if (text.includes("\0")) {
+    throw new UsageError(`${file} is not text. Save it as YAML or JSON in UTF-8.`);
+  }
+  // DOS tools end a file with Ctrl-Z.
+  return (text.endsWith("\x1a") ? text.slice(0, -1) : text).replaceAll(/\r\r?\n|\r/g, "\n");
+}
+
+function decode(bytes: Buffer): string {
+  const [first, second] = bytes;
+  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) {
+    return new TextDecoder("utf-16le").decode(bytes);
+  }
+  if ((first === 0xfe && second === 0xff) || first === 0) {
+    return new TextDecoder("utf-16be").decode(bytes);
+  }
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    // Unless it streams, Node 20 reads this encoding as Latin-1, which lacks the euro sign and curly quotes.
+    return new TextDecoder("windows-1252").decode(bytes, { stream: true });
+  }
+}

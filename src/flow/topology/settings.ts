@@ -1,0 +1,136 @@
+import { z } from "zod";
+import { outputSettings } from "../../formats/output/settings.js";
+import { kafkaSettings } from "../../log/kafka/settings.js";
+import { sourceSettings } from "../../sources/settings.js";
+import { columnSettings, referenceSettings } from "../columns/settings.js";
+import { changeTypeSettings, projectionSettings, qualityRuleSettings } from "../rules/settings.js";
+import { catalogSettings } from "./catalog-settings.js";
+import { sinkSettings } from "./sink-settings.js";
+import { stepSettings } from "./step-settings.js";
+
+const columnNames = z.array(z.string().min(1));
+const predicate = z.string().min(1).optional();
+
+export const silverSettings = projectionSettings.extend({
+  name: z.string().default("silver").describe("The table's name within the flow."),
+  topic: z.string().optional().describe("By default `<name>.<flow>.<table>`."),
+  strategy: z
+    .enum(["historize", "upsert", "append", "truncate", "drop_create"])
+    .default("historize")
+    .describe("What the table holds."),
+  deletes: z.enum(["mark", "remove", "ignore"]).default("mark").describe("What a delete does."),
+  track: columnNames.optional().describe("The columns whose change opens a version. By default all content."),
+  track_except: columnNames.optional().describe("Columns that are overwritten in place."),
+  ignore_null_updates: z
+    .union([z.boolean(), columnNames, z.strictObject({ except: columnNames.describe("Columns whose nulls count.") })])
+    .default(false)
+    .describe("A null keeps the value before it, in all columns or in those listed."),
+  auto_expand: z.boolean().default(true).describe("Lets new source columns in."),
+  auto_shrink: z.boolean().default(false).describe("Drops columns that the source's schema or header no longer has."),
+  row_filter: predicate.describe("Replaces the flow's `row_filter.silver` for this table."),
+});
+
+export const flowSettings = z.strictObject({
+  source: z
+    .union([sourceSettings, z.array(sourceSettings).min(1)])
+    .describe("One source, or several that merge into one history."),
+  group: z.string().optional().describe("Selects the flow under `--group`."),
+  metadata: z.record(z.string(), z.string()).optional().describe("Notes on the flow, by name. They change nothing."),
+  aliases: z
+    .record(z.string().regex(/^[\w-]+\.[\w-]+$/), z.string())
+    .optional()
+    .describe(
+      "More names for the flow's tables in commands and queries, as `NAME.LAYER: layer`. An alias comes first.",
+    ),
+  partitions: z
+    .int()
+    .min(1)
+    .max(1024)
+    .optional()
+    .describe("The number of tasks, fixed when the flow is created. By default that of its widest source topic, or 1."),
+  key: columnNames.min(1).optional().describe("The business key. Optional where the envelope names it."),
+  sequence_by: columnNames.min(1).optional().describe("The columns that order a key's records."),
+  modified_at: z.string().optional().describe("The column with the time of the change."),
+  created_at: z.string().optional().describe("The column with the time of a key's first version."),
+  change_type: changeTypeSettings.optional().describe("How plain rows say what happened."),
+  on_tie: z
+    .enum(["conflict", "last"])
+    .optional()
+    .describe("For different records at one place in one load. By default `last` for change feeds, else `conflict`."),
+  late_window: z
+    .string()
+    .optional()
+    .describe("How late a record may be, such as `30d`. Older state is pruned. By default history is kept for ever."),
+  hash: z
+    .strictObject({
+      algorithm: z
+        .enum(["xxh64", "sha256", "md5", "sparksneeze", "murmur3"])
+        .optional()
+        .describe("How hash columns are computed. By default the preset's."),
+      columns: columnNames.min(1).optional().describe('The columns that count as content. `["*"]` means all.'),
+    })
+    .prefault({})
+    .describe("What counts as content, and how it is hashed."),
+  quality: z.array(qualityRuleSettings).default([]).describe("Rules on each record as it arrived."),
+  columns: columnSettings.optional().describe("The flow's system columns."),
+  references: referenceSettings.optional(),
+  row_filter: z
+    .strictObject({
+      bronze: predicate.describe("SQL on bronze's columns."),
+      silver: predicate.describe("SQL on the columns of each silver table."),
+      quarantine: predicate.describe("SQL on quarantine's columns. By default that of `bronze`."),
+    })
+    .optional()
+    .describe("Only rows for which the SQL is TRUE are shown, queried or sent to sinks."),
+  output: outputSettings.optional().describe("How the flow's messages are written. By default as at the top level."),
+  topics: z
+    .strictObject({
+      bronze: z.string().optional().describe("By default `<name>.<flow>.bronze`."),
+      quarantine: z.string().optional().describe("By default `<name>.<flow>.quarantine`."),
+    })
+    .prefault({})
+    .describe("Other names for the flow's topics."),
+  silver: z
+    .union([silverSettings, z.array(silverSettings)])
+    .prefault({})
+    .describe("One silver table, or a list of named ones. An empty list means none."),
+  sinks: z.array(sinkSettings).default([]).describe("Where copies of the flow's tables are kept."),
+});
+
+export const runtimeSettings = z.strictObject({
+  commit_interval_ms: z
+    .int()
+    .min(1)
+    .max(10_000)
+    .default(100)
+    .describe("How long a task gathers input before it commits."),
+  cache_mb: z
+    .int()
+    .min(1)
+    .max(1000)
+    .default(96)
+    .describe("The most memory that an instance spends on the state of recent keys."),
+  file_poll_ms: z.int().min(10).default(2000).describe("How often folders are searched for new files."),
+  partition_poll_ms: z
+    .int()
+    .min(10)
+    .default(10_000)
+    .describe("How often source topics are checked for new partitions."),
+});
+
+export const topologySettings = z.strictObject({
+  name: z.string().describe("The consumer group, and the prefix of all topics."),
+  kafka: kafkaSettings.prefault({}).describe("The cluster. Without brokers, the local log is used."),
+  runtime: runtimeSettings.prefault({}).describe("Tuning."),
+  catalog: catalogSettings.prefault({}).describe("The policy of `cupel catalog`."),
+  columns: columnSettings.optional().describe("The system columns of all flows."),
+  output: outputSettings.optional().describe("How the messages of all flows are written."),
+  flows: z.record(z.string(), flowSettings).describe("The flows, by name."),
+  steps: z.record(z.string(), stepSettings).default({}).describe("Batch steps that build further tables, by name."),
+});
+
+export type SilverSettings = z.output<typeof silverSettings>;
+export type FlowSettings = z.output<typeof flowSettings>;
+export type RuntimeSettings = z.output<typeof runtimeSettings>;
+export type TopologyInput = z.input<typeof topologySettings>;
+export type TopologySettings = z.output<typeof topologySettings>;

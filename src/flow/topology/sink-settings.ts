@@ -1,0 +1,79 @@
+import { z } from "zod";
+import { kafkaSettings } from "../../log/kafka/settings.js";
+import { parseDuration } from "./duration.js";
+
+const postgresSinkSettings = z.strictObject({
+  url: z.string().min(1).meta({
+    description: "Such as `postgres://user:password@host:5432/database?sslmode=verify-full`.",
+    secret: true,
+  }),
+  password: z.string().optional().meta({ description: "The password, if `url` has none.", secret: true }),
+  schema: z.string().min(1).default("public").describe("The schema, which is created if need be."),
+  table: z.string().min(1).optional().describe("By default `<flow>_<table>`."),
+});
+
+const duration = z
+  .string()
+  .refine((text) => parseDuration(text) !== undefined, "Expected a duration, such as `30s`, `12h` or `7d`.");
+
+const deltaSinkSettings = z.strictObject({
+  path: z.string().min(1).describe("The table's folder, relative to the topology."),
+  partition_by: z.array(z.string().min(1)).default([]).describe("The partition columns."),
+  sort_by: z.array(z.string().min(1)).default([]).describe("The columns by which the rows of each file are sorted."),
+  commit_interval: duration.default("10s").describe("How long changes are gathered for one version of the table."),
+  retention: duration.default("1d").describe("How long replaced files and old versions of the table are kept."),
+});
+
+const topic = z.string().regex(/^[\w.-]{1,249}$/, "Expected up to 249 letters, digits, dots, dashes and underscores.");
+
+const kafkaSinkSettings = z.strictObject({
+  topic: topic.describe("The topic. If it is missing it is created, compacted."),
+  cluster: kafkaSettings
+    .omit({ schema_registry: true, session_timeout_ms: true })
+    .optional()
+    .describe("Another cluster. By default the topology's own."),
+});
+
+const eventHubSinkSettings = z.strictObject({
+  connection_string: z.string().min(1).meta({
+    description: "As Azure gives it: `Endpoint=sb://NAMESPACE.servicebus.windows.net/;SharedAccessKeyName=...`.",
+    secret: true,
+  }),
+  name: topic.optional().describe("The event hub, which must exist. By default the connection string's `EntityPath`."),
+  port: z.int().min(1).max(65_535).default(9093).describe("The port of the Kafka endpoint."),
+  ca: z.string().min(1).optional().meta({
+    description: "PEM file with the authorities to trust, instead of the public ones.",
+    path: true,
+  }),
+});
+
+export const sinkSettings = z.strictObject({
+  name: z.string().describe("The sink's name within the flow."),
+  table: z.string().default("silver").describe("`bronze`, `quarantine`, or the name of a silver table."),
+  select: z.array(z.string()).min(1).optional().describe("SQL expressions for the columns. By default all."),
+  where: z.string().optional().describe("SQL. A row that fails it is left out, or removed if it once matched."),
+  value_column: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("Kafka and Event Hubs: the column whose text is the message's value. By default the row, as JSON."),
+  revision: z.int().min(1).optional().describe("Raise it, from 1, to empty the destination and fill it anew."),
+  postgres: postgresSinkSettings.optional().describe("A PostgreSQL table."),
+  delta: deltaSinkSettings.optional().describe("A Delta Lake table in a folder."),
+  kafka: kafkaSinkSettings.optional().describe("A Kafka topic."),
+  eventhub: eventHubSinkSettings.optional().describe("An event hub, through its Kafka endpoint."),
+});
+
+/** Undefined if the text is no connection string. */
+export function parseConnectionString(text: string): { host: string; entity: string | undefined } | undefined {
+  const host = /(?:^|;)\s*Endpoint=sb:\/\/([\w.-]+)\/?\s*(?:;|$)/i.exec(text)?.[1];
+  return host === undefined ? undefined : { host, entity: /(?:^|;)\s*EntityPath=([^;\s]+)/i.exec(text)?.[1] };
+}
+
+export const SINK_KINDS = ["postgres", "delta", "kafka", "eventhub"] as const;
+
+export type SinkSettings = z.output<typeof sinkSettings>;
+export type PostgresSinkSettings = z.output<typeof postgresSinkSettings>;
+export type DeltaSinkSettings = z.output<typeof deltaSinkSettings>;
+export type KafkaSinkSettings = z.output<typeof kafkaSinkSettings>;
+export type EventHubSinkSettings = z.output<typeof eventHubSinkSettings>;

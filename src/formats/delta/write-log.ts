@@ -1,0 +1,45 @@
+import { parseDdl } from "../../values/ddl.js";
+import type { Row } from "../../values/value.js";
+import type { Action } from "./actions.js";
+import { putIfAbsent, replaceFile } from "./durable-files.js";
+import { logFileName, logPath } from "./log-folder.js";
+import type { Snapshot } from "./snapshot.js";
+import { encodeParquet } from "./write-parquet.js";
+
+const TEXT_MAP = "MAP<STRING, STRING>";
+const FILE = `path: STRING, partitionValues: ${TEXT_MAP}, size: BIGINT, dataChange: BOOLEAN`;
+const CHECKPOINT_FIELDS = parseDdl(`
+  txn STRUCT<appId: STRING, version: BIGINT, lastUpdated: BIGINT>,
+  add STRUCT<${FILE}, modificationTime: BIGINT, stats: STRING, tags: ${TEXT_MAP}>,
+  remove STRUCT<${FILE}, deletionTimestamp: BIGINT, extendedFileMetadata: BOOLEAN>,
+  metaData STRUCT<
+    id: STRING, name: STRING, description: STRING, format: STRUCT<provider: STRING, options: ${TEXT_MAP}>,
+    schemaString: STRING, partitionColumns: ARRAY<STRING>, createdTime: BIGINT, configuration: ${TEXT_MAP}
+  >,
+  protocol STRUCT<minReaderVersion: INT, minWriterVersion: INT>`);
+
+/** Writes the version after the snapshot's, and moves the snapshot to it. False if another writer was first. */
+export async function commit(snapshot: Snapshot, actions: readonly Action[]): Promise<boolean> {
+  const version = snapshot.version + 1;
+  const lines = actions.map((action) => `${JSON.stringify(action)}\n`);
+  const isFirst = await putIfAbsent(logPath(snapshot.folder, logFileName(version, "json")), lines.join(""));
+  if (isFirst) {
+    await snapshot.applyAll(actions, version);
+  }
+  return isFirst;
+}
+
+export async function writeCheckpoint(snapshot: Snapshot): Promise<void> {
+  const { folder, version } = snapshot;
+  const actions: Action[] = [
+    { protocol: snapshot.protocol },
+    { metaData: snapshot.metadata },
+    ...[...snapshot.transactions.values()].map((txn) => ({ txn })),
+    ...[...snapshot.files.values()].map((add) => ({ add })),
+    ...[...snapshot.tombstones.values()].map((remove) => ({ remove })),
+  ];
+  const bytes = await encodeParquet(CHECKPOINT_FIELDS, actions as Row[]);
+  if (await putIfAbsent(logPath(folder, logFileName(version, "checkpoint.parquet")), bytes)) {
+    await replaceFile(logPath(folder, "_last_checkpoint"), JSON.stringify({ version, size: actions.length }));
+  }
+}

@@ -1,0 +1,36 @@
+import { stat } from "node:fs/promises";
+import { AvroSchema } from "../avro/avro-schema.js";
+import { corrupt, readBlocks } from "../avro/container.js";
+import { expandsTooFar, maxExpandedBytes } from "../file-bytes.js";
+import { logicalType } from "../typing/logical-types.js";
+import { avroDatum } from "./avro-datum.js";
+import type { Datum, TypedRows } from "./format.js";
+
+const ROWS_PER_CHUNK = 1000;
+
+/** The rows of an Avro object container file. Throws `BadInputError` where the rest cannot be read. */
+export async function* readAvroContainer(path: string): TypedRows {
+  let avro: AvroSchema | undefined;
+  let bytesAllowed = maxExpandedBytes((await stat(path)).size);
+  for await (const { schemaText, rowCount, bytes } of readBlocks(path)) {
+    // A row can take no bytes at all, and still costs work.
+    bytesAllowed -= Math.max(bytes.length, rowCount);
+    if (bytesAllowed < 0) {
+      throw expandsTooFar();
+    }
+    avro ??= new AvroSchema([schemaText], logicalType);
+    let offset = 0;
+    for (let first = 0; first < rowCount; first += ROWS_PER_CHUNK) {
+      const chunk: Datum[] = [];
+      while (chunk.length < Math.min(ROWS_PER_CHUNK, rowCount - first)) {
+        const { value, end } = avro.read(bytes, offset);
+        chunk.push(avroDatum(value, avro.schema));
+        offset = end;
+      }
+      yield chunk;
+    }
+    if (offset !== bytes.length) {
+      throw corrupt("a block holds more than its rows");
+    }
+  }
+}

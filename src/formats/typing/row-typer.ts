@@ -1,0 +1,122 @@
+import type { SourceSettings } from "../../sources/settings.js";
+import { CalendarDate } from "../../values/calendar-date.js";
+import { typeToDdl } from "../../values/ddl.js";
+import { Decimal } from "../../values/decimal.js";
+import { type Finding, fatalFinding, NO_FINDINGS } from "../../values/finding.js";
+import { Instant } from "../../values/instant.js";
+import { toJson } from "../../values/json-writer.js";
+import { preview } from "../../values/preview.js";
+import type { DataType, Field, Schema } from "../../values/schema.js";
+import { column, type Row, setColumn } from "../../values/value.js";
+import type { Cast, CastOptions } from "./cast-options.js";
+import { castTo } from "./casts.js";
+import { MISFIT, Misfit, type Spelling } from "./spelling.js";
+
+export const TYPE_MISMATCH = "type_mismatch";
+
+/** What a source's settings say about its types. */
+export interface Declaration {
+  readonly fields: readonly Field[];
+  readonly settings: SourceSettings;
+  /** True if values without a schema are in Kafka Connect's encoding. */
+  readonly connect: boolean;
+}
+
+interface TypedColumn extends Field {
+  readonly cast: Cast;
+}
+
+const DECODED_CLASSES: Partial<Record<DataType["kind"], abstract new (...parts: never[]) => object>> = {
+  date: CalendarDate,
+  timestamp: Instant,
+  decimal: Decimal,
+  binary: Uint8Array,
+};
+
+/** Gives the declared types to rows that arrive with one schema. A declared type wins over the one on the wire. */
+export class RowTyper {
+  readonly schema: Schema;
+  private readonly columns: TypedColumn[] = [];
+  private readonly rescuedColumn: string | undefined;
+
+  constructor(wire: Schema, declaration: Declaration, spelling?: Spelling) {
+    const wireTypes = new Map(wire.fields.map((field) => [field.name, field.type]));
+    const types = new Map(wireTypes);
+    const casts = new Map<string, Cast>();
+    for (const { name, type } of wire.fields) {
+      const decodedClass = DECODED_CLASSES[type.kind];
+      if (decodedClass !== undefined) {
+        // A format leaves alone what it cannot decode.
+        casts.set(name, (value) => (value instanceof decodedClass ? value : MISFIT));
+      }
+    }
+    for (const { name, type } of declaration.fields) {
+      if (wireTypes.has(name) || !wire.complete) {
+        types.set(name, type);
+        casts.set(name, castTo(type, castOptions(name, wireTypes.get(name), declaration, spelling)));
+      }
+    }
+    this.rescuedColumn = declaration.settings.rescued_column;
+    if (this.rescuedColumn !== undefined) {
+      types.set(this.rescuedColumn, { kind: "string" });
+    }
+    const fields = [...types].map(([name, type]): Field => ({ name, type }));
+    for (const field of fields) {
+      const cast = casts.get(field.name);
+      if (cast !== undefined) {
+        this.columns.push({ ...field, cast });
+      }
+    }
+    this.schema = { fields, complete: wire.complete };
+  }
+
+  /** Types the row in place, apart from the `spared` columns, and says what does not fit. */
+  apply(row: Row, spared: readonly string[]): readonly Finding[] {
+    let findings = NO_FINDINGS;
+    let rescued: Row | undefined;
+    for (const { name, type, cast } of this.columns) {
+      const value = column(row, name);
+      if (value === null || (spared.length > 0 && spared.includes(name))) {
+        continue;
+      }
+      const typed = cast(value);
+      if (!(typed instanceof Misfit)) {
+        setColumn(row, name, typed);
+      } else if (this.rescuedColumn === undefined) {
+        const advice = typed.advice || "Mend the value, change `schema`, or keep such values in a `rescued_column`.";
+        const message = `${preview(value)} in ${preview(name)} is not a valid ${typeToDdl(type)}. ${advice}`;
+        findings = [...findings, fatalFinding(TYPE_MISMATCH, message, [name])];
+      } else {
+        rescued ??= {};
+        setColumn(rescued, name, value);
+        setColumn(row, name, null);
+      }
+    }
+    if (rescued !== undefined && this.rescuedColumn !== undefined) {
+      const earlier = column(row, this.rescuedColumn);
+      if (earlier !== null) {
+        setColumn(rescued, this.rescuedColumn, earlier);
+      }
+      setColumn(row, this.rescuedColumn, toJson(rescued));
+    }
+    return findings;
+  }
+}
+
+function castOptions(
+  name: string,
+  wireType: DataType | undefined,
+  { settings, connect }: Declaration,
+  spelling: Spelling | undefined,
+): CastOptions {
+  const units = settings.timestamp_unit;
+  const isBareConnect = connect && (wireType === undefined || wireType.kind === "any");
+  return {
+    connect: isBareConnect,
+    base64Decimals: isBareConnect && settings.decimals !== "string",
+    timestampUnit: typeof units === "object" ? new Map(Object.entries(units)).get(name) : units,
+    dateNumbers: settings.date_numbers,
+    dateOrder: settings.date_order ?? spelling?.dateOrder,
+    decimalMark: settings.decimal_mark ?? spelling?.decimalMark,
+  };
+}

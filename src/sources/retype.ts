@@ -1,0 +1,66 @@
+import { BadInputError } from "../errors.js";
+import { type Declaration, RowTyper, TYPE_MISMATCH } from "../formats/typing/row-typer.js";
+import { BoundedCache } from "../values/bounded-cache.js";
+import { parseJson } from "../values/json-reader.js";
+import type { Field } from "../values/schema.js";
+import { column, isRow, type Row, setColumn } from "../values/value.js";
+import type { Change } from "./change.js";
+
+/** Applies today's declared types to changes that were typed earlier. */
+export class Retyper {
+  private readonly typers = new BoundedCache<RowTyper>();
+  private readonly schemaTexts = new WeakMap<object, string>();
+
+  constructor(private readonly declaration: Declaration) {}
+
+  retype(change: Change): Change {
+    const row = { ...change.row };
+    const mismatches = change.findings.filter((finding) => finding.error_code === TYPE_MISMATCH);
+    const untyped = [...mismatches.flatMap((finding) => finding.affected_fields), ...this.restoreRescued(row)];
+    const typer = this.typerFor(change, untyped);
+    return { ...change, row, schema: typer.schema, findings: typer.apply(row, change.unavailable) };
+  }
+
+  /** The `untyped` columns hold what arrived, whatever type the earlier schema gave them. */
+  private typerFor({ schema }: Change, untyped: readonly string[]): RowTyper {
+    const schemaText = this.schemaTexts.get(schema) ?? JSON.stringify(schema);
+    this.schemaTexts.set(schema, schemaText);
+    return this.typers.get(untyped.length === 0 ? schemaText : schemaText + JSON.stringify(untyped), () => {
+      const fields = schema.fields.map(
+        (field): Field => (untyped.includes(field.name) ? { name: field.name, type: { kind: "any" } } : field),
+      );
+      return new RowTyper({ fields, complete: schema.complete }, this.declaration);
+    });
+  }
+
+  /** Puts rescued values back in their columns, since they may fit now, and names them. */
+  private restoreRescued(row: Row): string[] {
+    const name = this.declaration.settings.rescued_column;
+    const rescued = name === undefined ? undefined : rescuedIn(row, name);
+    if (name === undefined || rescued === undefined) {
+      return [];
+    }
+    const isOurs = (each: string): boolean => each === name || (Object.hasOwn(row, each) && row[each] === null);
+    if (!Object.keys(rescued).every(isOurs)) {
+      return [];
+    }
+    setColumn(row, name, null);
+    for (const [each, value] of Object.entries(rescued)) {
+      setColumn(row, each, value);
+    }
+    return Object.keys(rescued);
+  }
+}
+
+function rescuedIn(row: Row, name: string): Row | undefined {
+  const text = column(row, name);
+  try {
+    const value = typeof text === "string" ? parseJson(text) : null;
+    return isRow(value) ? value : undefined;
+  } catch (error) {
+    if (error instanceof BadInputError) {
+      return undefined;
+    }
+    throw error;
+  }
+}

@@ -1,7 +1,0 @@
-import type { Cell } from "../cells.js";
-
-/** Turns rows into text, chunk by chunk. The first text has the heading, even if there are no rows. */
-export interface Printer {
-  rows(rows: readonly (readonly Cell[])[]): string;
-  end(): string;
-}

@@ -1,0 +1,70 @@
+import { link, mkdir, readFile, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { sleep } from "../../engine/waiting.js";
+import { CupelError } from "../../errors.js";
+import { codeOf } from "../../log/local/faults.js";
+import { syncFolder, writeDurably } from "../../log/local/files.js";
+import { type Entry, parseEntry } from "./entry.js";
+import type { Journal } from "./journal.js";
+
+const POLL_MS = 500;
+
+/** One file for each entry. It needs no lock, so it can be written while a run holds the data directory. */
+export class FolderJournal implements Journal {
+  private sequence = 0;
+
+  constructor(private readonly folder: string) {}
+
+  async read(): Promise<Entry[]> {
+    const entries: Entry[] = [];
+    for (let sequence = this.sequence + 1; ; sequence++) {
+      const entry = await this.entryAt(sequence);
+      if (entry === undefined) {
+        if ((await this.entryAt(sequence + 1)) !== undefined && (await this.entryAt(sequence)) === undefined) {
+          throw new CupelError(`${this.fileOf(sequence)} is missing. Restore the catalog from a backup.`);
+        }
+        this.sequence = sequence - 1;
+        return entries;
+      }
+      entries.push(entry);
+    }
+  }
+
+  async poll(signal: AbortSignal): Promise<Entry[]> {
+    await sleep(POLL_MS, signal);
+    return this.read();
+  }
+
+  async offer(entry: Entry): Promise<void> {
+    await mkdir(this.folder, { recursive: true });
+    const draft = join(this.folder, `${entry.id}.draft`);
+    try {
+      await writeDurably(draft, 0, Buffer.from(`${JSON.stringify(entry)}\n`));
+      // Unlike a rename, a link fails if the name is taken. The file appears whole, and only one writer's does.
+      await link(draft, this.fileOf(entry.sequence));
+      await syncFolder(this.folder);
+    } catch (error) {
+      if (codeOf(error) !== "EEXIST") {
+        throw error;
+      }
+    } finally {
+      await rm(draft, { force: true });
+    }
+  }
+
+  private async entryAt(sequence: number): Promise<Entry | undefined> {
+    const file = this.fileOf(sequence);
+    try {
+      return parseEntry(await readFile(file, "utf8"), file);
+    } catch (error) {
+      if (codeOf(error) === "ENOENT") {
+        return undefined;
+      }
+      throw error;
+    }
+  }
+
+  private fileOf(sequence: number): string {
+    return join(this.folder, `${String(sequence).padStart(8, "0")}.json`);
+  }
+}

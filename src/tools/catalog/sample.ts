@@ -1,0 +1,153 @@
+import { createReadStream } from "node:fs";
+import { mkdir, utimes, writeFile } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { partitionsOf } from "../../engine/topics.js";
+import { openSources } from "../../flow/compile.js";
+import { EVENT_HEADER, FLAGS_HEADER, ORIGIN_HEADER, SCHEMA_HEADER } from "../../flow/headers.js";
+import type { Flow, FlowSource, Topology } from "../../flow/topology/plan.js";
+import { MAX_DIFF_INPUT_BYTES } from "../../limits.js";
+import { encodeHeaders, Outbox } from "../../log/batches/outbox.js";
+import type { Log, Message, TopicPartition } from "../../log/log.js";
+import { silentLogger } from "../../logger.js";
+import { parseVersionName } from "../../sources/delta/versions.js";
+import type { FileSource, SourceFile } from "../../sources/source.js";
+
+const FETCH_BYTES = 1024 * 1024;
+const LINE_BASED = /\.(?:csv|tsv|jsonl|ndjson)$/i;
+
+/** Copies of recent input. Each topic and folder is copied once, so that two versions of a flow get the very same. */
+export class Sample {
+  /** What could not be sampled. */
+  readonly notes: Set<string> = new Set();
+  private readonly messages = new Map<string, Message[][]>();
+  private readonly standIns = new Map<string, Partial<FlowSource>>();
+
+  constructor(
+    private readonly log: Log,
+    readonly folder: string,
+    private readonly records: number,
+  ) {}
+
+  /** The flow's sources, made to read the copies. Their paths are relative to the sample's folder. */
+  async sourcesFor(topology: Topology, flow: Flow, scratch: Log): Promise<FlowSource[]> {
+    const opened = await openSources(topology, flow, silentLogger);
+    const limitBytes = MAX_DIFF_INPUT_BYTES / flow.sources.length;
+    const sources: FlowSource[] = [];
+    for (const [index, source] of flow.sources.entries()) {
+      const files = opened[index]?.files;
+      if (source.topic !== undefined) {
+        await this.copyTopic(source.topic, flow, scratch, limitBytes);
+        sources.push({ ...source, start: "earliest" });
+      } else if (files !== undefined) {
+        const pattern = source.files ?? "";
+        const standIn =
+          this.standIns.get(pattern) ??
+          (source.delta === undefined
+            ? await this.copyFiles(files, topology.baseDir, limitBytes)
+            : await this.newestSnapshot(files, resolve(topology.baseDir, source.delta)));
+        this.standIns.set(pattern, standIn);
+        sources.push({ ...source, ...standIn });
+      }
+    }
+    return sources;
+  }
+
+  private async copyTopic(topic: string, flow: Flow, scratch: Log, limitBytes: number): Promise<void> {
+    if ((await scratch.describeTopics([topic])).has(topic)) {
+      return;
+    }
+    const partitions = this.messages.get(topic) ?? (await this.readTopic(topic, limitBytes));
+    this.messages.set(topic, partitions);
+    await scratch.createTopics([{ name: topic, partitions: Math.max(1, partitions.length), config: {} }]);
+    const loadHeaders = flow.sources.flatMap(({ load_id }) => /^header:(.+)/.exec(load_id ?? "")?.[1] ?? []);
+    const names = [EVENT_HEADER, FLAGS_HEADER, ORIGIN_HEADER, SCHEMA_HEADER, ...loadHeaders];
+    for (const [partition, messages] of partitions.entries()) {
+      for (const message of messages) {
+        const headers = names.flatMap((name) => {
+          const value = message.header(name);
+          return value === undefined ? [] : [[name, value]];
+        });
+        const outbox = new Outbox(message.timestampMs);
+        outbox.to(topic, partition).add(message.key, message.value, encodeHeaders(Object.fromEntries(headers)));
+        await scratch.append(outbox);
+      }
+    }
+  }
+
+  private async readTopic(topic: string, limitBytes: number): Promise<Message[][]> {
+    const count = (await this.log.describeTopics([topic])).get(topic)?.partitions ?? 0;
+    if (count === 0) {
+      this.notes.add(`The topic ${topic} does not exist yet.`);
+    }
+    const partitions: Message[][] = [];
+    for (const partition of partitionsOf(topic, count)) {
+      partitions.push(await this.readPartition(partition, Math.ceil(this.records / count), limitBytes / count));
+    }
+    return partitions;
+  }
+
+  private async readPartition(partition: TopicPartition, count: number, limitBytes: number): Promise<Message[]> {
+    const [{ start, end } = { start: 0, end: 0 }] = await this.log.bounds([partition]);
+    const messages: Message[] = [];
+    let bytes = 0;
+    for (let offset = Math.max(start, end - count); offset < end && bytes < limitBytes; ) {
+      const [fetched] = await this.log.fetch([{ ...partition, offset }], { waitMs: 100, maxBytes: FETCH_BYTES });
+      for (const message of fetched?.messages.filter((one) => one.offset < end) ?? []) {
+        messages.push(message);
+        bytes += (message.key?.length ?? 0) + (message.value?.length ?? 0);
+      }
+      offset = fetched?.nextOffset ?? end;
+    }
+    return messages;
+  }
+
+  /** The newest files, whole, until they hold enough records. */
+  private async copyFiles(files: FileSource, baseDir: string, limitBytes: number): Promise<Partial<FlowSource>> {
+    const landing = `source${this.standIns.size}`;
+    let records = 0;
+    let bytes = 0;
+    for (const file of (await files.list()).reverse()) {
+      const isCut = bytes + file.sizeBytes > limitBytes;
+      if (records >= this.records || (isCut && bytes > 0)) {
+        break;
+      }
+      if (isCut) {
+        const fate = LINE_BASED.test(file.path) ? "Only its start was read." : "It was left out.";
+        this.notes.add(`${file.path} is too large for a sample. ${fate}`);
+      }
+      if (!isCut || LINE_BASED.test(file.path)) {
+        const contents = await buffer(createReadStream(resolve(baseDir, file.path), { end: Math.floor(limitBytes) }));
+        const copy = join(this.folder, landing, file.path.replace(/^(?:\.\.\/)+/, "").replace(/(^|\/)\./g, "$1"));
+        await mkdir(dirname(copy), { recursive: true });
+        await writeFile(copy, isCut ? contents.subarray(0, contents.lastIndexOf("\n") + 1) : contents);
+        await utimes(copy, new Date(file.modifiedAtMs), new Date(file.modifiedAtMs));
+        bytes += file.sizeBytes;
+        records += await countItems(files, file, this.records);
+      }
+    }
+    return { files: `${landing}/**` };
+  }
+
+  /** A version of a Delta table is read whole or not at all. */
+  private async newestSnapshot(files: FileSource, delta: string): Promise<Partial<FlowSource>> {
+    const [newest] = await files.list();
+    if (newest !== undefined && (await countItems(files, newest, this.records + 1)) <= this.records) {
+      return { delta, files: delta, start_version: parseVersionName(newest.path)?.number };
+    }
+    this.notes.add(`The Delta table ${delta} was left out: it is missing, or has more rows than --records allows.`);
+    const nowhere = join(this.folder, "absent");
+    return { delta: nowhere, files: nowhere, start_version: undefined };
+  }
+}
+
+async function countItems(files: FileSource, file: SourceFile, enough: number): Promise<number> {
+  let count = 0;
+  for await (const items of files.read(file)) {
+    count += items.length;
+    if (count >= enough) {
+      break;
+    }
+  }
+  return count;
+}

@@ -1,0 +1,91 @@
+import { resolve } from "node:path";
+import { Control, type ControlEntry } from "../../engine/control/control.js";
+import { startRun } from "../../engine/run.js";
+import { type Cell, splitCells } from "../../engine/tables/cells.js";
+import { readEvents } from "../../engine/tables/events.js";
+import { type Table, tablesOf } from "../../engine/tables/resolve.js";
+import { CupelError } from "../../errors.js";
+import type { Role } from "../../flow/columns/catalog.js";
+import type { Flow, Topology } from "../../flow/topology/plan.js";
+import type { Log } from "../../log/log.js";
+import { MemoryLog } from "../../log/memory/memory-log.js";
+import { silentLogger } from "../../logger.js";
+import type { Sample } from "./sample.js";
+
+/** By what identifies each row. */
+export type Rows = Map<string, { readonly key: string; readonly cells: ReadonlyMap<string, Cell> }>;
+
+export interface Trial {
+  readonly records: number;
+  readonly tables: ReadonlyMap<string, Rows>;
+  /** Why the flow stopped, if it did. */
+  readonly failure: string | undefined;
+  readonly notes: readonly string[];
+}
+
+export const NO_TRIAL: Trial = { records: 0, tables: new Map(), failure: undefined, notes: [] };
+
+/** These differ between any two runs, or versions. */
+const ROLES_OF_THE_RUN: readonly Role[] = ["validated_at", "job_id", "system_info", "spec_version"];
+
+/** Runs one flow's real tasks on the sample, in memory. Nothing reaches its topics, its sinks or a registry. */
+export async function tryFlow(live: Control, topology: Topology, planned: Flow, sample: Sample): Promise<Trial> {
+  const log = new MemoryLog();
+  try {
+    const flow: Flow = {
+      ...planned,
+      sources: await sample.sourcesFor(topology, planned, log),
+      silver: planned.silver.map((table) => ({
+        ...table,
+        transform: table.transform && resolve(topology.baseDir, table.transform),
+      })),
+      output: { format: "json" },
+      partitions: 1,
+    };
+    const scratch: Topology = { ...topology, baseDir: sample.folder, flows: [flow] };
+    await (await Control.create(log, scratch.name)).append(inheritedEntries(live, flow));
+    const run = await startRun(scratch, { log, logger: silentLogger, once: true, state: "memory" });
+    const failure = await run.done.then(() => undefined, reasonOf);
+    const tables = new Map<string, Rows>();
+    for (const table of tablesOf(flow)) {
+      tables.set(table.name, await rowsOf(log, scratch, table));
+    }
+    return { records: run.counts()[0]?.records ?? 0, tables, failure, notes: [...sample.notes] };
+  } finally {
+    await log.close();
+  }
+}
+
+export function reasonOf(error: unknown): string {
+  if (!(error instanceof CupelError)) {
+    throw error;
+  }
+  return error.message;
+}
+
+/** What the flows that it reads have published, and the keys that must not come back. */
+function inheritedEntries(live: Control, flow: Flow): ControlEntry[] {
+  const upstream = new Set(flow.sources.flatMap((source) => source.flow?.split(".")[0] ?? []));
+  const manifests = [...upstream].flatMap((name) => live.manifestOf(name) ?? []);
+  return [
+    ...manifests.map((manifest): ControlEntry => ({ type: "manifest", manifest: { ...manifest, version: 1 } })),
+    ...live.schemas.entries().map(([id, schema]): ControlEntry => ({ type: "schema", id, schema })),
+    ...live.forgottenOf(flow.name).all.map((erasure): ControlEntry => ({ type: "erasure", flow: flow.name, erasure })),
+  ];
+}
+
+async function rowsOf(log: Log, topology: Topology, table: Table): Promise<Rows> {
+  const systemColumns = table.flow.columns[table.kind === "silver" ? "silver" : "bronze"];
+  const ignored = new Set(systemColumns.filter(({ role }) => ROLES_OF_THE_RUN.includes(role)).map(({ name }) => name));
+  const rows: Rows = new Map();
+  for await (const events of readEvents(log, topology, table)) {
+    for (const { key, value } of events) {
+      if (value === null) {
+        rows.delete(key);
+      } else {
+        rows.set(key, { key, cells: new Map([...splitCells(value)].filter(([name]) => !ignored.has(name))) });
+      }
+    }
+  }
+  return rows;
+}

@@ -1,0 +1,85 @@
+import { readFile } from "node:fs/promises";
+import { Hono } from "hono";
+import { resolveTable, type Table, tablesOf } from "../../engine/tables/resolve.js";
+import { CupelError, messageOf, UsageError } from "../../errors.js";
+import type { Logger } from "../../logger.js";
+import type { Outline } from "./api.js";
+import { type Access, dataGuard, requestGuard } from "./guards.js";
+import type { Indexes } from "./index/indexes.js";
+import { catalogView } from "./views/catalog.js";
+import { FlowsView } from "./views/flows.js";
+import { historyView } from "./views/history.js";
+import { keysView } from "./views/keys.js";
+import { lineageView } from "./views/lineage.js";
+import { quarantineView } from "./views/quarantine.js";
+
+/** The page is always the built one, also where this file runs from src/. */
+const ASSETS: URL = new URL("../../../dist/tools/console/browser/", import.meta.url);
+
+const MEDIA_TYPES: ReadonlyMap<string, string> = new Map([
+  ["html", "text/html; charset=utf-8"],
+  ["css", "text/css; charset=utf-8"],
+  ["js", "text/javascript; charset=utf-8"],
+  ["svg", "image/svg+xml"],
+]);
+
+export function consoleApp(indexes: Indexes, access: Access, logger: Logger): Hono {
+  const app = new Hono();
+  app.use(requestGuard(access));
+  app.use("/api/*", dataGuard(access));
+  app.route("/api", dataRoutes(indexes));
+  app.get("/:file{[a-z-]*(?:\\.[a-z]+)?}?", async (context) => {
+    const name = context.req.param("file") || "index.html";
+    const type = MEDIA_TYPES.get(name.slice(name.indexOf(".") + 1));
+    const text = type && (await readFile(new URL(name, ASSETS), "utf8").catch(() => undefined));
+    return type && text ? context.body(text, 200, { "Content-Type": type }) : context.notFound();
+  });
+  app.notFound((context) => context.json({ error: "There is no such page." }, 404));
+  app.onError((error, context) => {
+    if (error instanceof CupelError) {
+      return context.json({ error: error.message }, error instanceof UsageError ? 400 : 503);
+    }
+    logger.error({ path: context.req.path }, error.stack ?? messageOf(error));
+    return context.json({ error: "The console failed. Its log has the cause." }, 500);
+  });
+  return app;
+}
+
+function dataRoutes(indexes: Indexes): Hono {
+  const { log, topology } = indexes;
+  const flows = new FlowsView(indexes);
+  const outline: Outline = {
+    name: topology.name,
+    storage: topology.kafka.brokers.length > 0 ? "Kafka" : "local log",
+    tables: topology.flows.flatMap(tablesOf).map(({ name, kind }) => ({ name, kind })),
+  };
+  const tableOf = (name: string | undefined, kinds: readonly Table["kind"][]): Table => {
+    const table = resolveTable(topology, name ?? "");
+    if (!kinds.includes(table.kind)) {
+      throw new UsageError(`This view needs a ${kinds.join(" or ")} table, which ${table.name} is not.`);
+    }
+    return table;
+  };
+
+  const routes = new Hono();
+  routes.get("/outline", (context) => context.json(outline));
+  routes.get("/flows", async (context) => context.json(await flows.read()));
+  routes.get("/keys", async (context) => {
+    const { table, search = "" } = context.req.query();
+    return context.json(await keysView(indexes, tableOf(table, ["silver", "bronze"]), search));
+  });
+  routes.get("/history", async (context) => {
+    const { table, key = "", asOf, start } = context.req.query();
+    return context.json(await historyView(indexes, tableOf(table, ["silver", "bronze"]), { key, asOf, start }));
+  });
+  routes.get("/quarantine", async (context) => {
+    const { table, reason, start } = context.req.query();
+    return context.json(await quarantineView(indexes, tableOf(table, ["quarantine"]), reason, start));
+  });
+  routes.get("/lineage", async (context) => {
+    const { table, column } = context.req.query();
+    return context.json(lineageView(topology, await indexes.control(), table, column));
+  });
+  routes.get("/catalog", async (context) => context.json(await catalogView(log, topology)));
+  return routes;
+}

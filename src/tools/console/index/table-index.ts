@@ -1,0 +1,128 @@
+import type { BatchOperation, Level } from "level";
+import type { TableEvent } from "../../../engine/tables/events.js";
+import { FLAGS_HEADER, ORIGIN_HEADER } from "../../../flow/headers.js";
+import { sortableInteger, sortableText } from "../../../values/sortable.js";
+import { canonicalKey, HIGHEST, type IndexedRow, packRow, placeOfKey, unpackRow } from "./rows.js";
+
+/** The codes under which a quarantined row is listed, and when it was received. */
+export type ReasonsOf = (row: IndexedRow) => { readonly codes: readonly string[]; readonly atMs: number };
+
+export interface ReasonPage {
+  readonly rows: readonly IndexedRow[];
+  readonly next: string | undefined;
+}
+
+/** One table's live rows on disk, by business key, and for quarantine by reason too. */
+export class TableIndex {
+  readonly reasonCounts: Map<string, number> = new Map();
+
+  constructor(
+    private readonly database: Level,
+    private readonly prefix: string,
+    private readonly reasonsOf: ReasonsOf | undefined,
+  ) {}
+
+  /** Takes each key's events in order. Taking them twice changes nothing. */
+  async apply(events: readonly TableEvent[]): Promise<void> {
+    const rows = new Map<string, IndexedRow | undefined>();
+    for (const event of events) {
+      const key = canonicalKey(event.key);
+      if (key !== undefined || this.reasonsOf !== undefined) {
+        rows.set(`${this.prefix}k${placeOfKey(key ?? "{}")}${sortableText(event.key)}`, rowOf(event));
+      }
+    }
+    const batch: BatchOperation<Level, string, string>[] = [];
+    const counted: [code: string, change: number][] = [];
+    for (const [address, row] of rows) {
+      const stored = this.reasonsOf && this.database.getSync(address);
+      for (const [code, entry] of this.reasonEntries(stored === undefined ? undefined : unpackRow(stored))) {
+        batch.push({ type: "del", key: entry });
+        counted.push([code, -1]);
+      }
+      for (const [code, entry] of this.reasonEntries(row)) {
+        batch.push({ type: "put", key: entry, value: address });
+        counted.push([code, 1]);
+      }
+      if (row === undefined) {
+        batch.push({ type: "del", key: address });
+      } else {
+        batch.push({ type: "put", key: address, value: packRow(row) });
+      }
+    }
+    await this.database.batch(batch);
+    for (const [code, change] of counted) {
+      this.reasonCounts.set(code, (this.reasonCounts.get(code) ?? 0) + change);
+    }
+  }
+
+  /** Business keys in their order, from a place on. Each costs one seek, however many rows it has. */
+  async keysFrom(place: string, limit: number): Promise<string[]> {
+    const lead = `${this.prefix}k`;
+    const iterator = this.database.iterator({ gte: lead + place, lt: lead + HIGHEST });
+    const keys: string[] = [];
+    try {
+      while (keys.length < limit) {
+        const entry = await iterator.next();
+        if (entry === undefined) {
+          break;
+        }
+        const key = canonicalKey(unpackRow(entry[1]).messageKey) ?? "{}";
+        keys.push(key);
+        iterator.seek(lead + placeOfKey(key) + HIGHEST);
+      }
+    } finally {
+      await iterator.close();
+    }
+    return keys;
+  }
+
+  /** In no useful order, each with the address that `rowAt` takes. */
+  async *rowsOf(key: string): AsyncGenerator<[address: string, row: IndexedRow]> {
+    const lead = `${this.prefix}k${placeOfKey(key)}`;
+    for await (const [address, packed] of this.database.iterator({ gte: lead, lt: lead + HIGHEST })) {
+      yield [address, unpackRow(packed)];
+    }
+  }
+
+  /** Undefined if the row has been retracted since. */
+  rowAt(address: string): IndexedRow | undefined {
+    const packed = this.database.getSync(address);
+    return packed === undefined ? undefined : unpackRow(packed);
+  }
+
+  /** Newest first. `start` is the `next` of the page before. */
+  async rowsWithReason(code: string, start: string | undefined, limit: number): Promise<ReasonPage> {
+    const lead = this.reasonLead(code);
+    const range = { gte: lead, lte: lead + (start ?? HIGHEST), reverse: true, limit: limit + 1 };
+    const entries = await this.database.iterator(range).all();
+    return {
+      rows: entries.slice(0, limit).flatMap(([, address]) => this.rowAt(address) ?? []),
+      next: entries[limit]?.[0].slice(lead.length),
+    };
+  }
+
+  clear(): Promise<void> {
+    return this.database.clear({ gte: this.prefix, lt: this.prefix + HIGHEST });
+  }
+
+  private reasonEntries(row: IndexedRow | undefined): [code: string, entry: string][] {
+    if (row === undefined || this.reasonsOf === undefined) {
+      return [];
+    }
+    const { codes, atMs } = this.reasonsOf(row);
+    const order = sortableInteger(Math.max(0, atMs)) + sortableInteger(row.offset) + sortableText(row.messageKey);
+    return [...new Set(codes)].map((code) => [code, this.reasonLead(code) + order]);
+  }
+
+  private reasonLead(code: string): string {
+    return `${this.prefix}r${sortableText(code)}`;
+  }
+}
+
+function rowOf({ key, value, offset, message }: TableEvent): IndexedRow | undefined {
+  if (value === null) {
+    return undefined;
+  }
+  const header = (name: string): string => message.header(name)?.toString() ?? "";
+  return { messageKey: key, value, flags: header(FLAGS_HEADER), origin: header(ORIGIN_HEADER), offset };
+}

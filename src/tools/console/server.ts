@@ -1,0 +1,46 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { type AddressInfo, isIPv6 } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import { CupelError, messageOf } from "../../errors.js";
+import type { Topology } from "../../flow/topology/plan.js";
+import type { Log } from "../../log/log.js";
+import type { Logger } from "../../logger.js";
+import { consoleApp } from "./app.js";
+import { type Access, checkAccess } from "./guards.js";
+import { Indexes } from "./index/indexes.js";
+
+export interface ConsoleOptions extends Access {
+  /** 0 takes any free one. */
+  readonly port: number;
+  readonly logger: Logger;
+}
+
+export interface RunningConsole {
+  readonly url: string;
+  /** Removes the index. The log stays open. */
+  close(): Promise<void>;
+}
+
+export async function startConsole(log: Log, topology: Topology, options: ConsoleOptions): Promise<RunningConsole> {
+  const { host, port, logger } = options;
+  checkAccess(options);
+  const indexes = await Indexes.open(log, topology, logger);
+  const app = consoleApp(indexes, options, logger);
+  const server = createServer(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+  try {
+    await once(server.listen(port, host), "listening");
+  } catch (error) {
+    await indexes.close();
+    throw new CupelError(`The console cannot listen there (${messageOf(error)}). Choose another place with --listen.`);
+  }
+  return {
+    url: `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}/`,
+    async close(): Promise<void> {
+      const closed = once(server.close(), "close");
+      server.closeAllConnections();
+      await closed;
+      await indexes.close();
+    },
+  };
+}

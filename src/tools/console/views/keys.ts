@@ -1,0 +1,52 @@
+import { splitCells } from "../../../engine/tables/cells.js";
+import type { Table } from "../../../engine/tables/resolve.js";
+import { outcomeOf } from "../../../errors.js";
+import { keyOf } from "../../../flow/keys.js";
+import { parseJson } from "../../../values/json-reader.js";
+import { isRow, type Row, type Value } from "../../../values/value.js";
+import type { Keys } from "../api.js";
+import type { Indexes, OpenIndex } from "../index/indexes.js";
+import { placeOfKey, placeOfValues } from "../index/rows.js";
+import { describeKey } from "../row-reader.js";
+
+const PAGE_KEYS = 40;
+
+/** A page of keys, from where the search would stand among them. */
+export async function keysView(indexes: Indexes, table: Table, search: string): Promise<Keys> {
+  const [{ index, indexedPercent }] = (await indexes.of(table)) as [OpenIndex];
+  const [first = "{}"] = await index.keysFrom("", 1);
+  const columns = [...splitCells(first).keys()];
+  const exact = keyInJson(search, columns);
+  const values = exact === undefined ? valuesIn(search, columns) : [];
+  const place = exact === undefined ? placeOfValues(values) : placeOfKey(exact);
+  const keys = await index.keysFrom(place, PAGE_KEYS + 1);
+
+  const lead = exact === undefined ? `${place} ` : place;
+  const fitting = keys.filter((key) => placeOfKey(key).startsWith(lead)).map(describeKey);
+  return {
+    columns,
+    keys: keys.slice(0, PAGE_KEYS).map(describeKey),
+    match: fitting.find(({ label }) => label === values.join(", ")) ?? fitting[0],
+    next: keys[PAGE_KEYS],
+    indexedPercent,
+  };
+}
+
+/** Undefined unless the text is a JSON object with all of the key's columns. */
+function keyInJson(text: string, columns: readonly string[]): string | undefined {
+  const row = text.startsWith("{") ? outcomeOf(() => parseJson(text)) : undefined;
+  const isWhole = (candidate: Row): boolean => columns.every((name) => Object.hasOwn(candidate, name));
+  return isRow(row) && columns.length > 0 && isWhole(row) ? keyOf(row, columns) : undefined;
+}
+
+/** `42`, `42,NO` or `id=42,region=NO`. The last columns may be left out. */
+function valuesIn(text: string, columns: readonly string[]): Value[] {
+  if (text === "") {
+    return [];
+  }
+  const parts = columns.length > 1 ? text.split(/, ?/) : [text];
+  const named = columns.flatMap(
+    (name) => parts.find((part) => part.startsWith(`${name}=`))?.slice(name.length + 1) ?? [],
+  );
+  return named.length === parts.length ? named : parts;
+}

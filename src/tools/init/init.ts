@@ -1,0 +1,78 @@
+import { existsSync } from "node:fs";
+import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { basename, dirname, relative, resolve, sep } from "node:path";
+import { UsageError } from "../../errors.js";
+import type { Variables } from "../../flow/topology/variables.js";
+import { openLog } from "../../log/open.js";
+import type { Logger } from "../../logger.js";
+import { type ConnectionOptions, connectionSettings, resolveConnection } from "./connection.js";
+import { type Detected, detectFiles, detectTopic } from "./detect.js";
+import { type Draft, draftTopology } from "./topology-text.js";
+
+const EXAMPLE_FOLDER = new URL("../../../topologies/customers/", import.meta.url);
+const EXAMPLE_DATA = "changes/customers.jsonl";
+const TOPIC_NAME = /^[\w.-]+$/;
+
+export interface InitOptions {
+  /** The topology file to write. It must not exist. */
+  readonly file: string;
+  /** A file, a folder, a glob or a topic. Without one, an example is written. */
+  readonly source: string | undefined;
+  readonly name: string | undefined;
+  readonly connection: ConnectionOptions;
+  /** Where the connection's secrets are. */
+  readonly variables: Variables;
+  readonly logger: Logger;
+}
+
+/** Writes a first topology. It overwrites nothing. */
+export async function initTopology(options: InitOptions): Promise<Draft> {
+  const folder = dirname(resolve(options.file));
+  refuseExisting(options.file);
+  const kafka = connectionSettings(options.connection, folder, options.variables);
+  const detected =
+    options.source === undefined
+      ? await writeExampleData(folder)
+      : await detect(options.source, folder, kafka, options);
+  const draft = draftTopology(detected, options.name ?? basename(folder), kafka);
+  await mkdir(folder, { recursive: true });
+  await writeFile(options.file, draft.text, { flag: "wx" });
+  return draft;
+}
+
+async function detect(
+  source: string,
+  folder: string,
+  kafka: Readonly<Record<string, unknown>>,
+  { connection, variables, logger }: InitOptions,
+): Promise<Detected> {
+  if (connection.brokers.length === 0 || existsSync(source) || !TOPIC_NAME.test(source)) {
+    const detected = await detectFiles(".", source);
+    const files = relative(folder, resolve(source)).split(sep).join("/");
+    if (existsSync(source) && !relative(resolve(source), folder).startsWith("..")) {
+      throw new UsageError(`The topology would lie among the files of ${source}. Give a glob, such as "*.csv".`);
+    }
+    return { ...detected, settings: { ...detected.settings, files } };
+  }
+  const settings = resolveConnection(kafka, folder, variables);
+  const log = await openLog({ kafka: settings, dataDir: folder }, { access: "read", logger });
+  try {
+    return await detectTopic(log, source, settings.schema_registry);
+  } finally {
+    await log.close();
+  }
+}
+
+async function writeExampleData(folder: string): Promise<Detected> {
+  const target = resolve(folder, EXAMPLE_DATA);
+  refuseExisting(target);
+  await mkdir(dirname(target), { recursive: true });
+  await writeFile(target, await readFile(new URL(EXAMPLE_DATA, EXAMPLE_FOLDER)), { flag: "wx" });
+  return detectFiles(folder, EXAMPLE_DATA);
+}
+
+function refuseExisting(path: string): void {
+  if (existsSync(path)) {
+    throw new UsageError(`${path} exists already. Move it, or choose another place with --output.`);
+  }
+}

@@ -1,0 +1,72 @@
+import { forget } from "../../engine/operations/forget.js";
+import { type RequeueResult, requeue } from "../../engine/operations/requeue.js";
+import { statusOfTasks, type TaskStatus } from "../../engine/operations/status.js";
+import { parseStart } from "../../engine/replay/parse-start.js";
+import { type ReplayResult, replay } from "../../engine/replay/replay.js";
+import type { Topology } from "../../flow/topology/plan.js";
+import type { Log } from "../../log/log.js";
+import { openLog } from "../../log/open.js";
+import { type Logger, silentLogger } from "../../logger.js";
+
+export interface OperationOptions {
+  /** By default nothing is logged. */
+  readonly logger?: Logger | undefined;
+}
+
+export interface ReplayOptions extends OperationOptions {
+  /** `start` (the default), `bronze`, a time, or offsets such as `0=120,1=95`. */
+  readonly from?: string | undefined;
+  /** Rewrites the live topics. Otherwise the flow is built beside them. */
+  readonly inPlace?: boolean | undefined;
+  /** Beside: the name to build under. By default the topology's, with `-replay`. */
+  readonly as?: string | undefined;
+  /** Beside: allows an earlier replay under that name to be replaced. */
+  readonly overwrite?: boolean | undefined;
+  /** From bronze: goes on past input that the source has lost. */
+  readonly skipLost?: boolean | undefined;
+}
+
+/** Each task's owner, lag, state size and quarantine count. */
+export function readStatus(topology: Topology, options: OperationOptions = {}): Promise<TaskStatus[]> {
+  return onLog(topology, "read", options, (log) => statusOfTasks(topology, log));
+}
+
+/** Rebuilds one flow under the topology's present settings. */
+export async function replayFlow(topology: Topology, flow: string, options: ReplayOptions = {}): Promise<ReplayResult> {
+  const from = parseStart(options.from ?? "start", options.skipLost === true);
+  const { inPlace, as, overwrite } = options;
+  return onLog(topology, "write", options, (log, logger) =>
+    replay(topology, flow, { from, inPlace, as, overwrite, log, logger }),
+  );
+}
+
+/** Feeds quarantined records back: all of them, or those with one `error_code`. */
+export function requeueFlow(
+  topology: Topology,
+  flow: string,
+  options: OperationOptions & { readonly code?: string | undefined } = {},
+): Promise<RequeueResult> {
+  return onLog(topology, "write", options, (log, logger) =>
+    requeue(topology, flow, { code: options.code, log, logger }),
+  );
+}
+
+/** Erases one key, given as for `cupel table --key`, and returns it as JSON. */
+export function forgetKey(
+  topology: Topology,
+  flow: string,
+  key: string,
+  options: OperationOptions = {},
+): Promise<string> {
+  return onLog(topology, "write", options, (log, logger) => forget(topology, flow, key, { log, logger }));
+}
+
+async function onLog<Result>(
+  topology: Topology,
+  access: "read" | "write",
+  { logger = silentLogger }: OperationOptions,
+  action: (log: Log, logger: Logger) => Promise<Result>,
+): Promise<Result> {
+  const log = await openLog(topology, { access, logger });
+  return action(log, logger).finally(() => log.close());
+}

@@ -1,0 +1,43 @@
+import type { Topology } from "../../flow/topology/plan.js";
+import type { Log } from "../../log/log.js";
+import { openLog } from "../../log/open.js";
+import { silentLogger } from "../../logger.js";
+import type { Row } from "../../values/value.js";
+import type { Workspace } from "../query/workspace.js";
+import type { StepOptions, StepOutcome } from "../steps/options.js";
+
+export interface QueryOptions {
+  /** What `$name` stands for. */
+  readonly parameters?: Readonly<Record<string, unknown>> | undefined;
+  /** What DuckDB may use. The rest goes to a temporary folder. */
+  readonly memoryMebibytes?: number | undefined;
+}
+
+/** The rows of one query in DuckDB's SQL, over the topology's tables and views. */
+export async function* queryTables(topology: Topology, sql: string, options: QueryOptions = {}): AsyncGenerator<Row> {
+  const { Workspace } = await import("../query/workspace.js");
+  const log = await openReader(topology);
+  let workspace: Workspace | undefined;
+  try {
+    workspace = await Workspace.open(log, topology, options);
+    yield* (await workspace.query(sql, options.parameters)).rows();
+  } finally {
+    await workspace?.close();
+    await log.close();
+  }
+}
+
+/** Runs a program's steps in order. Rejects at the first that fails, whose table stays as it was. */
+export async function runSteps(topology: Topology, options: StepOptions = {}): Promise<StepOutcome[]> {
+  const { runStepsOn } = await import("../steps/run.js");
+  const log = await openReader(topology);
+  try {
+    return await runStepsOn(log, topology, options);
+  } finally {
+    await log.close();
+  }
+}
+
+function openReader(topology: Topology): Promise<Log> {
+  return openLog(topology, { logger: silentLogger, access: "read" });
+}

@@ -1,0 +1,34 @@
+import type { ReadOptions } from "../../engine/tables/events.js";
+import type { TableOptions } from "../../engine/tables/read-table.js";
+import { resolveTable } from "../../engine/tables/resolve.js";
+import { type RowEvent, typedEvents, typedRows } from "../../engine/tables/typed.js";
+import type { Topology } from "../../flow/topology/plan.js";
+import { openLog } from "../../log/open.js";
+import { silentLogger } from "../../logger.js";
+import type { Row } from "../../values/value.js";
+
+/** The rows of `FLOW.LAYER`, in key and time order. */
+export async function* readTable(topology: Topology, name: string, options: TableOptions = {}): AsyncGenerator<Row> {
+  const table = resolveTable(topology, name);
+  const log = await openLog(topology, { logger: silentLogger, access: "read" });
+  try {
+    yield* typedRows(log, topology, table, options);
+  } finally {
+    await log.close();
+  }
+}
+
+/** The committed events of `FLOW.LAYER`, in order for each key. */
+export async function* tailTable(
+  topology: Topology,
+  name: string,
+  options: ReadOptions = {},
+): AsyncGenerator<RowEvent> {
+  const table = resolveTable(topology, name);
+  const log = await openLog(topology, { logger: silentLogger, access: "read" });
+  try {
+    yield* typedEvents(log, topology, table, options);
+  } finally {
+    await log.close();
+  }
+}

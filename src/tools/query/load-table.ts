@@ -1,0 +1,104 @@
+import { Control } from "../../engine/control/control.js";
+import { describeTableIn } from "../../engine/control/describe.js";
+import { readEvents, type TableEvent } from "../../engine/tables/events.js";
+import { foldEvents } from "../../engine/tables/fold.js";
+import { businessKeyOf } from "../../engine/tables/key-filter.js";
+import { knownColumns } from "../../engine/tables/known-columns.js";
+import type { Table } from "../../engine/tables/resolve.js";
+import { structureOf } from "../../engine/tables/structure.js";
+import type { SystemColumn } from "../../flow/columns/catalog.js";
+import { tableColumns } from "../../flow/columns/layout.js";
+import { SCHEMA_HEADER } from "../../flow/headers.js";
+import type { Topology } from "../../flow/topology/plan.js";
+import { MAX_SORT_MEMORY_BYTES } from "../../limits.js";
+import type { Log } from "../../log/log.js";
+import { distinctNames } from "../../sql/query-text.js";
+import { parseDdl } from "../../values/ddl.js";
+import { parseJson } from "../../values/json-reader.js";
+import { reviveRow } from "../../values/revive.js";
+import type { DataType, Field } from "../../values/schema.js";
+import type { Row } from "../../values/value.js";
+import type { Database } from "./database.js";
+import { type LoadedRows, RowLoader } from "./row-loader.js";
+
+/** Quarantine has these whether or not a message has failed to decode yet. */
+const RAW_FIELDS: readonly Field[] = parseDdl(
+  "origin_topic STRING, origin_partition INT, origin_offset BIGINT, origin_file STRING, origin_line BIGINT, " +
+    "raw_preview STRING, raw_is_kept BOOLEAN, raw_key STRING, raw_value STRING, raw_context STRING",
+);
+
+export interface LoadedTable extends LoadedRows {
+  /** As SQL sees them. The first is stored as `c0`. */
+  readonly columns: readonly string[];
+  readonly key: readonly string[];
+  readonly system: readonly SystemColumn[];
+}
+
+/** Copies a table's present rows, under its row filter, into the database. */
+export async function loadTable(database: Database, log: Log, topology: Topology, table: Table): Promise<LoadedTable> {
+  const { flow } = table;
+  const structure = await structureOf(log, topology, table);
+  const control = await Control.read(log, topology.name);
+  const system = tableColumns(structure.catalog, table.kind, table.silver?.strategy);
+  const sourceFields = flow.sources.flatMap(({ schema }) => (schema === undefined ? [] : parseDdl(schema)));
+  const types = new Map<string, DataType>();
+  const rawFields = table.kind === "quarantine" ? RAW_FIELDS : [];
+  declare(types, [...rawFields, ...sourceFields, ...structure.fields]);
+
+  // The fold reads all events before it gives a row, so the types are settled by then.
+  async function* withTypesNoted(): AsyncGenerator<TableEvent[]> {
+    for await (const events of readEvents(log, topology, table)) {
+      for (const id of new Set(events.map(({ message }) => message.header(SCHEMA_HEADER)?.toString() ?? ""))) {
+        if (!control.schemas.has(id)) {
+          await control.refresh();
+        }
+        declare(types, control.schemas.schemaOf(id).fields);
+      }
+      yield events;
+    }
+    declare(types, [...system, ...sequenceBounds(system, flow.sequence_by, types)]);
+  }
+
+  const loader = new RowLoader(database, (name) => types.get(name));
+  let key = flow.key;
+  for await (const rows of foldEvents(withTypesNoted(), MAX_SORT_MEMORY_BYTES)) {
+    const fields = [...types].map(([name, type]) => ({ name, type }));
+    key ??= rows[0] && [...businessKeyOf(rows[0].key).keys()];
+    await loader.add(
+      rows.map(({ value, flags }) => ({ row: reviveRow(parseJson(value) as Row, fields), json: value, flags })),
+    );
+  }
+
+  // A query must bind on an empty table too.
+  const description = describeTableIn(control, flow, table.layer);
+  const expected = knownColumns(
+    table,
+    description && { ...description, fields: [...sourceFields, ...description.fields] },
+  );
+  const names = structure.columns([
+    ...loader.columns,
+    ...(flow.key ?? []),
+    ...expected,
+    ...rawFields.map(({ name }) => name),
+  ]);
+  const loaded = await loader.finish(names);
+  const systemNames = system.map(({ name }) => name);
+  return { ...loaded, columns: distinctNames(names, systemNames), key: key ?? [], system };
+}
+
+function declare(types: Map<string, DataType>, fields: readonly Field[]): void {
+  for (const { name, type } of fields.filter((field) => field.type.kind !== "any")) {
+    types.set(name, type);
+  }
+}
+
+/** Bounds of validity that hold sequence values have the types of the sequence's columns. */
+function sequenceBounds(
+  system: readonly SystemColumn[],
+  sequenceBy: readonly string[] | undefined,
+  types: ReadonlyMap<string, DataType>,
+): Field[] {
+  const type = sequenceBy?.length === 1 ? types.get(sequenceBy[0] ?? "") : undefined;
+  const bounds = system.filter(({ role, type }) => role.startsWith("valid_") && type.kind === "any");
+  return type === undefined ? [] : bounds.map(({ name }) => ({ name, type }));
+}
