@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { MAX_INPUT_BYTES } from "../../src/limits.js";
+import { folderWith, withFlow } from "../flow/topology/harness.js";
 import { freePorts } from "../services/process.js";
-import { folderWith, withFlow } from "../topology/harness.js";
 import { cupel, jsonLines, type Outcome } from "./harness.js";
 
 const FILES = {

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { folderWith, withFlow } from "../topology/harness.js";
+import { folderWith, withFlow } from "../flow/topology/harness.js";
 import { cupel, jsonLines, startCupel } from "./harness.js";
 
 const TOPOLOGY = withFlow(

@@ -1,9 +1,9 @@
 import { describe, expect, it } from "vitest";
 import { replay } from "../../src/engine/replay/replay.js";
-import { Random, seeds } from "../engine/random.js";
-import { deliveriesOf, expectedTables, expectReferenceTables } from "../engine/reference.js";
-import { Rig, withoutRunColumns } from "../engine/rig.js";
-import { makeScenario } from "../engine/scenario.js";
+import { Random, seeds } from "../engine/random/random.js";
+import { deliveriesOf, expectedTables, expectReferenceTables } from "../engine/random/reference.js";
+import { Rig, withoutRunColumns } from "../engine/random/rig.js";
+import { makeScenario } from "../engine/random/scenario.js";
 
 /** Each has an overtaken record, or a redelivery, that bears on a later record with a twin. */
 const RARE_SEEDS = [7748, 7804, 8285, 10683, 20693, 21292, 21752];

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { MemoryStore, MemoryStores } from "../../src/engine/state/memory-store.js";
-import { Rig, START_MS, second } from "../engine/rig.js";
+import { Rig, START_MS, second } from "../engine/random/rig.js";
 
 const DAY_MS = 86_400_000;
 

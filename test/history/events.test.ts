@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { OPEN_END, Rig, second } from "../engine/rig.js";
+import { OPEN_END, Rig, second } from "../engine/random/rig.js";
 
 /** `A@1` is content A at sequence 1, `A.x@1` has an untracked column too, and `-@3` is a delete. */
 function recordsOf(text: string) {

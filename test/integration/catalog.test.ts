@@ -5,9 +5,9 @@ import { tailTable } from "../../src/index.js";
 import { Outbox } from "../../src/log/batches/outbox.js";
 import { openLog } from "../../src/log/open.js";
 import { silentLogger } from "../../src/logger.js";
-import { AUTHOR, POSITIVE, Project, REVIEWER, show, start } from "../catalog/project.js";
-import { describeCatalog } from "../catalog/store-suite.js";
 import { sharedBrokers, uniqueName } from "../services/kafka.js";
+import { AUTHOR, POSITIVE, Project, REVIEWER, show, start } from "../tools/catalog/project.js";
+import { describeCatalog } from "../tools/catalog/store-suite.js";
 
 const PARTITIONS = 4;
 

@@ -5,7 +5,7 @@ import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { expect, it } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
-import { folderWith } from "../topology/harness.js";
+import { folderWith } from "../flow/topology/harness.js";
 
 const SOURCES = [".gitignore", "package.json", "package-lock.json", "tsconfig.json", "src"];
 const EXAMPLE = "node_modules/cupel/topologies/customers/topology.yaml";

@@ -16,9 +16,9 @@ import { Outbox } from "../../src/log/batches/outbox.js";
 import { openKafkaLog } from "../../src/log/kafka/kafka-log.js";
 import { kafkaSettings } from "../../src/log/kafka/settings.js";
 import { silentLogger } from "../../src/logger.js";
-import { BRONZE, onboardingFile } from "../onboarding/harness.js";
+import { folderWith } from "../flow/topology/harness.js";
 import { sharedBrokers, uniqueName } from "../services/kafka.js";
-import { folderWith } from "../topology/harness.js";
+import { BRONZE, onboardingFile } from "../tools/onboarding/harness.js";
 
 async function openBroker() {
   const log = await openKafkaLog(kafkaSettings.parse({ brokers: sharedBrokers() }), silentLogger);

@@ -4,9 +4,9 @@ import { expect, it, vi } from "vitest";
 import { loadTopology, queryTables, runSteps } from "../../src/index.js";
 import { saveResult } from "../../src/tools/query/output.js";
 import { cupel, startCupel } from "../cli/harness.js";
-import { workspaceOf } from "../query/harness.js";
-import { silverWith } from "../tables/harness.js";
-import { folderWith } from "../topology/harness.js";
+import { silverWith } from "../engine/tables/harness.js";
+import { folderWith } from "../flow/topology/harness.js";
+import { workspaceOf } from "../tools/query/harness.js";
 
 const TOPOLOGY = `name: t
 flows: { f: { source: { files: "in/*.csv", schema: "id INT, price DECIMAL(5,2)" }, key: id } }

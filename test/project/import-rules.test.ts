@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { symlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect, it } from "vitest";
-import { folderWith } from "../topology/harness.js";
+import { folderWith } from "../flow/topology/harness.js";
 
 it("fails for each kind of forbidden import", () => {
   const folder = folderWith({

@@ -7,7 +7,7 @@ import { tablesOf } from "../../src/engine/tables/resolve.js";
 import { loadTopology } from "../../src/flow/topology/load.js";
 import { MemoryLog } from "../../src/log/memory/memory-log.js";
 import { silentLogger } from "../../src/logger.js";
-import { openApp } from "../console/harness.js";
+import { openApp } from "../tools/console/harness.js";
 
 const CASES = resolve("../shared/cases");
 

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { silentLogger } from "../../src/logger.js";
 import { openSource } from "../../src/sources/open.js";
 import { sourceSettings } from "../../src/sources/settings.js";
-import { startFaultyRegistry } from "../avro/faulty-registry.js";
+import { startFaultyRegistry } from "../formats/avro/faulty-registry.js";
 
 const SCHEMA_ID = 81;
 const read = (name: string) => readFileSync(new URL(`../../../shared/vectors/flink-avro/${name}`, import.meta.url));

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { parseSelectItem } from "../../src/sql/expression.js";
 import { type Field, UNKNOWN_SCHEMA } from "../../src/values/schema.js";
 import type { Row } from "../../src/values/value.js";
-import { render } from "../columns/harness.js";
+import { render } from "../flow/columns/harness.js";
 
 const file = new URL("../../../shared/vectors/sparksneeze-hash.json", import.meta.url);
 const vectors: { select: string; hash?: string; preimage?: string }[] = JSON.parse(readFileSync(file, "utf8"));

@@ -1,7 +1,7 @@
 import { afterEach, expect, it, vi } from "vitest";
 import { Outbox } from "../../src/log/batches/outbox.js";
 import { startWithSinks } from "../../src/sinks/run.js";
-import { Rig, second } from "../engine/rig.js";
+import { Rig, second } from "../engine/random/rig.js";
 import { freePort } from "../services/process.js";
 import { compacted, expectCopy, FLOW, feed, messagesOf, PATIENCE } from "./harness.js";
 

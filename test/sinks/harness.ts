@@ -3,7 +3,7 @@ import { partitionsOf } from "../../src/engine/topics.js";
 import type { Log } from "../../src/log/log.js";
 import { scanAll } from "../../src/sinks/kafka/scan.js";
 import { startWithSinks } from "../../src/sinks/run.js";
-import type { Rig } from "../engine/rig.js";
+import type { Rig } from "../engine/random/rig.js";
 
 export const FLOW = { key: ["id"], sequence_by: ["at"], modified_at: "at" };
 export const PATIENCE = { timeout: 60_000, interval: 50 };

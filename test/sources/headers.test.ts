@@ -2,7 +2,7 @@ import { utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { replay } from "../../src/engine/replay/replay.js";
-import { Rig } from "../engine/rig.js";
+import { Rig } from "../engine/random/rig.js";
 import { folderWith, read, readItems, shown } from "./harness.js";
 
 /** A flow over files that are delivered one at a time. */

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { Rig } from "../engine/rig.js";
+import { Rig } from "../engine/random/rig.js";
 import { decode, folderWith, shown } from "./harness.js";
 
 // Details that only the makers' documents and source show. docs/sources.md lists those.

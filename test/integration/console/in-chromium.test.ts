@@ -6,7 +6,7 @@ import { openLog } from "../../../src/log/open.js";
 import { silentLogger } from "../../../src/logger.js";
 import { startConsole } from "../../../src/tools/console/server.js";
 import { cupel, startCupel } from "../../cli/harness.js";
-import { Rig, second } from "../../engine/rig.js";
+import { Rig, second } from "../../engine/random/rig.js";
 import { sharedBrokers, uniqueName } from "../../services/kafka.js";
 import { temporaryFolder } from "../../services/process.js";
 import { launchChromium, openPage } from "./browser.js";

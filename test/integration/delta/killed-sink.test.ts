@@ -5,7 +5,7 @@ import { listLog } from "../../../src/formats/delta/log-folder.js";
 import { toCanonical } from "../../../src/values/canonical.js";
 import type { Row } from "../../../src/values/value.js";
 import { cupel, jsonLines, startCupel } from "../../cli/harness.js";
-import { workspace } from "../../delta/harness.js";
+import { workspace } from "../../formats/delta/harness.js";
 import { useDeltalake } from "./deltalake.js";
 
 const python = useDeltalake();

@@ -11,7 +11,7 @@ import { MemoryLog } from "../../../src/log/memory/memory-log.js";
 import { silentLogger } from "../../../src/logger.js";
 import { toJson } from "../../../src/values/json-writer.js";
 import type { Row } from "../../../src/values/value.js";
-import { snapshotOf, workspace } from "../../delta/harness.js";
+import { snapshotOf, workspace } from "../../formats/delta/harness.js";
 import { useDeltalake } from "./deltalake.js";
 
 const python = useDeltalake();

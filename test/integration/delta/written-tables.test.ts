@@ -7,7 +7,7 @@ import { Decimal } from "../../../src/values/decimal.js";
 import { Instant } from "../../../src/values/instant.js";
 import type { Field } from "../../../src/values/schema.js";
 import type { Value } from "../../../src/values/value.js";
-import { byId, destinationAt, workspace, write } from "../../delta/harness.js";
+import { byId, destinationAt, workspace, write } from "../../formats/delta/harness.js";
 import { useDeltalake } from "./deltalake.js";
 
 const python = useDeltalake();

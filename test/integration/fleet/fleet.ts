@@ -6,8 +6,8 @@ import { RetriableError } from "../../../src/errors.js";
 import { loadTopology } from "../../../src/flow/topology/load.js";
 import type { Topology } from "../../../src/flow/topology/plan.js";
 import { readStatus } from "../../../src/tools/library/operations.js";
+import { folderWith } from "../../flow/topology/harness.js";
 import { startService } from "../../services/process.js";
-import { folderWith } from "../../topology/harness.js";
 
 const POLL_MS = 100;
 

@@ -13,7 +13,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { CupelError, RetriableError } from "../../../src/errors.js";
 import type { Log } from "../../../src/log/log.js";
 import { cupel, jsonLines } from "../../cli/harness.js";
-import { folderWith } from "../../columns/harness.js";
+import { folderWith } from "../../flow/columns/harness.js";
 import { uniqueName } from "../../services/kafka.js";
 import {
   ADMIN,

@@ -2,9 +2,9 @@ import { join } from "node:path";
 import { Kafka, logLevel } from "kafkajs";
 import { expect, onTestFinished } from "vitest";
 import { buildTopology, readStatus, runTopology, type Topology } from "../../../src/index.js";
-import { Rig, withoutRunColumns } from "../../engine/rig.js";
+import { Rig, withoutRunColumns } from "../../engine/random/rig.js";
+import { folderWith } from "../../flow/topology/harness.js";
 import { sharedBrokers, uniqueName } from "../../services/kafka.js";
-import { folderWith } from "../../topology/harness.js";
 import { openLog } from "../kafka/harness.js";
 
 export const IDS = [1, 2, 3, 4, 5, 6];

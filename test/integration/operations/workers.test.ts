@@ -5,7 +5,7 @@ import { buildTopology } from "../../../src/flow/topology/load.js";
 import { openLog } from "../../../src/log/open.js";
 import { silentLogger } from "../../../src/logger.js";
 import { cupel, jsonLines, startCupel } from "../../cli/harness.js";
-import { Rig } from "../../engine/rig.js";
+import { Rig } from "../../engine/random/rig.js";
 import { sharedBrokers, uniqueName } from "../../services/kafka.js";
 import { temporaryFolder } from "../../services/process.js";
 

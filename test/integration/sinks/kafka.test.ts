@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { startWithSinks } from "../../../src/sinks/run.js";
-import { Rig, second } from "../../engine/rig.js";
+import { Rig, second } from "../../engine/random/rig.js";
 import { uniqueName } from "../../services/kafka.js";
 import {
   ADMIN,

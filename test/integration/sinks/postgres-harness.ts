@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect } from "vitest";
 import { openTable } from "../../../src/engine/tables/read-table.js";
 import { resolveTable } from "../../../src/engine/tables/resolve.js";
 import { postgresName } from "../../../src/sinks/postgres/names.js";
-import { Rig } from "../../engine/rig.js";
+import { Rig } from "../../engine/random/rig.js";
 import { uniqueName } from "../../services/kafka.js";
 import { type Postgres, startPostgres } from "../../services/postgres.js";
 import { FLOW } from "../../sinks/harness.js";

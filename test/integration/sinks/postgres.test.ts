@@ -10,7 +10,7 @@ import { splitCells } from "../../../src/engine/tables/cells.js";
 import { FencedError } from "../../../src/errors.js";
 import { SinkGroup } from "../../../src/sinks/group.js";
 import { startWithSinks } from "../../../src/sinks/run.js";
-import { Rig, second } from "../../engine/rig.js";
+import { Rig, second } from "../../engine/random/rig.js";
 import { runProgram, temporaryFolder } from "../../services/process.js";
 import { FLOW, feed, PATIENCE } from "../../sinks/harness.js";
 import { expectEqual, expectRows, openRig, postgres, typesOf } from "./postgres-harness.js";

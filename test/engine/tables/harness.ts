@@ -1,0 +1,37 @@
+import { cellJoiner } from "../../../src/engine/tables/cells.js";
+import { openTable, type TableOptions } from "../../../src/engine/tables/read-table.js";
+import { resolveTable } from "../../../src/engine/tables/resolve.js";
+import { buildTopology } from "../../../src/flow/topology/load.js";
+import { encodeHeaders, Outbox } from "../../../src/log/batches/outbox.js";
+import { MemoryLog } from "../../../src/log/memory/memory-log.js";
+
+export type Published = [key: string, value: string | null, flags?: string, partition?: number];
+
+/** A silver topic of two partitions, written by hand. */
+export async function silverWith(messages: Published[], flow: object = {}) {
+  const topology = await buildTopology({
+    name: "t",
+    flows: { f: { source: { topic: "in", envelope: "debezium" }, ...flow } },
+  });
+  const table = resolveTable(topology, "f.silver");
+  const log = new MemoryLog();
+  await log.createTopics([{ name: table.topic, partitions: 2, config: {} }]);
+  const publish = async (more: Published[]) => {
+    const outbox = new Outbox(0);
+    for (const [key, value, flags = "", partition = 0] of more) {
+      const headers = encodeHeaders({ "cupel.event": value === null ? "retract" : "open", "cupel.flags": flags });
+      outbox.to(table.topic, partition).add(key, value, headers);
+    }
+    await log.append(outbox);
+  };
+  await publish(messages);
+  const rows = async (options: TableOptions, memoryBytes?: number) => {
+    const { columns, chunks } = await openTable(log, topology, table, options, memoryBytes);
+    const lines: string[] = [];
+    for await (const chunk of chunks) {
+      lines.push(...chunk.map(cellJoiner(columns)));
+    }
+    return lines;
+  };
+  return { log, topology, table, publish, rows };
+}

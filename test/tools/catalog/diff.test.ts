@@ -1,0 +1,85 @@
+import { expect, test } from "vitest";
+import { forgetKey, queryTables, runSteps } from "../../../src/index.js";
+import { AUTHOR, ORDERS, POSITIVE, Project, runOnce, show } from "./project.js";
+
+const ROWS = [5, -1, 7].map((amount, index) => ({ id: index + 1, seq: 1, amount }));
+const COPY = { ...ORDERS, source: { flow: "orders.bronze" } };
+
+async function diffOf(before, after, options = {}, meanwhile = async (_) => {}) {
+  const project = await Project.create(before);
+  const catalog = await project.open();
+  await project.release(catalog);
+  await project.deliver([{ id: 9, seq: 1, amount: -9 }]);
+  await project.deliver(ROWS);
+  await runOnce(catalog);
+  await meanwhile(catalog);
+  await project.define(after);
+  await catalog.propose(AUTHOR);
+  const live = await show(catalog, "orders.silver", "id", "amount");
+  const [diff] = await catalog.diff([], options);
+  expect(await show(catalog, "orders.silver", "id", "amount")).toEqual(live);
+  return { ...diff, changes: diff.rows?.map(({ table, change, key }) => `${table} ${change} ${key.id}`) };
+}
+
+test("a new rule shows in the settings, and in the rows of the newest input", async () => {
+  const diff = await diffOf({ orders: ORDERS }, { orders: { ...ORDERS, quality: [POSITIVE] } }, { records: 3 });
+  expect(diff).toMatchObject({ active: 1, version: 2, replay: [], records: 3, notes: [] });
+  expect(diff.settings).toEqual([{ setting: "quality.positive", before: undefined, after: POSITIVE }]);
+  expect(diff.changes).toEqual(["orders.bronze changed 2", "orders.silver removed 2", "orders.quarantine added 2"]);
+  expect(diff.rows?.[0]).toMatchObject({ before: { sys_dq_status: 0 }, after: { sys_dq_status: 2 } });
+});
+
+test.each([{ preset: "sparksneeze" }, { validity: "load" }])(
+  "a change without effect shows no rows under %j",
+  async (columns) => {
+    const quality = [{ ...POSITIVE, check: "amount > -100" }];
+    const diff = await diffOf({ orders: { ...ORDERS, columns } }, { orders: { ...ORDERS, columns, quality } });
+    expect(diff).toMatchObject({ records: 4, rows: [] });
+  },
+);
+
+test("a flow that reads another is tried on that one's table", async () => {
+  const diff = await diffOf(
+    { orders: ORDERS, copy: COPY },
+    { orders: ORDERS, copy: { ...COPY, silver: { where: "amount > 0" } } },
+  );
+  expect(diff.changes?.sort()).toEqual(["copy.silver removed 2", "copy.silver removed 9"]);
+});
+
+test("a forgotten key does not come back in a diff", async () => {
+  const forget = async (catalog) => void (await forgetKey(await catalog.topology(), "orders", "9"));
+  const diff = await diffOf({ orders: ORDERS }, { orders: { ...ORDERS, silver: { where: "amount > 0" } } }, {}, forget);
+  expect(diff.changes).toEqual(["orders.silver removed 2"]);
+});
+
+test("a rule that would stop the flow is told", async () => {
+  const diff = await diffOf(
+    { orders: ORDERS },
+    { orders: { ...ORDERS, quality: [{ ...POSITIVE, severity: "stop" }] } },
+  );
+  expect(diff.notes).toEqual([expect.stringMatching(/This version stops on this input.*positive/)]);
+});
+
+test("a step's change shows its lines and rows, and leaves its table alone", async () => {
+  const steps = { total: { query_file: "total.sql", table: "total" } };
+  const project = await Project.create({ orders: ORDERS }, { steps });
+  await project.write("total.sql", "SELECT sum(amount)::INT AS amount\nFROM orders.current\n");
+  const catalog = await project.open();
+  await project.release(catalog);
+  await project.deliver(ROWS);
+  await runOnce(catalog);
+  await project.write("total.sql", "SELECT sum(amount)::INT AS amount\nFROM orders.current\nWHERE amount > 0\n");
+  await catalog.propose(AUTHOR);
+  const topology = await catalog.topology();
+  expect(topology.steps[0].specVersion).toBe(1);
+  await runSteps(topology);
+
+  const [diff] = await catalog.diff();
+  expect(diff.files).toEqual([{ file: "total.sql", line: 3, before: [], after: ["WHERE amount > 0"] }]);
+  expect(diff.rows).toMatchObject([{ before: { amount: 11 } }, { after: { amount: 12 } }]);
+  const stored = [];
+  for await (const row of queryTables(topology, "FROM total")) {
+    stored.push(row);
+  }
+  expect(stored).toEqual([{ amount: 11 }]);
+});

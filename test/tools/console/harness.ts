@@ -1,0 +1,35 @@
+import { onTestFinished } from "vitest";
+import { silentLogger } from "../../../src/logger.js";
+import { consoleApp } from "../../../src/tools/console/app.js";
+import { Indexes } from "../../../src/tools/console/index/indexes.js";
+
+/** The console's routes, without a socket. `access.host` is only what the guards are told. */
+export async function openApp({ log, topology }, access = {}) {
+  const indexes = await Indexes.open(log, topology, silentLogger);
+  onTestFinished(() => indexes.close());
+  const app = consoleApp(indexes, { host: "127.0.0.1", ...access }, silentLogger);
+  const request = (path: string, headers = {}, method = "GET") =>
+    app.request(path, { method, headers: { Host: "localhost:4780", ...headers } });
+  const ask = async (route: string, query = {}) => {
+    for (;;) {
+      const answer = await (await request(`/api/${route}?${new URLSearchParams(query)}`)).json();
+      if (answer.indexedPercent === undefined) {
+        return answer;
+      }
+    }
+  };
+  const history = (query = {}) => ask("history", { table: "t.silver", key: '{"id":1}', ...query });
+  return { request, ask, history };
+}
+
+export function textOf(fields, name: string) {
+  return fields.find((field) => field.name === name)?.value.text;
+}
+
+/** Oldest first: each version's `v`, and the `n` of the records behind it. */
+export function outlineOf({ versions }) {
+  return versions.toReversed().map(({ fields, isDeleted, records }) => {
+    const behind = records.newest.map((record) => textOf(record.fields, "n") ?? record.operation);
+    return `${isDeleted ? "deleted" : textOf(fields, "v")}: ${behind.join(" ")}`;
+  });
+}
