@@ -1,21 +1,26 @@
+/** The folders of src, in the order of a record's way. Each may import only those before it. */
+const LAYERS = ["values", "sql", "history", "log", "formats", "sources", "flow", "engine", "sinks", "tools", "cli"];
+
 const folders = (...names) => `^src/(${names.join("|")})/`;
+const BASICS = "^src/(errors|limits|logger|waiting)\\.ts$";
 
-/** A folder may import the files directly in src/, itself, and what is listed. */
-function layer(name, allowed, comment) {
-  return {
-    name: `${name}-layer`,
-    comment,
-    severity: "error",
-    from: { path: folders(name) },
-    to: { path: "^src/", pathNot: ["^src/(errors|limits|logger)\\.ts$", folders(name), ...allowed] },
-  };
-}
-
-const PLAN = "^src/flow/topology/(plan|settings|problems)\\.ts$";
-const SETTINGS = "/settings\\.ts$";
+const layerRules = LAYERS.map((name, index) => ({
+  name: `${name}-layer`,
+  severity: "error",
+  from: { path: folders(name) },
+  to: { path: "^src/", pathNot: [BASICS, folders(...LAYERS.slice(0, index + 1))] },
+}));
 
 module.exports = {
   forbidden: [
+    ...layerRules,
+    {
+      name: "every-folder-is-a-layer",
+      severity: "error",
+      from: {},
+      to: { path: "^src/[^/]+/", pathNot: folders(...LAYERS) },
+    },
+    { name: "basics-import-no-layer", severity: "error", from: { path: BASICS }, to: { path: folders(...LAYERS) } },
     { name: "no-cycles", severity: "error", from: {}, to: { circular: true } },
     { name: "no-unresolved", severity: "error", from: {}, to: { couldNotResolve: true } },
     {
@@ -25,40 +30,18 @@ module.exports = {
       from: { path: "^src/" },
       to: { dependencyTypes: ["npm-dev", "npm-no-pkg"] },
     },
-    layer("values", []),
-    layer("history", [folders("values")]),
-    layer("sql", [folders("values")]),
     {
       name: "history-is-pure",
       comment: "No I/O, clock or library.",
       severity: "error",
       from: { path: folders("history") },
-      to: { pathNot: "^src/" },
+      to: { pathNot: [folders("values", "history"), "^src/(errors|limits)\\.ts$"] },
     },
     {
       name: "only-the-adapter-knows-kafkajs",
       severity: "error",
       from: { pathNot: folders("log/kafka") },
       to: { path: "(^|node_modules/)kafkajs(/|$)" },
-    },
-    layer("log", [folders("values"), PLAN], "A log carries bytes, and knows nothing of rows."),
-    {
-      name: "parts-know-nothing-of-the-engine",
-      severity: "error",
-      from: { path: folders("sources", "rules", "columns", "outputs", "state", "topology"), pathNot: SETTINGS },
-      to: { path: folders("runtime", "control", "tables", "sinks"), pathNot: SETTINGS },
-    },
-    {
-      name: "the-engine-knows-nothing-of-its-users",
-      severity: "error",
-      from: { path: folders("runtime", "flow", "control", "state", "sources", "rules", "columns", "outputs") },
-      to: { path: folders("steps", "catalog", "console", "query", "testing", "library"), pathNot: SETTINGS },
-    },
-    {
-      name: "nothing-imports-the-entry-points",
-      severity: "error",
-      from: { pathNot: folders("cli") },
-      to: { path: [folders("cli"), "^src/index\\.ts$"] },
     },
   ],
   options: {

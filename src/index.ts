@@ -4,7 +4,7 @@ export type { ReadOptions } from "./engine/tables/events.js";
 export type { TableOptions } from "./engine/tables/read-table.js";
 export type { RowEvent } from "./engine/tables/typed.js";
 export { BadInputError, CupelError, UsageError } from "./errors.js";
-export { buildTopology, loadTopology, type TopologyOptions } from "./flow/topology/load.js";
+export type { TopologyOptions } from "./flow/topology/load.js";
 export type { Topology } from "./flow/topology/plan.js";
 export { type Problem, TopologyError } from "./flow/topology/problems.js";
 export type { TopologyInput } from "./flow/topology/settings.js";
@@ -15,6 +15,7 @@ export { registerEnvelope } from "./sources/envelopes/registry.js";
 export { Catalog, type CatalogOptions, type CatalogRequest } from "./tools/catalog/catalog.js";
 export type { VersionDiff } from "./tools/catalog/diff.js";
 export type { Version } from "./tools/catalog/ledger.js";
+export { buildTopology, loadTopology } from "./tools/library/load.js";
 export {
   forgetKey,
   type OperationOptions,

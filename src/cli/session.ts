@@ -1,9 +1,10 @@
 import { UsageError } from "../errors.js";
-import { loadTopology, type TopologyOptions } from "../flow/topology/load.js";
+import type { TopologyOptions } from "../flow/topology/load.js";
 import type { Topology } from "../flow/topology/plan.js";
 import { type Problem, problemText } from "../flow/topology/problems.js";
 import type { Log } from "../log/log.js";
 import { openLog } from "../log/open.js";
+import { loadTopology } from "../tools/library/load.js";
 import type { Invocation } from "./invocation.js";
 
 /** The topology that the first argument names, under the common options. Commands that give `more` need the file itself. */

@@ -1,6 +1,6 @@
 import { newerFormat } from "../errors.js";
 import type { Coordinates, Delivery, DeliveryMode } from "../flow/records/delivery.js";
-import type { RawInput } from "../sources/source.js";
+import type { RawInput } from "../formats/input/format.js";
 import { type Finding, NO_FINDINGS } from "../values/finding.js";
 import { parseJson } from "../values/json-reader.js";
 import { toJson } from "../values/json-writer.js";

@@ -1,4 +1,3 @@
-import type { Flow } from "../flow/topology/plan.js";
 import type { Logger } from "../logger.js";
 import type { KafkaSettings } from "./kafka/settings.js";
 import type { Access } from "./local/local-log.js";
@@ -9,7 +8,14 @@ export interface LogLocation {
   readonly kafka: KafkaSettings;
   readonly dataDir: string;
   /** Their sources may be on other clusters. */
-  readonly flows?: readonly Pick<Flow, "sources">[];
+  readonly flows?: readonly { readonly sources: readonly SourceLocation[] }[];
+}
+
+interface SourceLocation {
+  readonly cluster?: Partial<KafkaSettings> | undefined;
+  /** The name that the log gives the topic, and its name on its own cluster. */
+  readonly topic?: string | undefined;
+  readonly remoteTopic?: string | undefined;
 }
 
 export interface OpenLogOptions {

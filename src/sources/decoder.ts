@@ -1,5 +1,6 @@
 import { BadInputError } from "../errors.js";
-import type { Datum, Format } from "../formats/input/format.js";
+import type { Datum, Format, RawInput } from "../formats/input/format.js";
+import { tooLarge } from "../formats/input/format.js";
 import { type Declaration, RowTyper } from "../formats/typing/row-typer.js";
 import { MAX_INPUT_BYTES } from "../limits.js";
 import type { Logger } from "../logger.js";
@@ -13,16 +14,11 @@ import { Placeholders } from "./envelopes/placeholders.js";
 import { holdsRows, wrongEnvelope } from "./envelopes/wrong-envelope.js";
 import { MessageKeys } from "./message-keys.js";
 import { Retyper } from "./retype.js";
-import { replacesColumns } from "./settings.js";
-import type { Decoder, RawInput } from "./source.js";
+import { replacesColumns, type SourceSettings } from "./settings.js";
+import type { Decoder } from "./source.js";
 
 /** The members in which feeds nest their rows. A schema that declares one asks for such messages as they are. */
 const NESTING_MEMBERS: ReadonlySet<string> = new Set(["after", "data", "payload"]);
-
-export function tooLarge(): BadInputError {
-  const message = `This has more than ${MAX_INPUT_BYTES} bytes, the most for one message or row. Split it, or leave out its large columns.`;
-  return new BadInputError("too_large", message);
-}
 
 /** Bytes to changes: the format, then the envelope, then the declared types. */
 export class ChangeDecoder implements Decoder {
@@ -38,7 +34,7 @@ export class ChangeDecoder implements Decoder {
   constructor(
     private readonly format: Format,
     private readonly envelope: Envelope,
-    private readonly declaration: Declaration,
+    private readonly declaration: Declaration & { readonly settings: SourceSettings },
     flowKey: readonly string[] | undefined,
     logger: Logger,
   ) {

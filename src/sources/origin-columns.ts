@@ -1,9 +1,9 @@
 import { posix } from "node:path";
+import type { RawInput } from "../formats/input/format.js";
 import { parseDdl } from "../values/ddl.js";
 import { Instant } from "../values/instant.js";
 import type { DataType, Field, Schema } from "../values/schema.js";
 import type { Change } from "./change.js";
-import type { RawInput } from "./source.js";
 
 type TypedRow = Pick<Change, "row" | "schema">;
 

@@ -1,14 +1,7 @@
 import type { BadInputError } from "../errors.js";
+import type { RawInput } from "../formats/input/format.js";
 import type { Instant } from "../values/instant.js";
 import type { Change } from "./change.js";
-
-/** A Kafka message, or one line or row of a file, before decoding. */
-export interface RawInput {
-  readonly key: Buffer | null;
-  readonly value: Buffer | null;
-  /** What a file's reader needs to decode these bytes again on their own, such as a CSV header. */
-  readonly context?: string | undefined;
-}
 
 export interface Decoder {
   /** Fetches what decoding these will need, such as Avro schemas. Throws `RetriableError` while that is impossible. */

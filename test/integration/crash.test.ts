@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { loadTopology } from "../../src/flow/topology/load.js";
 import { readTable, type Topology, toJson } from "../../src/index.js";
+import { loadTopology } from "../../src/tools/library/load.js";
 import { folderWith } from "../flow/topology/harness.js";
 import { sharedBrokers, uniqueName } from "../services/kafka.js";
 import { auditWithJava } from "./fleet/audit.js";

@@ -11,12 +11,14 @@ it("fails for each kind of forbidden import", () => {
       dependencies: { kafkajs: "*" },
       devDependencies: { vitest: "*" },
     }),
-    "src/values/back.ts": 'import type { Task } from "../runtime/task.js";\nexport type Value = Task;',
+    "src/values/back.ts": 'import type { Task } from "../engine/task.js";\nexport type Value = Task;',
     "src/history/reads.ts": 'import "node:fs";',
-    "src/engine/task.ts": 'import "kafkajs";\nexport type Task = 1;\nawait import("../steps/a.js");',
-    "src/tools/steps/a.ts": 'import "./b.js";\nimport "vitest";',
-    "src/tools/steps/b.ts": 'import "./a.js";\nimport "../cli/main.js";',
-    "src/cli/main.ts": 'import "./absent.js";',
+    "src/engine/task.ts": 'import "kafkajs";\nexport type Task = 1;\nawait import("../tools/a.js");',
+    "src/tools/a.ts": 'import "./b.js";\nimport "vitest";',
+    "src/tools/b.ts": 'import "./a.js";\nimport "../cli/main.js";',
+    "src/cli/main.ts": 'import "./absent.js";\nimport "../stray/file.js";',
+    "src/stray/file.ts": "export {};",
+    "src/errors.ts": 'import "./values/back.js";',
   });
   symlinkSync(resolve("node_modules"), join(folder, "node_modules"), "junction");
   const command = [
@@ -31,11 +33,13 @@ it("fails for each kind of forbidden import", () => {
     "values-layer",
     "history-is-pure",
     "only-the-adapter-knows-kafkajs",
-    "the-engine-knows-nothing-of-its-users",
+    "engine-layer",
+    "every-folder-is-a-layer",
+    "basics-import-no-layer",
     "no-cycles",
     "no-unresolved",
     "no-development-dependencies",
-    "nothing-imports-the-entry-points",
+    "tools-layer",
   ]) {
     expect(stdout).toContain(rule);
   }

@@ -4,9 +4,9 @@ import { expect, test } from "vitest";
 import { startRun } from "../../src/engine/run.js";
 import { MemoryStores } from "../../src/engine/state/memory-store.js";
 import { tablesOf } from "../../src/engine/tables/resolve.js";
-import { loadTopology } from "../../src/flow/topology/load.js";
 import { MemoryLog } from "../../src/log/memory/memory-log.js";
 import { silentLogger } from "../../src/logger.js";
+import { loadTopology } from "../../src/tools/library/load.js";
 import { openApp } from "../tools/console/harness.js";
 
 const CASES = resolve("../shared/cases");

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { buildTopology } from "../../src/flow/topology/load.js";
+import { buildTopology } from "../../src/tools/library/load.js";
 import { lineageOf } from "../../src/tools/lineage/lineage.js";
 
 const kafka = { topic: "out" };

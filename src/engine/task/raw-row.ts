@@ -1,7 +1,7 @@
 import type { Coordinates } from "../../flow/records/delivery.js";
 import type { FlowSource } from "../../flow/topology/plan.js";
+import type { RawInput } from "../../formats/input/format.js";
 import { MAX_INPUT_BYTES } from "../../limits.js";
-import type { RawInput } from "../../sources/source.js";
 import { encodeRaw } from "../inbox.js";
 
 const PREVIEW_BYTES = 300;

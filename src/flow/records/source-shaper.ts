@@ -1,8 +1,8 @@
 import { BadInputError } from "../../errors.js";
+import type { RawInput } from "../../formats/input/format.js";
 import type { Change } from "../../sources/change.js";
 import { type FileFacts, kafkaRow, METADATA_COLUMN, withMetadata } from "../../sources/origin-columns.js";
 import { replacesColumns } from "../../sources/settings.js";
-import type { RawInput } from "../../sources/source.js";
 import { type Expression, parseExpression } from "../../sql/expression.js";
 import { matchName } from "../../sql/values/member.js";
 import { type Finding, hasFatal } from "../../values/finding.js";

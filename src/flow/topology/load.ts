@@ -1,16 +1,12 @@
-import { dirname, resolve } from "node:path";
-import { checkTranslation, requireSound } from "../../tools/onboarding/check.js";
-import { translateOnboarding } from "../../tools/onboarding/translate.js";
+import { resolve } from "node:path";
 import { isRow } from "../../values/value.js";
 import { conform } from "./conform.js";
 import { selectEnvironment } from "./environments.js";
-import { parseYaml } from "./parse-yaml.js";
 import type { Topology } from "./plan.js";
 import { type InheritedColumns, planTopology } from "./planner.js";
 import { type Problem, suggestion, TopologyError } from "./problems.js";
-import { readText } from "./read-text.js";
 import { salvage } from "./salvage.js";
-import { flowSettings, type TopologyInput, topologySettings } from "./settings.js";
+import { flowSettings, topologySettings } from "./settings.js";
 import { shapeOf } from "./shape.js";
 import { locate, overlay, type Tree, treeOf } from "./tree.js";
 import { problemsOf, withoutGuesses } from "./validate.js";
@@ -41,41 +37,17 @@ export interface TopologyOptions {
   readonly onWarning?: ((warning: Problem) => void) | undefined;
 }
 
-/** A list is an onboarding file. Throws `UsageError`: a `TopologyError` with all problems, if the file could be read. */
-export async function loadTopology(file: string, options: TopologyOptions = {}): Promise<Topology> {
-  const root = parseYaml(await readText(file), file);
-  const located = { ...options, baseDir: options.baseDir ?? dirname(file) };
-  if (root.kind !== "list") {
-    return topologyOfTree(root, located);
-  }
-  const translation = await translateOnboarding(root, file, options.env);
-  const { checked, notes } = await checkTranslation(translation, (onWarning) =>
-    topologyOfTree(translation.tree, { ...located, onWarning }),
-  );
-  requireSound(notes, options.onWarning);
-  return checked as Topology;
-}
-
-/** A file's settings as a topology's, before any variable is read. */
-export async function readTopologyTree(file: string, options: TopologyOptions): Promise<Tree> {
-  const root = parseYaml(await readText(file), file);
-  if (root.kind !== "list") {
-    return root;
-  }
-  const { tree, notes } = await translateOnboarding(root, file, options.env);
-  requireSound(notes, options.onWarning);
-  return tree;
-}
-
-/** The same for settings that are written in code. */
-export async function buildTopology(settings: TopologyInput, options: TopologyOptions = {}): Promise<Topology> {
-  return topologyOfTree(treeOf(settings), options);
+/** What the layers above add to a topology's own settings and checks. */
+export interface Extensions {
+  readonly fromCatalog?: InheritedColumns | undefined;
+  /** Under `inspect`, for a topology that has steps. */
+  readonly inspectSteps?: (topology: Topology) => Promise<Problem[]>;
 }
 
 export async function topologyOfTree(
   root: Tree,
   options: TopologyOptions,
-  fromCatalog?: InheritedColumns,
+  { fromCatalog, inspectSteps }: Extensions = {},
 ): Promise<Topology> {
   if (root.kind !== "map") {
     const message = "Expected a topology: a map with `name` and `flows`.";
@@ -100,8 +72,7 @@ export async function topologyOfTree(
     const warn = (warning: Problem): void => options.onWarning?.(locate(tree, warning));
     plan.problems.push(...(await inspectFlows(plan.topology, warn)));
   }
-  if (options.inspect && plan.topology.steps.length > 0) {
-    const { inspectSteps } = await import("../../tools/steps/inspect.js");
+  if (options.inspect && plan.topology.steps.length > 0 && inspectSteps !== undefined) {
     plan.problems.push(...(await inspectSteps(plan.topology)));
   }
   const found = [...invalid, ...withoutGuesses(plan.problems, invalidPaths)];

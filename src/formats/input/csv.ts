@@ -1,8 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { BadInputError } from "../../errors.js";
-import type { SourceSettings } from "../../sources/settings.js";
 import type { Field, Schema } from "../../values/schema.js";
 import { type Row, setColumn } from "../../values/value.js";
+import type { ReadSettings } from "../settings.js";
 import type { Spelling } from "../typing/spelling.js";
 import type { Datum } from "./format.js";
 
@@ -83,7 +83,7 @@ export class CsvRows {
 
   constructor(
     private readonly layout: CsvLayout,
-    settings: SourceSettings,
+    settings: ReadSettings,
   ) {
     const fields = layout.columns.map((name): Field => ({ name, type: { kind: "string" } }));
     this.schema = { fields, complete: true };

@@ -1,10 +1,10 @@
 import { BadInputError, CupelError } from "../../errors.js";
-import type { SourceSettings } from "../../sources/settings.js";
 import { BoundedCache } from "../../values/bounded-cache.js";
 import { parseJson } from "../../values/json-reader.js";
 import { reviveRow } from "../../values/revive.js";
 import type { Schema } from "../../values/schema.js";
 import { isRow } from "../../values/value.js";
+import type { ReadSettings } from "../settings.js";
 import { type CsvLayout, CsvRows } from "./csv.js";
 import type { Datum, Format } from "./format.js";
 
@@ -23,7 +23,7 @@ export function contextText(context: RowContext): string {
 }
 
 /** Extends a format of messages to the rows of files, which come with a context. */
-export function withFileRows(messages: Format, settings: SourceSettings): Format {
+export function withFileRows(messages: Format, settings: ReadSettings): Format {
   const decoders = new BoundedCache<(bytes: Buffer) => Datum>();
   return {
     prepare: (inputs) => messages.prepare(inputs),
@@ -35,7 +35,7 @@ export function withFileRows(messages: Format, settings: SourceSettings): Format
   };
 }
 
-function rowDecoder(text: string, settings: SourceSettings): (bytes: Buffer) => Datum {
+function rowDecoder(text: string, settings: ReadSettings): (bytes: Buffer) => Datum {
   const context: RowContext & { readonly version: number } = JSON.parse(text);
   if (context.version !== CONTEXT_VERSION) {
     throw new CupelError("A row of a file was stored by a newer version of Cupel. Use that version.");

@@ -1,7 +1,16 @@
-import type { RawInput } from "../../sources/source.js";
+import { BadInputError } from "../../errors.js";
+import { MAX_INPUT_BYTES } from "../../limits.js";
 import type { Field, Schema } from "../../values/schema.js";
 import type { Value } from "../../values/value.js";
 import type { Spelling } from "../typing/spelling.js";
+
+/** A Kafka message, or one line or row of a file, before decoding. */
+export interface RawInput {
+  readonly key: Buffer | null;
+  readonly value: Buffer | null;
+  /** What a file's reader needs to decode these bytes again on their own, such as a CSV header. */
+  readonly context?: string | undefined;
+}
 
 /** A message's key or value, or a file's row, before any envelope is taken off. */
 export interface Datum {
@@ -30,3 +39,8 @@ export interface Format {
 
 /** One row of a file that describes its own types, such as Parquet or an Avro container. */
 export type TypedRows = AsyncIterable<readonly Datum[]>;
+
+export function tooLarge(): BadInputError {
+  const message = `This has more than ${MAX_INPUT_BYTES} bytes, the most for one message or row. Split it, or leave out its large columns.`;
+  return new BadInputError("too_large", message);
+}

@@ -1,10 +1,10 @@
 import type { SchemaTree } from "hyparquet";
 import { BadInputError } from "../../errors.js";
 import { MAX_INPUT_BYTES, MAX_NESTING_DEPTH } from "../../limits.js";
-import { tooLarge } from "../../sources/decoder.js";
 import { toJson } from "../../values/json-writer.js";
 import type { DataType } from "../../values/schema.js";
 import { type Row, setColumn, type Value } from "../../values/value.js";
+import { tooLarge } from "../input/format.js";
 import type { ColumnCursor } from "./column-cursor.js";
 import { leafType } from "./leaf-types.js";
 

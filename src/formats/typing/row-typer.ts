@@ -1,4 +1,3 @@
-import type { SourceSettings } from "../../sources/settings.js";
 import { CalendarDate } from "../../values/calendar-date.js";
 import { typeToDdl } from "../../values/ddl.js";
 import { Decimal } from "../../values/decimal.js";
@@ -8,6 +7,7 @@ import { toJson } from "../../values/json-writer.js";
 import { preview } from "../../values/preview.js";
 import type { DataType, Field, Schema } from "../../values/schema.js";
 import { column, type Row, setColumn } from "../../values/value.js";
+import type { ReadSettings } from "../settings.js";
 import type { Cast, CastOptions } from "./cast-options.js";
 import { castTo } from "./casts.js";
 import { MISFIT, Misfit, type Spelling } from "./spelling.js";
@@ -17,7 +17,7 @@ export const TYPE_MISMATCH = "type_mismatch";
 /** What a source's settings say about its types. */
 export interface Declaration {
   readonly fields: readonly Field[];
-  readonly settings: SourceSettings;
+  readonly settings: ReadSettings;
   /** True if values without a schema are in Kafka Connect's encoding. */
   readonly connect: boolean;
 }

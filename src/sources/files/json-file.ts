@@ -1,11 +1,12 @@
 import { isUtf8 } from "node:buffer";
 import { BadInputError, outcomeOf } from "../../errors.js";
 import { unpackedChunks } from "../../formats/file-bytes.js";
+import type { RawInput } from "../../formats/input/format.js";
 import { parseJson } from "../../values/json-reader.js";
 import { toJson } from "../../values/json-writer.js";
 import { isRow, type Value } from "../../values/value.js";
 import { isKcatLine } from "../envelopes/wrong-envelope.js";
-import type { FileItem, RawInput } from "../source.js";
+import type { FileItem } from "../source.js";
 import { refuseBinary } from "./file-formats.js";
 import { jsonSplitterFor } from "./json-splitters.js";
 import { type Piece, split } from "./pieces.js";

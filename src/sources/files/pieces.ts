@@ -1,7 +1,7 @@
 import { BadInputError } from "../../errors.js";
 import type { Chunks } from "../../formats/file-bytes.js";
+import { tooLarge } from "../../formats/input/format.js";
 import { MAX_INPUT_BYTES } from "../../limits.js";
-import { tooLarge } from "../decoder.js";
 
 const EXCERPT_BYTES = 1024;
 const NO_BYTES: Buffer = Buffer.alloc(0);

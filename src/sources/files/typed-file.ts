@@ -1,11 +1,11 @@
 import { BadInputError, outcomeOf } from "../../errors.js";
 import { contextText } from "../../formats/input/file-rows.js";
 import type { Datum, TypedRows } from "../../formats/input/format.js";
+import { tooLarge } from "../../formats/input/format.js";
 import { MAX_INPUT_BYTES } from "../../limits.js";
 import { toJson } from "../../values/json-writer.js";
 import type { Schema } from "../../values/schema.js";
 import { isRow, type Value } from "../../values/value.js";
-import { tooLarge } from "../decoder.js";
 import type { FileItem } from "../source.js";
 import { type Items, type Reading, unreadableItem } from "./reading.js";
 

@@ -1,11 +1,12 @@
 import { dirname } from "node:path";
 import { selectEnvironment } from "../../flow/topology/environments.js";
-import { readTopologyTree, type TopologyOptions, topologyOfTree } from "../../flow/topology/load.js";
+import { type TopologyOptions, topologyOfTree } from "../../flow/topology/load.js";
 import type { Topology } from "../../flow/topology/plan.js";
 import { type Problem, TopologyError } from "../../flow/topology/problems.js";
 import { topologySettings } from "../../flow/topology/settings.js";
 import { shapeOf } from "../../flow/topology/shape.js";
 import { type Mapping, overlay, type Tree, treeOf } from "../../flow/topology/tree.js";
+import { readTopologyTree } from "../library/load.js";
 
 /** The top-level settings that belong to versions. The others say where and how a topology runs. */
 const VERSIONED: readonly unknown[] = ["flows", "steps", "columns", "output"];
@@ -33,7 +34,7 @@ export async function readDefinition(file: string, given: TopologyOptions): Prom
     throw new TopologyError(ofFrame);
   }
   const frameOptions = { ...options, env: undefined, group: undefined };
-  const frame = await topologyOfTree(withVersioned(root, { flows: {} }), frameOptions, () => ({}));
+  const frame = await topologyOfTree(withVersioned(root, { flows: {} }), frameOptions, { fromCatalog: () => ({}) });
   return { file, options, root, frame: { ...frame, env: options.env } };
 }
 

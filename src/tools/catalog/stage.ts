@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { CupelError, UsageError } from "../../errors.js";
-import { loadTopology } from "../../flow/topology/load.js";
+import { loadTopology } from "../library/load.js";
 import { importStep } from "../steps/module.js";
 import { findTestFiles, runTestFile } from "../testing/run-tests.js";
 import { activeWith, assemble } from "./assemble.js";

@@ -1,4 +1,5 @@
 import { BadInputError, CupelError, outcomeOf, UsageError } from "../../errors.js";
+import type { RawInput } from "../../formats/input/format.js";
 import type { RegistrySettings } from "../../log/kafka/settings.js";
 import type { Log } from "../../log/log.js";
 import { silentLogger } from "../../logger.js";
@@ -8,7 +9,7 @@ import { isKcatLine } from "../../sources/envelopes/wrong-envelope.js";
 import { dateInName } from "../../sources/files/dated-names.js";
 import { openSource } from "../../sources/open.js";
 import { type SourceSettings, sourceSettings } from "../../sources/settings.js";
-import type { RawInput, Source } from "../../sources/source.js";
+import type { Source } from "../../sources/source.js";
 
 const MAX_SAMPLE_INPUTS = 500;
 const MAX_SAMPLE_FILES = 5;

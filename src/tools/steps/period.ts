@@ -3,8 +3,6 @@ import { Instant } from "../../values/instant.js";
 
 const MONTH_YEAR = /^([1-9]\d{3})(0[1-9]|1[0-2])$/;
 
-export const PERIOD_PARAMETERS: readonly string[] = ["month_year", "period_start", "period_end"];
-
 /** A month in UTC, under the names that a step's SQL knows. */
 export type Period = {
   readonly month_year: number;

@@ -1,8 +1,9 @@
 import { UsageError } from "../../errors.js";
+import { PERIOD_PARAMETERS } from "../../flow/topology/checks/step-query.js";
 import type { Step, Topology } from "../../flow/topology/plan.js";
 import { suggestion } from "../../flow/topology/problems.js";
 import { scanQuery } from "../../sql/query-text.js";
-import { PERIOD_PARAMETERS, type Period } from "./period.js";
+import type { Period } from "./period.js";
 
 export interface StepChoice {
   /** Needed to run steps if the topology has several programs. */

@@ -3,11 +3,11 @@ import { startRun } from "../../../src/engine/run.js";
 import { MemoryStores } from "../../../src/engine/state/memory-store.js";
 import { readEvents } from "../../../src/engine/tables/events.js";
 import { resolveTable } from "../../../src/engine/tables/resolve.js";
-import { buildTopology } from "../../../src/flow/topology/load.js";
 import type { Topology } from "../../../src/flow/topology/plan.js";
 import { Outbox } from "../../../src/log/batches/outbox.js";
 import type { Log } from "../../../src/log/log.js";
 import { MemoryLog } from "../../../src/log/memory/memory-log.js";
+import { buildTopology } from "../../../src/tools/library/load.js";
 
 export const START_MS = Date.UTC(2024, 2, 1);
 export const OPEN_END = "9999-12-31T23:59:59.999999Z";

@@ -1,9 +1,9 @@
 import { cellJoiner } from "../../../src/engine/tables/cells.js";
 import { openTable, type TableOptions } from "../../../src/engine/tables/read-table.js";
 import { resolveTable } from "../../../src/engine/tables/resolve.js";
-import { buildTopology } from "../../../src/flow/topology/load.js";
 import { encodeHeaders, Outbox } from "../../../src/log/batches/outbox.js";
 import { MemoryLog } from "../../../src/log/memory/memory-log.js";
+import { buildTopology } from "../../../src/tools/library/load.js";
 
 export type Published = [key: string, value: string | null, flags?: string, partition?: number];
 

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { addColumn, type EditTarget, resetColumns } from "../../../src/flow/columns/edits.js";
-import { loadTopology } from "../../../src/flow/topology/load.js";
+import { loadTopology } from "../../../src/tools/library/load.js";
 import { folderWith } from "./harness.js";
 
 const TOPOLOGY = `# The shop.

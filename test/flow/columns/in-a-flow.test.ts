@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
-import { buildTopology } from "../../../src/flow/topology/load.js";
 import type { TopologyInput } from "../../../src/flow/topology/settings.js";
+import { buildTopology } from "../../../src/tools/library/load.js";
 import { TestDriver } from "../../../src/tools/testing/driver.js";
 import { xxh64 } from "../../../src/values/hash.js";
 import { toJson } from "../../../src/values/json-writer.js";

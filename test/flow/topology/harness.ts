@@ -3,7 +3,8 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 import { UsageError } from "../../../src/errors.js";
-import { loadTopology, type TopologyOptions } from "../../../src/flow/topology/load.js";
+import type { TopologyOptions } from "../../../src/flow/topology/load.js";
+import { loadTopology } from "../../../src/tools/library/load.js";
 
 /** A folder with these files, removed after the test. */
 export function folderWith(files: Record<string, string | Uint8Array> = {}): string {

@@ -1,7 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: topologies name variables this way
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { buildTopology } from "../../../src/flow/topology/load.js";
+import { buildTopology } from "../../../src/tools/library/load.js";
 import { load, problems, withFlow } from "./harness.js";
 
 const PLAIN = withFlow("source: { topic: in, name: Tromsø € }", "key: [id]");

@@ -1,10 +1,10 @@
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
-import { buildTopology } from "../../../src/flow/topology/load.js";
 import { openLog } from "../../../src/log/open.js";
 import { silentLogger } from "../../../src/logger.js";
 import { startConsole } from "../../../src/tools/console/server.js";
+import { buildTopology } from "../../../src/tools/library/load.js";
 import { cupel, startCupel } from "../../cli/harness.js";
 import { Rig, second } from "../../engine/random/rig.js";
 import { sharedBrokers, uniqueName } from "../../services/kafka.js";

@@ -1,9 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import { buildTopology } from "../../../src/flow/topology/load.js";
 import { openLog } from "../../../src/log/open.js";
 import { silentLogger } from "../../../src/logger.js";
+import { buildTopology } from "../../../src/tools/library/load.js";
 import { cupel, jsonLines, startCupel } from "../../cli/harness.js";
 import { Rig } from "../../engine/random/rig.js";
 import { sharedBrokers, uniqueName } from "../../services/kafka.js";

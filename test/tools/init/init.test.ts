@@ -2,9 +2,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { loadTopology } from "../../../src/flow/topology/load.js";
 import { silentLogger } from "../../../src/logger.js";
 import { initTopology } from "../../../src/tools/init/init.js";
+import { loadTopology } from "../../../src/tools/library/load.js";
 import { cupel, jsonLines } from "../../cli/harness.js";
 import { folderWith } from "../../sources/harness.js";
 

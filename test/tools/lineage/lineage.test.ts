@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { buildTopology } from "../../../src/flow/topology/load.js";
+import { buildTopology } from "../../../src/tools/library/load.js";
 import type { Lineage } from "../../../src/tools/lineage/graph.js";
 import { lineageOf, traceColumn } from "../../../src/tools/lineage/lineage.js";
 import { printLineage } from "../../../src/tools/lineage/print.js";

@@ -2,7 +2,8 @@ import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { stringify } from "yaml";
 import { UsageError } from "../../../src/errors.js";
-import { loadTopology, type TopologyOptions } from "../../../src/flow/topology/load.js";
+import type { TopologyOptions } from "../../../src/flow/topology/load.js";
+import { loadTopology } from "../../../src/tools/library/load.js";
 import { TestDriver } from "../../../src/tools/testing/driver.js";
 import { folderWith } from "../../flow/topology/harness.js";
 

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { loadTopology } from "../../../src/flow/topology/load.js";
+import { loadTopology } from "../../../src/tools/library/load.js";
 import { lineageOf, traceColumn } from "../../../src/tools/lineage/lineage.js";
 import { printLineage } from "../../../src/tools/lineage/print.js";
 import { importOnboarding } from "../../../src/tools/onboarding/import.js";

@@ -5,9 +5,9 @@ import { requeue } from "../../../src/engine/operations/requeue.js";
 import { startRun } from "../../../src/engine/run.js";
 import { resolveTable } from "../../../src/engine/tables/resolve.js";
 import { typedRows } from "../../../src/engine/tables/typed.js";
-import { loadTopology } from "../../../src/flow/topology/load.js";
 import { MemoryLog } from "../../../src/log/memory/memory-log.js";
 import { silentLogger } from "../../../src/logger.js";
+import { loadTopology } from "../../../src/tools/library/load.js";
 import { onboardingFile, SILVER } from "./harness.js";
 
 it("feeds a row back through a mended transformation, once", async () => {

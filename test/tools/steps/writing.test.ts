@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { buildTopology } from "../../../src/flow/topology/load.js";
+import { buildTopology } from "../../../src/tools/library/load.js";
 import { lineageOf } from "../../../src/tools/lineage/lineage.js";
 import { runStepsOn } from "../../../src/tools/steps/run.js";
 import { StepStore } from "../../../src/tools/steps/store.js";

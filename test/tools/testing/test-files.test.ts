@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { loadTopology } from "../../../src/flow/topology/load.js";
+import { loadTopology } from "../../../src/tools/library/load.js";
 import { resultText } from "../../../src/tools/testing/report.js";
 import { runTestFile } from "../../../src/tools/testing/run-tests.js";
 import { folderWith } from "../../flow/topology/harness.js";

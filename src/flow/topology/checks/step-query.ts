@@ -1,7 +1,8 @@
 import { UsageError } from "../../../errors.js";
 import { requireOneQuery, scanQuery } from "../../../sql/query-text.js";
-import { PERIOD_PARAMETERS } from "../../../tools/steps/period.js";
 import { suggestion } from "../problems.js";
+
+export const PERIOD_PARAMETERS: readonly string[] = ["month_year", "period_start", "period_end"];
 
 /** Throws `UsageError` for what is wrong with a step's SQL whatever its tables. */
 export function checkStepQuery(query: string): void {
