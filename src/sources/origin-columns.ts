@@ -3,6 +3,7 @@ import type { RawInput } from "../formats/input/format.js";
 import { parseDdl } from "../values/ddl.js";
 import { Instant } from "../values/instant.js";
 import type { DataType, Field, Schema } from "../values/schema.js";
+import { topicAddressOf } from "./addresses.js";
 import type { Change } from "./change.js";
 
 type TypedRow = Pick<Change, "row" | "schema">;
@@ -59,15 +60,15 @@ export function withMetadata({ row, schema }: TypedRow, at: Place, file: FileFac
 
 /** A message as Spark's Kafka source shows it, with the decoded value beside its bytes. */
 export function kafkaRow({ row, schema }: TypedRow, topic: string, at: Place, raw: RawInput | undefined): TypedRow {
-  const [, partition = "", offset] = at.recordId.split("-");
+  const address = topicAddressOf(at.recordId);
   const copyOf = (bytes: Buffer | null | undefined): Buffer | null => (bytes ? Buffer.from(bytes) : null);
   return {
     row: {
       key: copyOf(raw?.key),
       value: copyOf(raw?.value),
       topic,
-      partition: Number.parseInt(partition, 10),
-      offset: Number(offset),
+      partition: address?.partition ?? null,
+      offset: address?.offset ?? null,
       timestamp: new Instant(at.receivedAtMs),
       timestampType: 0,
       [PARSED_COLUMN]: raw?.value === null ? null : row,

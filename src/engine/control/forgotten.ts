@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Origin } from "../../history/entry.js";
+import { addressOf, positionName } from "../../sources/addresses.js";
 
 /** A key that was erased, and how far the input reached at the time. What arrives later loads as usual. */
 export interface Erasure {
@@ -40,10 +41,14 @@ export class ForgottenKeys {
 }
 
 function arrivedBefore({ recordId, receivedAtMs }: Origin, erasure: Erasure): boolean {
-  const [source = "", place = "", offset = ""] = recordId.split("-");
-  if (place.startsWith("f")) {
-    return Number(place.slice(1)) <= erasure.lastFileNumber;
+  const address = addressOf(recordId);
+  if (address?.kind === "file") {
+    return address.file <= erasure.lastFileNumber;
   }
-  const endOffset = erasure.endOffsets[`${source}-${place}`];
-  return endOffset === undefined ? receivedAtMs <= erasure.atMs : Number(offset) < endOffset;
+  // Offsets begin again in a topic that was made anew, so there the time decides.
+  const endOffset =
+    address === undefined || address.epoch !== undefined
+      ? undefined
+      : erasure.endOffsets[positionName(address.source, address.partition)];
+  return address === undefined || endOffset === undefined ? receivedAtMs <= erasure.atMs : address.offset < endOffset;
 }

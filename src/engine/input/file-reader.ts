@@ -1,10 +1,11 @@
 import { BadInputError, CupelError, RetriableError } from "../../errors.js";
 import { arrivalPrefix, type Coordinates } from "../../flow/records/delivery.js";
 import { loadPlace } from "../../history/places.js";
+import { lineId, positionName } from "../../sources/addresses.js";
 import { replacesColumns } from "../../sources/settings.js";
 import type { FileItem, FileSource, SourceFile } from "../../sources/source.js";
 import { sortableInteger } from "../../values/sortable.js";
-import { type FileCursor, positionName } from "../task/checkpoint.js";
+import type { FileCursor } from "../task/checkpoint.js";
 import type { Input, Intake } from "../task/intake.js";
 import { HaltError, isBatchFull, type Work } from "../task/work.js";
 import { yieldToEvents } from "../waiting.js";
@@ -187,7 +188,7 @@ export class FileReader {
     { source, number, path, timeMs, arrival, load }: FileCursor,
     { line, dumped }: FileItem,
   ): Coordinates {
-    const recordId = `${source}-f${number}-${line}`;
+    const recordId = lineId(source, number, line);
     if (dumped === undefined) {
       return {
         source,
@@ -222,7 +223,12 @@ export class FileReader {
     checkpoint.file = undefined;
     context.logger.debug({ flow: context.manifest.flow, file: path, rows }, `Loaded ${path}.`);
     if (load !== undefined) {
-      const at = { source, recordId: `${source}-f${number}-end`, arrival: `${cursor.arrival}~`, receivedAtMs: timeMs };
+      const at = {
+        source,
+        recordId: lineId(source, number, "end"),
+        arrival: `${cursor.arrival}~`,
+        receivedAtMs: timeMs,
+      };
       const unreadable = cursor.hasUnreadableKey ? "the key of one of its lines cannot be read" : undefined;
       const flaw = hasChanged ? "it changed while it was read" : unreadable;
       endLoad(this.work, this.intake, { at: { ...at, load, fileName: path, line: undefined }, name: path, rows, flaw });
@@ -242,7 +248,7 @@ export class FileReader {
     const { logger, manifest } = this.work.context;
     const message = `${file.path} changed after it was loaded, and is not loaded again. Deliver the change under a new name.`;
     logger.warn({ flow: manifest.flow, file: file.path }, `${manifest.flow}: ${message}`);
-    const recordId = `${source}-f${number}-changed${Math.floor(file.modifiedAtMs)}`;
+    const recordId = lineId(source, number, `changed${Math.floor(file.modifiedAtMs)}`);
     const at = {
       source,
       recordId,

@@ -3,6 +3,7 @@ import { arrivalPrefix, type Coordinates } from "../../flow/records/delivery.js"
 import type { FlowSource } from "../../flow/topology/plan.js";
 import type { JsonMessage } from "../../formats/output/codec.js";
 import type { Fetched, Message } from "../../log/log.js";
+import { messageId } from "../../sources/addresses.js";
 import type { Change } from "../../sources/change.js";
 import type { Decoder } from "../../sources/source.js";
 import { sortableInteger } from "../../values/sortable.js";
@@ -108,7 +109,7 @@ export class SourceReader {
     }
     return {
       source,
-      recordId: `${source}-${partition}${position.epoch === undefined ? "" : `e${position.epoch}`}-${offset}`,
+      recordId: messageId(source, partition, position.epoch, offset),
       arrival: this.lastPrefix.text + sortableInteger(offset),
       // A message from before Kafka had timestamps has -1.
       receivedAtMs: timestampMs < 0 ? highestMs : timestampMs,

@@ -4,6 +4,7 @@ import { millisToText } from "../../flow/records/times.js";
 import type { FlowSource } from "../../flow/topology/plan.js";
 import { loadPlace } from "../../history/places.js";
 import type { Message } from "../../log/log.js";
+import { loadEndId, partitionNamed, positionName } from "../../sources/addresses.js";
 import type { Change } from "../../sources/change.js";
 import { type Expression, parseExpression, SqlError } from "../../sql/expression.js";
 import { parseJson } from "../../values/json-reader.js";
@@ -11,7 +12,6 @@ import { toJson } from "../../values/json-writer.js";
 import { UNKNOWN_SCHEMA } from "../../values/schema.js";
 import { column, isRow, type Row } from "../../values/value.js";
 import { LOAD_PREFIX } from "../state/keys.js";
-import { positionName } from "../task/checkpoint.js";
 import type { Intake } from "../task/intake.js";
 import type { Work } from "../task/work.js";
 import { dateOfLoad, loadIdOf } from "./load-names.js";
@@ -109,7 +109,7 @@ export class TopicLoads {
 
   private highestTimestampMs({ receivedAtMs }: Coordinates): number {
     const { positions } = this.work.checkpoint;
-    const ofSource = Object.entries(positions).filter(([name]) => name.startsWith(`${this.source}-`));
+    const ofSource = Object.entries(positions).filter(([name]) => partitionNamed(name).source === this.source);
     return Math.max(receivedAtMs, ...ofSource.map(([, position]) => position.highestTimestampMs));
   }
 
@@ -179,7 +179,7 @@ export class TopicLoads {
     checkpoint.openLoads = checkpoint.openLoads.filter((name) => name !== `${this.source} ${id}`);
     const endAt = {
       ...at,
-      recordId: `${at.recordId}-end`,
+      recordId: loadEndId(at.recordId),
       arrival: `${at.arrival}~`,
       receivedAtMs: load.timeMs,
       load: { id, place },

@@ -1,7 +1,8 @@
 import type { FlowSource } from "../../flow/topology/plan.js";
 import { type Fetched, type Message, OffsetOutOfRangeError, type Position } from "../../log/log.js";
+import { partitionNamed, positionName } from "../../sources/addresses.js";
 import { lostTopic } from "../deploy.js";
-import { positionName, type SourcePosition } from "../task/checkpoint.js";
+import type { SourcePosition } from "../task/checkpoint.js";
 import type { Intake } from "../task/intake.js";
 import type { Processor } from "../task/processor.js";
 import { batchLimitBytes, HaltError, isBatchFull, type Work } from "../task/work.js";
@@ -80,7 +81,9 @@ export class TopicReader {
     const { context, checkpoint, partition: own } = this.work;
     for (const reader of this.readers) {
       const count = context.partitionCount(reader.topic);
-      const isFirstRun = !Object.keys(checkpoint.positions).some((name) => name.startsWith(`${reader.source}-`));
+      const isFirstRun = !Object.keys(checkpoint.positions).some(
+        (name) => partitionNamed(name).source === reader.source,
+      );
       const isAtOutset = isFirstRun && !this.knownCounts.has(reader);
       for (let partition = this.knownCounts.get(reader) ?? 0; partition < count; partition++) {
         if (readerOf(reader.settings, partition, context.manifest.tasks) === own) {

@@ -9,6 +9,7 @@ import { type JsonMessage, type OutputCodec, openCodec } from "../../formats/out
 import type { Origin } from "../../history/entry.js";
 import { loadAmongArrivals } from "../../history/places.js";
 import type { Message } from "../../log/log.js";
+import { upstreamId } from "../../sources/addresses.js";
 import { NO_FINDINGS } from "../../values/finding.js";
 import { Instant } from "../../values/instant.js";
 import { parseJson } from "../../values/json-reader.js";
@@ -68,10 +69,9 @@ export class Upstream {
       return undefined;
     }
     const upstream = originOf(message);
-    const upstreamId: string = JSON.parse(json.key).sys_record_id;
     const isDelete = flagsOf(message).includes(DELETED_FLAG);
     const origin = changeOrigin(upstream, {
-      recordId: `${at.source}-u${upstreamId}`,
+      recordId: upstreamId(at.source, JSON.parse(json.key).sys_record_id),
       source: at.source,
       arrival: this.arrivalOf(upstream),
       operation: isDelete && (isMarkerOrigin(upstream) || !this.decidesDeletes()) ? "delete" : upstream.operation,

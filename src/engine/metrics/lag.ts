@@ -1,7 +1,8 @@
 import type { Log, TopicPartition } from "../../log/log.js";
+import { positionName } from "../../sources/addresses.js";
 import type { Deployment } from "../deploy.js";
 import { readerOf } from "../input/topic-reader.js";
-import { type Checkpoint, positionName } from "../task/checkpoint.js";
+import type { Checkpoint } from "../task/checkpoint.js";
 import { partitionsOf } from "../topics.js";
 
 /** The offsets that a task has still to read, in its share of the source topics and in the route topic. */

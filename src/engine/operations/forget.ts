@@ -1,6 +1,7 @@
 import { CupelError, outcomeOf, UsageError } from "../../errors.js";
 import { columnsOfKey, keyInMessageKey, keyOf } from "../../flow/keys.js";
 import type { Topology } from "../../flow/topology/plan.js";
+import { positionName } from "../../sources/addresses.js";
 import { parseJson } from "../../values/json-reader.js";
 import { isRow } from "../../values/value.js";
 import { type Erasure, hashOfKey } from "../control/forgotten.js";
@@ -8,7 +9,7 @@ import { type Cluster, type Deployment, requireFitting, sourceTopics } from "../
 import { readUnfilteredEvents } from "../tables/events.js";
 import { businessKeyOf, keyFilter } from "../tables/key-filter.js";
 import { tablesOf } from "../tables/resolve.js";
-import { positionName, readCheckpoint } from "../task/checkpoint.js";
+import { readCheckpoint } from "../task/checkpoint.js";
 import { partitionsOf, tableTopics } from "../topics.js";
 import { InboxWriter } from "./inbox-writer.js";
 import { clusterOf, flowNamed, type OperationOptions, settle } from "./settle.js";

@@ -1,5 +1,6 @@
 import type { Origin } from "../../history/entry.js";
 import type { Log, Message, TopicPartition } from "../../log/log.js";
+import { addressOf, positionName } from "../../sources/addresses.js";
 import type { Manifest } from "../control/manifest.js";
 import { type LoadedFileEntry, loadedFileKey } from "../input/loaded-files.js";
 import { FILE_PREFIX, LOAD_PREFIX, LOAD_SIZES_PREFIX, MARKER_PREFIX } from "../state/keys.js";
@@ -59,20 +60,23 @@ export class Past {
     fileName,
     receivedAtMs,
   }: Pick<Origin, "recordId" | "source" | "fileName" | "receivedAtMs">): void {
-    const [, fileNumber] = /^\d+-f(\d+)-/.exec(recordId) ?? [];
-    if (fileNumber !== undefined && fileName !== undefined && !this.files.has(loadedFileKey(source, fileName))) {
+    const at = addressOf(recordId);
+    if (at?.kind === "file" && fileName !== undefined && !this.files.has(loadedFileKey(source, fileName))) {
       this.files.set(loadedFileKey(source, fileName), {
-        number: Number(fileNumber),
+        number: at.file,
         timeMs: receivedAtMs,
         isLoaded: true,
         seenAs: undefined,
       });
     }
-    const at = topicCoordinates(recordId);
-    const known = at && this.positions.get(at.name);
-    if (at !== undefined && (at.epoch ?? 0) >= (known?.epoch ?? 0)) {
+    if (at?.kind !== "topic") {
+      return;
+    }
+    const name = positionName(source, at.partition);
+    const known = this.positions.get(name);
+    if ((at.epoch ?? 0) >= (known?.epoch ?? 0)) {
       const offset = at.epoch === known?.epoch ? Math.max(at.offset + 1, known?.offset ?? 0) : at.offset + 1;
-      this.positions.set(at.name, {
+      this.positions.set(name, {
         ...(at.epoch === known?.epoch ? known : {}),
         offset,
         highestTimestampMs: Math.max(receivedAtMs, known?.highestTimestampMs ?? 0),
@@ -95,21 +99,6 @@ export class Past {
       }
     }
   }
-}
-
-export interface TopicCoordinates {
-  /** `source-partition`. */
-  readonly name: string;
-  readonly epoch: number | undefined;
-  readonly offset: number;
-}
-
-/** Undefined for a record that came from a file or from another flow's bronze. */
-export function topicCoordinates(recordId: string): TopicCoordinates | undefined {
-  const [, name, epoch, offset] = /^(\d+-\d+)(?:e(\d+))?-(\d+)/.exec(recordId) ?? [];
-  return name === undefined
-    ? undefined
-    : { name, epoch: epoch === undefined ? undefined : Number(epoch), offset: Number(offset) };
 }
 
 /** A partition's committed messages, from an offset to the end that it has now. */

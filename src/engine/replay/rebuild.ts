@@ -1,5 +1,6 @@
 import { assert } from "../../errors.js";
 import type { Flow } from "../../flow/topology/plan.js";
+import { addressOf } from "../../sources/addresses.js";
 import type { Manifest } from "../control/manifest.js";
 import { addCounts, type FlowCounts } from "../counts.js";
 import { type Cluster, type Deployment, requireSourceTopics } from "../deploy.js";
@@ -57,32 +58,33 @@ async function rebuildFromBronze(
   const records = new Records(past, target.cluster.control.schemas);
   try {
     await records.gather(cluster, flow, manifest);
-    const rereadPrefix = past.first === undefined ? await rereadLastFile(cluster, flow, past) : undefined;
+    const rereadFile = past.first === undefined ? await rereadLastFile(cluster, flow, past) : undefined;
     await create(target, await startAfterPast(cluster, flow, manifest, past, skipsLost));
     // The first task sends each record on to its key's task, and so keeps them in order.
     await InboxWriter.use(target.cluster, target.deployment.manifest, async (inbox) => {
       for await (const { recordId, text } of records.inOrder()) {
-        if (rereadPrefix === undefined || !recordId.startsWith(rereadPrefix)) {
+        const address = addressOf(recordId);
+        if (address?.kind !== "file" || address.file !== rereadFile) {
           await inbox.sendEncoded(0, text);
         }
       }
     });
     const counts = await runOnce(target, false);
-    return rereadPrefix === undefined ? counts : addCounts(counts, await runOnce(target, true));
+    return rereadFile === undefined ? counts : addCounts(counts, await runOnce(target, true));
   } finally {
     await records.close();
   }
 }
 
-/** Without the changelog nobody knows whether the last file was loaded whole. Returns how its records' ids begin. */
-async function rereadLastFile(cluster: Cluster, flow: Flow, past: Past): Promise<string | undefined> {
+/** Without the changelog nobody knows whether the last file was loaded whole. Returns its number. */
+async function rereadLastFile(cluster: Cluster, flow: Flow, past: Past): Promise<number | undefined> {
   const { lastFileNumber } = past;
   for (const { source, file } of await filesOfFlow(cluster, flow)) {
     const key = loadedFileKey(source, file.path);
     const entry = past.files.get(key);
     if (entry?.number === lastFileNumber) {
       past.files.set(key, { ...entry, isLoaded: false });
-      return `${source}-f${lastFileNumber}-`;
+      return lastFileNumber;
     }
   }
   return undefined;

@@ -1,7 +1,7 @@
 import { CupelError } from "../../errors.js";
-import { partId } from "../../flow/records/delivery.js";
 import type { Flow } from "../../flow/topology/plan.js";
 import { MAX_SORT_MEMORY_BYTES } from "../../limits.js";
+import { partId } from "../../sources/addresses.js";
 import { sortableInteger } from "../../values/sortable.js";
 import type { Manifest } from "../control/manifest.js";
 import type { Schemas } from "../control/schemas.js";

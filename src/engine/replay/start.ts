@@ -2,6 +2,7 @@ import { CupelError, UsageError } from "../../errors.js";
 import type { Flow } from "../../flow/topology/plan.js";
 import { Outbox } from "../../log/batches/outbox.js";
 import type { Log } from "../../log/log.js";
+import { partitionNamed, positionName } from "../../sources/addresses.js";
 import type { Instant } from "../../values/instant.js";
 import type { Manifest } from "../control/manifest.js";
 import { type Cluster, type Deployment, sourceTopics } from "../deploy.js";
@@ -9,7 +10,7 @@ import { type LoadedFileEntry, loadedFileKey } from "../input/loaded-files.js";
 import { isMadeAnew } from "../input/made-anew.js";
 import { readerOf } from "../input/topic-reader.js";
 import { CHECKPOINT_KEY, LINEAGE_KEY } from "../state/keys.js";
-import { type Checkpoint, firstCheckpoint, positionName, type SourcePosition } from "../task/checkpoint.js";
+import { type Checkpoint, firstCheckpoint, type SourcePosition } from "../task/checkpoint.js";
 import { newLineage, transactionalId } from "../task/take-over.js";
 import { partitionsOf } from "../topics.js";
 import { filesOfFlow } from "./files.js";
@@ -101,7 +102,7 @@ export async function startAfterPast(
   const topics = await log.describeTopics(sourceTopics([flow]));
   const positions = new Map<string, SourcePosition>();
   for (const [name, position] of past.positions) {
-    const [source = 0, partition = 0] = name.split("-").map(Number);
+    const { source, partition } = partitionNamed(name);
     const topic = flow.sources[source]?.topic;
     if (topic === undefined) {
       continue;
@@ -148,7 +149,7 @@ export async function seed(log: Log, { flow, manifest }: Deployment, group: stri
   for (let task = 0; task < manifest.tasks; task++) {
     const checkpoint: Checkpoint = { ...firstCheckpoint(manifest), ...(task === 0 ? start.checkpoint : {}) };
     for (const [name, position] of start.positions) {
-      const [source = 0, partition = 0] = name.split("-").map(Number);
+      const { source, partition } = partitionNamed(name);
       const settings = flow.sources[source];
       if (settings !== undefined && readerOf(settings, partition, manifest.tasks) === task) {
         checkpoint.positions[name] = position;

@@ -2,6 +2,7 @@ import { CupelError } from "../../errors.js";
 import type { Flow } from "../../flow/topology/plan.js";
 import { MAX_SORT_MEMORY_BYTES } from "../../limits.js";
 import type { Log, TopicPartition } from "../../log/log.js";
+import { partitionNamed, positionName, type TopicAddress, topicAddressOf } from "../../sources/addresses.js";
 import { sortableInteger } from "../../values/sortable.js";
 import type { Manifest } from "../control/manifest.js";
 import { type Cluster, sourceTopics } from "../deploy.js";
@@ -11,10 +12,9 @@ import { originOf } from "../read-back.js";
 import { readUnfilteredEvents } from "../tables/events.js";
 import { tablesOf } from "../tables/resolve.js";
 import { type Entry, Sorter } from "../tables/sorter.js";
-import { positionName } from "../task/checkpoint.js";
 import { deployedFlow, partitionsOf } from "../topics.js";
 import { filesOfFlow } from "./files.js";
-import { messagesOf, type Past, type TopicCoordinates, topicCoordinates } from "./past.js";
+import { messagesOf, type Past } from "./past.js";
 import type { SourceStart, Start } from "./start.js";
 
 /** A replay in place would retract the rows of whatever the source has lost, so each of bronze's records is looked for. */
@@ -28,7 +28,7 @@ export async function requireWholeSources(
   const sorter = new Sorter(MAX_SORT_MEMORY_BYTES);
   try {
     await gatherOffsets(cluster, deployedFlow(flow, manifest), past, sorter, (at, receivedAtMs) => {
-      const isBeforeStart = at.offset < (start.positions.get(at.name)?.offset ?? 0);
+      const isBeforeStart = at.offset < (start.positions.get(positionName(at.source, at.partition))?.offset ?? 0);
       return !(isBeforeStart && isLeftOutOnPurpose(flow, from, at, receivedAtMs));
     });
     await findOffsets(cluster.log, flow, sorter);
@@ -39,11 +39,11 @@ export async function requireWholeSources(
   await findFiles(cluster, flow, past, from);
 }
 
-function isLeftOutOnPurpose(flow: Flow, from: SourceStart, at: TopicCoordinates, receivedAtMs: number): boolean {
+function isLeftOutOnPurpose(flow: Flow, from: SourceStart, at: TopicAddress, receivedAtMs: number): boolean {
   if (from.kind !== "offsets") {
     return from.kind === "time" && receivedAtMs < from.time.epochMillis;
   }
-  const [source = 0, partition] = at.name.split("-").map(Number);
+  const { source, partition } = at;
   const topic = flow.sources[source]?.topic;
   return from.offsets.some((given) => given.partition === partition && (given.topic ?? topic) === topic);
 }
@@ -53,7 +53,7 @@ async function gatherOffsets(
   flow: Flow,
   past: Past,
   sorter: Sorter,
-  isNeeded: (at: TopicCoordinates, receivedAtMs: number) => boolean,
+  isNeeded: (at: TopicAddress, receivedAtMs: number) => boolean,
 ): Promise<void> {
   const [bronze] = tablesOf(flow);
   if (bronze === undefined || !(await log.describeTopics([bronze.topic])).has(bronze.topic)) {
@@ -64,13 +64,14 @@ async function gatherOffsets(
     const entries: Entry[] = [];
     for (const { message } of events.filter(({ value }) => value !== null)) {
       const origin = originOf(message);
-      const at = topicCoordinates(origin.recordId);
+      const at = topicAddressOf(origin.recordId);
       past.noteRecord(origin);
       if (at !== undefined && isNeeded(at, origin.receivedAtMs)) {
-        if (at.epoch !== past.positions.get(at.name)?.epoch) {
+        const name = positionName(at.source, at.partition);
+        if (at.epoch !== past.positions.get(name)?.epoch) {
           throw thinned(flow, "One of its source topics was made anew");
         }
-        entries.push([`${at.name} ${sortableInteger(at.offset)} ${count++}`, String(at.offset)]);
+        entries.push([`${name} ${sortableInteger(at.offset)} ${count++}`, String(at.offset)]);
       }
     }
     await sorter.add(entries);
@@ -83,7 +84,7 @@ async function findOffsets(log: Log, flow: Flow, sorter: Sorter): Promise<void> 
   for await (const entries of sorter.sorted()) {
     for (const [sortKey, offsetText] of entries) {
       const name = sortKey.slice(0, sortKey.indexOf(" "));
-      const [source = 0, partition = 0] = name.split("-").map(Number);
+      const { source, partition } = partitionNamed(name);
       const topic = flow.sources[source]?.topic ?? "";
       const wanted = Number(offsetText);
       if (partition >= (topics.get(topic)?.partitions ?? 0)) {

@@ -92,10 +92,6 @@ export function firstCheckpoint({ columnsVersion }: Manifest): Checkpoint {
   };
 }
 
-export function positionName(source: number, partition: number): string {
-  return `${source}-${partition}`;
-}
-
 const FETCH_BYTES = 1024 * 1024;
 
 /** A task's last committed checkpoint, read from outside the task. It is the last message of its changelog. */

@@ -1,12 +1,13 @@
 import { type EventName, FATAL_FLAG, RAW_FLAG, RECORD_ID_KEY } from "../../flow/headers.js";
 import { messageKey } from "../../flow/keys.js";
-import { bareOrigin, type Coordinates, partId } from "../../flow/records/delivery.js";
+import { bareOrigin, type Coordinates } from "../../flow/records/delivery.js";
 import { Facts } from "../../flow/records/facts.js";
 import { millisToText } from "../../flow/records/times.js";
 import type { RawInput } from "../../formats/input/format.js";
 import type { BronzeRow } from "../../history/bronze.js";
 import type { Entry, Origin } from "../../history/entry.js";
 import type { Transition } from "../../history/events.js";
+import { partId } from "../../sources/addresses.js";
 import { type Finding, hasFatal } from "../../values/finding.js";
 import { UNKNOWN_SCHEMA } from "../../values/schema.js";
 import { StoredRow } from "../../values/stored-row.js";

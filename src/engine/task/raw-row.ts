@@ -2,6 +2,7 @@ import type { Coordinates } from "../../flow/records/delivery.js";
 import type { FlowSource } from "../../flow/topology/plan.js";
 import type { RawInput } from "../../formats/input/format.js";
 import { MAX_INPUT_BYTES } from "../../limits.js";
+import { topicAddressOf } from "../../sources/addresses.js";
 import { encodeRaw } from "../inbox.js";
 
 const PREVIEW_BYTES = 300;
@@ -23,16 +24,15 @@ export type RawColumns = {
 };
 
 export function rawColumns(at: Coordinates, source: FlowSource | undefined, raw: RawInput | undefined): RawColumns {
-  const [, partition, offset] = at.recordId.split("-");
-  const isFromTopic = at.fileName === undefined;
+  const inTopic = topicAddressOf(at.recordId);
   const isKept = raw !== undefined && (raw.key?.length ?? 0) + (raw.value?.length ?? 0) <= MAX_INPUT_BYTES;
   const kept = isKept ? encodeRaw(raw) : undefined;
   return {
     origin_topic: source?.topic ?? null,
-    origin_partition: isFromTopic ? Number.parseInt(partition ?? "", 10) : null,
-    origin_offset: isFromTopic ? Number(offset) : null,
+    origin_partition: inTopic?.partition ?? null,
+    origin_offset: inTopic?.offset ?? null,
     origin_file: at.fileName ?? null,
-    origin_line: isFromTopic ? null : (at.line ?? null),
+    origin_line: at.fileName === undefined ? null : (at.line ?? null),
     raw_preview: raw?.value?.subarray(0, PREVIEW_BYTES).toString() ?? null,
     raw_is_kept: isKept,
     raw_key: kept?.key ?? null,
@@ -46,9 +46,9 @@ export function describeCoordinates({
   fileName,
   line,
 }: Pick<Coordinates, "recordId" | "fileName" | "line">): string {
-  const [, partition, offset] = recordId.split("-");
   if (fileName !== undefined) {
     return `line ${line} of ${fileName}`;
   }
-  return /^\d+$/.test(partition ?? "") ? `offset ${offset} of partition ${partition}` : `record ${recordId}`;
+  const inTopic = topicAddressOf(recordId);
+  return inTopic === undefined ? `record ${recordId}` : `offset ${inTopic.offset} of partition ${inTopic.partition}`;
 }

@@ -1,4 +1,5 @@
 import type { Load, Origin } from "../../history/entry.js";
+import { partId } from "../../sources/addresses.js";
 import type { Change } from "../../sources/change.js";
 import type { Finding } from "../../values/finding.js";
 import type { Schema } from "../../values/schema.js";
@@ -63,10 +64,6 @@ export function deliveryOf(change: Change, at: Coordinates, part: number): Deliv
   };
   const { row, schema, keyColumns, findings, before } = change;
   return { mode: "new", origin, row, schema, keyColumns, findings, before };
-}
-
-export function partId(recordId: string, part: number): string {
-  return part === 0 ? recordId : `${recordId}-${part}`;
 }
 
 /** The origin of something that is no change: a message that could not be read, or the end of a load. */

@@ -1,6 +1,7 @@
 import type { BronzeRow } from "../../history/bronze.js";
 import { DELETED, type Entry, isMarker } from "../../history/entry.js";
 import type { SilverRow } from "../../history/events.js";
+import { copyId } from "../../sources/addresses.js";
 import type { Finding } from "../../values/finding.js";
 import { xxh64 } from "../../values/hash.js";
 import type { Schema } from "../../values/schema.js";
@@ -36,7 +37,7 @@ export class Facts implements RowFacts {
     const { origin } = entry;
     this.members = row.members;
     // One truncate or load makes a copy for many keys.
-    this.recordId = isMarker(entry) ? `${origin.recordId}-${xxh64(fullKey ?? "")}` : origin.recordId;
+    this.recordId = isMarker(entry) ? copyId(origin.recordId, xxh64(fullKey ?? "")) : origin.recordId;
     this.findings = entry.findings;
     this.modifiedAt = entry.time;
     this.lastSeenAtMs = origin.receivedAtMs;
