@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { partitionsOf } from "../engine/topics.js";
-import { patiently, sleep } from "../engine/waiting.js";
 import { CupelError, messageOf } from "../errors.js";
+import { patiently, sleep } from "../waiting.js";
 import { basisOf, liveManifest } from "./basis.js";
 import { type Checkpoint, decodeCheckpoint } from "./checkpoint.js";
 import type { SinkRunner } from "./runner.js";

@@ -1,6 +1,7 @@
 import { Counter, Gauge, type Registry } from "prom-client";
 import { deployedTopic } from "../engine/tables/events.js";
 import { partitionsOf } from "../engine/topics.js";
+import { within } from "../waiting.js";
 import type { SinkRunner } from "./runner.js";
 
 const LAG_DEADLINE_MS = 2000;
@@ -43,8 +44,7 @@ export function addSinkMetrics(registry: Registry, runners: readonly SinkRunner[
       lag.reset();
       const here = runners.filter(({ isHere }) => isHere);
       const measuring = here.map(async (runner) => lag.set(labelsOf(runner), await lagOf(runner)));
-      const givingUp = new Promise((resolve) => setTimeout(resolve, LAG_DEADLINE_MS).unref());
-      await Promise.race([Promise.allSettled(measuring), givingUp]);
+      await within(LAG_DEADLINE_MS, Promise.allSettled(measuring));
     },
   });
 }

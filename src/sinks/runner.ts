@@ -1,14 +1,13 @@
 import type { Control } from "../engine/control/control.js";
-import { sleep } from "../engine/waiting.js";
 import { CupelError, FencedError, messageOf } from "../errors.js";
 import type { SinkSettings } from "../flow/topology/sink-settings.js";
 import type { Membership, TaskId } from "../log/log.js";
+import { type Backoff, backoffMs, sleep } from "../waiting.js";
 import type { Checkpoint } from "./checkpoint.js";
 import { Pump, type PumpOwner } from "./pump.js";
 import type { Destination, Reject, SinkBatch, SinkContext } from "./sink.js";
 
-const FIRST_BACKOFF_MS = 250;
-const LONGEST_BACKOFF_MS = 30_000;
+const BACKOFF: Backoff = { firstMs: 250, longestMs: 30_000 };
 const REMINDER_MS = 60_000;
 const STOP_GRACE_MS = 15_000;
 
@@ -149,7 +148,7 @@ export class SinkRunner implements PumpOwner {
         this.report(error);
       }
       if (!stopping.aborted) {
-        await sleep(Math.min(LONGEST_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** this.failuresInARow), this.alarm());
+        await sleep(backoffMs(this.failuresInARow, BACKOFF), this.alarm());
       }
     }
   }

@@ -3,7 +3,6 @@ import { describeTableIn, type TableDescription } from "../engine/control/descri
 import type { TableEvent } from "../engine/tables/events.js";
 import type { Table } from "../engine/tables/resolve.js";
 import { passesColumnsThrough } from "../engine/tables/structure.js";
-import { yieldToEvents } from "../engine/waiting.js";
 import { tableColumns } from "../flow/columns/layout.js";
 import { SCHEMA_HEADER } from "../flow/headers.js";
 import { compileProjection, type Projection } from "../flow/rules/projection.js";
@@ -13,6 +12,7 @@ import { parseJson } from "../values/json-reader.js";
 import { reviveRow } from "../values/revive.js";
 import type { Field, Schema } from "../values/schema.js";
 import { column, type Row } from "../values/value.js";
+import { yieldToEvents } from "../waiting.js";
 import { Columns, type StoredColumn } from "./columns.js";
 import { ID_COLUMN, type SinkChange } from "./sink.js";
 

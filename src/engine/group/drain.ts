@@ -1,13 +1,14 @@
 import type { FlowSource } from "../../flow/topology/plan.js";
 import { Outbox } from "../../log/batches/outbox.js";
 import type { Log } from "../../log/log.js";
+import { untilStable } from "../../log/until-stable.js";
 import { positionName } from "../../sources/addresses.js";
+import { patiently } from "../../waiting.js";
 import type { Manifest } from "../control/manifest.js";
 import { encodeInbox } from "../inbox.js";
 import { readerOf } from "../input/topic-reader.js";
 import { type Checkpoint, readCheckpoint } from "../task/checkpoint.js";
 import { partitionsOf, tableTopics } from "../topics.js";
-import { patiently, untilStable } from "../waiting.js";
 import type { FlowRunner } from "./flow-runner.js";
 import type { Instance } from "./instance.js";
 

@@ -3,14 +3,13 @@ import { hostname } from "node:os";
 import { CupelError, messageOf } from "../../errors.js";
 import type { Topology } from "../../flow/topology/plan.js";
 import type { Membership, TaskId } from "../../log/log.js";
+import { outageReporter, patiently, sleep, Waiters } from "../../waiting.js";
 import { type Cluster, type Deployment, sourceTopics } from "../deploy.js";
 import type { Stores } from "../state/store.js";
 import { ValueCache } from "../state/value-cache.js";
-import { outageReporter, patiently, sleep } from "../waiting.js";
 import { FlowRunner, type SharedContext } from "./flow-runner.js";
 import { Reloader } from "./reloader.js";
 import { Supervisor } from "./supervisor.js";
-import { Wakeups } from "./wakeups.js";
 
 export interface InstanceOptions {
   readonly group: string;
@@ -31,7 +30,7 @@ export class Instance {
   private readonly stopping = new AbortController();
   private readonly partitionCounts = new Map<string, number>();
   private readonly lastSupervised = new Map<string, Promise<void>>();
-  private readonly wakeups = new Wakeups();
+  private readonly waiters = new Waiters();
   private readonly reloader: Reloader;
   private assignment: readonly TaskId[] = [];
   private membership: Promise<Membership> | undefined;
@@ -67,7 +66,7 @@ export class Instance {
     for (const deployment of deployments) {
       instance.flows.set(
         deployment.flow.name,
-        await FlowRunner.open(shared, deployment, () => instance.wakeups.wakeAll()),
+        await FlowRunner.open(shared, deployment, () => instance.waiters.wakeAll()),
       );
     }
     await instance.countPartitions();
@@ -85,7 +84,7 @@ export class Instance {
   async stop(): Promise<void> {
     this.stopping.abort();
     this.applyAssignment();
-    this.wakeups.wakeAll();
+    this.waiters.wakeAll();
     await Promise.allSettled([...this.lastSupervised.values(), this.chores]);
     await (await this.membership)?.leave();
   }
@@ -95,8 +94,8 @@ export class Instance {
   }
 
   /** Resolves at the next commit, failure or stop here, and otherwise after the time given. */
-  changed(timeoutMs: number): Promise<void> {
-    return this.wakeups.next(timeoutMs);
+  async changed(timeoutMs: number): Promise<void> {
+    await this.waiters.wait([], timeoutMs);
   }
 
   async countPartitions(): Promise<void> {
@@ -187,12 +186,12 @@ export class Instance {
       );
     }
     this.applyAssignment();
-    this.wakeups.wakeAll();
+    this.waiters.wakeAll();
   }
 
   private fail(error: Error): void {
     this.failure ??= error;
-    this.wakeups.wakeAll();
+    this.waiters.wakeAll();
   }
 
   private async watchPartitions(): Promise<void> {

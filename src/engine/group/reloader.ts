@@ -1,6 +1,6 @@
 import type { Flow, Topology } from "../../flow/topology/plan.js";
+import { patiently } from "../../waiting.js";
 import { type Cluster, type Deployment, deploy, isAheadOf, requireFitting } from "../deploy.js";
-import { patiently } from "../waiting.js";
 import type { FlowRunner } from "./flow-runner.js";
 
 /** What a reloader needs of its instance. */

@@ -1,12 +1,12 @@
 import { CorruptedError, FencedError, RetriableError } from "../../errors.js";
 import { type Membership, MissingTopicError } from "../../log/log.js";
+import { backoffMs, sleep } from "../../waiting.js";
 import { lostTopic } from "../deploy.js";
 import type { Stores } from "../state/store.js";
 import { restore } from "../task/restore.js";
 import { resumeTask, transactionalId } from "../task/take-over.js";
 import type { FlowContext } from "../task/work.js";
 import { topicSpecs } from "../topics.js";
-import { backoffMs, sleep } from "../waiting.js";
 
 export type TaskState = "waiting" | "restoring" | "running" | "stopped";
 

@@ -1,12 +1,12 @@
 import type { FlowSource } from "../../flow/topology/plan.js";
 import { type Fetched, type Message, OffsetOutOfRangeError, type Position } from "../../log/log.js";
 import { partitionNamed, positionName } from "../../sources/addresses.js";
+import { yieldToEvents } from "../../waiting.js";
 import { lostTopic } from "../deploy.js";
 import type { SourcePosition } from "../task/checkpoint.js";
 import type { Intake } from "../task/intake.js";
 import type { Processor } from "../task/processor.js";
 import { batchLimitBytes, HaltError, isBatchFull, type Work } from "../task/work.js";
-import { yieldToEvents } from "../waiting.js";
 import { InboxReader } from "./inbox-reader.js";
 import { isMadeAnew } from "./made-anew.js";
 import { mergeByArrival, type Pending, SourceReader } from "./source-reader.js";

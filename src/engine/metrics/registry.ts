@@ -1,4 +1,5 @@
 import { Counter, collectDefaultMetrics, Gauge, Registry } from "prom-client";
+import { within } from "../../waiting.js";
 import { COUNTERS } from "../counts.js";
 import type { FlowRunner } from "../group/flow-runner.js";
 import type { Instance } from "../group/instance.js";
@@ -100,11 +101,10 @@ function ownCheckpoints({ checkpoints, supervisors }: FlowRunner): [number, Chec
 }
 
 /** A scrape matters most when the broker is away, so it does not wait long for the lag. */
-function lagSamples(runner: FlowRunner): Promise<Sample[]> {
+async function lagSamples(runner: FlowRunner): Promise<Sample[]> {
   const { log, compiled, manifest, partitionCount } = runner.context;
   const samples = ownCheckpoints(runner).map(async ([partition, checkpoint]): Promise<Sample> => {
     return [{ partition }, await lagOf(log, { flow: compiled.flow, manifest }, partition, checkpoint, partitionCount)];
   });
-  const givingUp = new Promise<Sample[]>((resolve) => setTimeout(resolve, LAG_DEADLINE_MS, []).unref());
-  return Promise.race([Promise.all(samples).catch(() => []), givingUp]);
+  return (await within(LAG_DEADLINE_MS, Promise.all(samples)).catch(() => [])) ?? [];
 }

@@ -2,14 +2,15 @@ import { UsageError } from "../../errors.js";
 import type { Flow, Topology } from "../../flow/topology/plan.js";
 import { suggestion } from "../../flow/topology/problems.js";
 import type { Log } from "../../log/log.js";
+import { untilStable } from "../../log/until-stable.js";
 import type { Logger } from "../../logger.js";
+import { sleep } from "../../waiting.js";
 import { Control } from "../control/control.js";
 import type { Cluster, Deployment } from "../deploy.js";
 import { routeGoals } from "../group/drain.js";
 import { openStores, runDeployments, type StartOptions } from "../run.js";
 import { readCheckpoint } from "../task/checkpoint.js";
 import { partitionsOf, tableTopics } from "../topics.js";
-import { sleep, untilStable } from "../waiting.js";
 
 export type OperationOptions = Pick<StartOptions, "log" | "logger" | "state">;
 

@@ -4,6 +4,7 @@ import { keyInMessageKey } from "../../flow/keys.js";
 import type { Flow } from "../../flow/topology/plan.js";
 import { openCodec } from "../../formats/output/codec.js";
 import type { Producer } from "../../log/log.js";
+import { untilStable } from "../../log/until-stable.js";
 import { UNKNOWN_SCHEMA } from "../../values/schema.js";
 import type { Manifest } from "../control/manifest.js";
 import type { Cluster } from "../deploy.js";
@@ -13,7 +14,6 @@ import { type Table, tablesOf } from "../tables/resolve.js";
 import { Batch, HeaderCache, type OutputTopic, type TableMessage } from "../task/batch.js";
 import { transactionalId } from "../task/take-over.js";
 import { deployedFlow } from "../topics.js";
-import { untilStable } from "../waiting.js";
 
 const COMMIT_BYTES = 4 * 1024 * 1024;
 

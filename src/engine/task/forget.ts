@@ -2,11 +2,11 @@ import { GONE_FLAG } from "../../flow/headers.js";
 import { keyInMessageKey, taskOfKey } from "../../flow/keys.js";
 import { showsOneLoad } from "../../flow/records/revisions.js";
 import { backwardsFrom } from "../../history/timeline.js";
+import { untilStable } from "../../log/until-stable.js";
 import { UNKNOWN_SCHEMA } from "../../values/schema.js";
 import { StoredTimeline } from "../state/stored-timeline.js";
 import { readUnfilteredEvents } from "../tables/events.js";
 import { type Table, tablesOf } from "../tables/resolve.js";
-import { untilStable } from "../waiting.js";
 import type { Publisher } from "./publisher.js";
 import type { Work } from "./work.js";
 

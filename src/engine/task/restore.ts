@@ -1,11 +1,11 @@
 import { CorruptedError, FencedError, newerFormat } from "../../errors.js";
 import type { Bounds, Log, Message, TopicPartition } from "../../log/log.js";
+import { untilStable } from "../../log/until-stable.js";
 import type { Manifest } from "../control/manifest.js";
 import { lostTopic } from "../deploy.js";
 import { LINEAGE_KEY, PROGRESS_KEY, STATE_FORMAT } from "../state/keys.js";
 import type { Store } from "../state/store.js";
 import { EVENT_RETENTION_MS } from "../topics.js";
-import { untilStable } from "../waiting.js";
 import type { FlowContext } from "./work.js";
 
 /** How far a store has followed its changelog. */

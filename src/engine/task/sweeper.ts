@@ -1,5 +1,5 @@
+import { yieldToEvents } from "../../waiting.js";
 import { HEAD_PREFIX } from "../state/keys.js";
-import { yieldToEvents } from "../waiting.js";
 import type { Processor } from "./processor.js";
 import { Staging } from "./staging.js";
 import { isBatchFull, type Work } from "./work.js";

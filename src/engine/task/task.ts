@@ -1,10 +1,10 @@
 import type { Revisions } from "../../flow/records/revisions.js";
+import { sleep } from "../../waiting.js";
 import { FileReader } from "../input/file-reader.js";
 import { TopicReader } from "../input/topic-reader.js";
 import { Nodes } from "../state/nodes.js";
 import type { Overlay } from "../state/overlay.js";
 import type { Change } from "../state/store.js";
-import { sleep } from "../waiting.js";
 import { Batch, HeaderCache } from "./batch.js";
 import type { Checkpoint } from "./checkpoint.js";
 import { type CommitTarget, commit } from "./commit.js";

@@ -1,6 +1,5 @@
 import { Agent } from "node:https";
 import { createRequire } from "node:module";
-import { setTimeout as sleep } from "node:timers/promises";
 import type {
   SchemaRegistryAPIClient,
   SchemaRegistryAPIClientArgs,
@@ -8,6 +7,7 @@ import type {
 import { CupelError, messageOf, RetriableError, UsageError } from "../../errors.js";
 import { secureContextFor } from "../../log/kafka/security.js";
 import type { RegistrySettings } from "../../log/kafka/settings.js";
+import { backoffMs, jittered, sleep } from "../../waiting.js";
 
 export interface RegisteredSchema {
   readonly schema: string;
@@ -28,7 +28,7 @@ type Middleware = NonNullable<SchemaRegistryAPIClientArgs["middlewares"]>[number
 type Request = () => Promise<{ data(): unknown }>;
 
 const REQUEST_TIMEOUT_MS = 10_000;
-const REFUSAL_PAUSES_MS: readonly number[] = [25, 50, 100, 400];
+const REPEATS_OF_A_REFUSAL = 4;
 
 /**
  * A registry with Confluent's API. Every method throws `RetriableError` while it does not answer.
@@ -72,17 +72,16 @@ export class Registry {
   /** Gives the schema's id. Throws `RefusedSchemaError`. */
   async register(subject: string, schema: string): Promise<number> {
     // Some registries answer two registrations that collide as they do an incompatible one, so only a repeat counts.
-    for (const pauseMs of REFUSAL_PAUSES_MS) {
+    for (let refusals = 0; ; refusals++) {
       try {
         return await this.registerOnce(subject, schema);
       } catch (error) {
-        if (!(error instanceof RefusedSchemaError)) {
+        if (!(error instanceof RefusedSchemaError) || refusals === REPEATS_OF_A_REFUSAL) {
           throw error;
         }
-        await sleep(pauseMs * (1 + Math.random()));
+        await sleep(jittered(backoffMs(refusals)));
       }
     }
-    return this.registerOnce(subject, schema);
   }
 
   private async registerOnce(subject: string, schema: string): Promise<number> {

@@ -1,9 +1,9 @@
 import { CupelError } from "../../errors.js";
+import { Waiters } from "../../waiting.js";
 import { readBatches } from "../batches/reader.js";
 import { type Fetched, type FetchOptions, OffsetOutOfRangeError, type Position } from "../log.js";
 import { partitionKey } from "./contents.js";
 import { StaleLedgerError, type Storage } from "./storage.js";
-import { Waiters } from "./waiters.js";
 
 const MAX_REMEMBERED_POSITIONS = 10_000;
 

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { messageOf, RetriableError } from "../../errors.js";
 import type { Logger } from "../../logger.js";
+import { Waiters } from "../../waiting.js";
 import type { GroupOptions, Membership, TaskId } from "../log.js";
 import type { Outcome } from "./apis.js";
 import { type Channel, REQUEST_TIMEOUT_MS } from "./channel.js";
@@ -30,7 +31,7 @@ export class KafkaMembership implements Membership {
   private owned: readonly TaskId[] = [];
   private ended: boolean = false;
   private left: Promise<void> | undefined;
-  private wake: () => void = () => {};
+  private readonly resting: Waiters = new Waiters();
 
   constructor(
     private readonly cluster: Cluster,
@@ -45,7 +46,7 @@ export class KafkaMembership implements Membership {
     if (!this.ended) {
       await new Promise<void>((resolve, reject) => {
         this.confirmations.push({ resolve, reject });
-        this.wake();
+        this.resting.wakeAll();
       });
     }
     return !this.ended && this.owned.some(({ flow, partition }) => flow === task.flow && partition === task.partition);
@@ -58,7 +59,7 @@ export class KafkaMembership implements Membership {
 
   private async leaveNow(): Promise<void> {
     this.ended = true;
-    this.wake();
+    this.resting.wakeAll();
     // A join can keep its connection busy for a whole rebalance.
     this.channel?.close(new RetriableError("The member is leaving its group."));
     await this.running;
@@ -203,13 +204,7 @@ export class KafkaMembership implements Membership {
     return channel;
   }
 
-  private rest(durationMs: number): Promise<void> {
-    return new Promise((resolve) => {
-      const timer = setTimeout(resolve, this.ended ? 0 : durationMs);
-      this.wake = (): void => {
-        clearTimeout(timer);
-        resolve();
-      };
-    });
+  private async rest(durationMs: number): Promise<void> {
+    await this.resting.wait([], this.ended ? 0 : durationMs);
   }
 }

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
 import { CupelError, UsageError } from "../../errors.js";
 import type { Logger } from "../../logger.js";
+import { type Backoff, backoffMs, sleep } from "../../waiting.js";
 import { type Address, Channel, type ChannelOptions, nameOf } from "./channel.js";
 import { Code, PassingError, UnreachableError } from "./errors.js";
 import { saslOptionsFor } from "./security.js";
@@ -19,7 +19,7 @@ export type Lane = keyof typeof LANES;
 /** How long a call is repeated before it fails as retriable: while no broker answers, and while one says "not yet". */
 const UNREACHABLE_PATIENCE_MS = 3_000;
 const PASSING_PATIENCE_MS = 30_000;
-const MAX_PAUSE_MS = 250;
+const BACKOFF: Backoff = { firstMs: 10, longestMs: 250 };
 const DEFAULT_PORT = 9092;
 
 /** All the connections of one log. */
@@ -101,13 +101,16 @@ export class Network {
         if (signal?.aborted || performance.now() - startMs > patienceMs) {
           throw error;
         }
-        await this.pause(Math.min(busy ? attempt : 10 * 2 ** attempt, MAX_PAUSE_MS));
+        await this.pause(busy ? Math.min(attempt, BACKOFF.longestMs) : backoffMs(attempt, BACKOFF));
       }
     }
   }
 
   async pause(durationMs: number): Promise<void> {
-    await sleep(durationMs, undefined, { signal: this.closing.signal }).catch(() => Promise.reject(closedError()));
+    await sleep(durationMs, this.closing.signal);
+    if (this.closing.signal.aborted) {
+      throw closedError();
+    }
   }
 
   close(): void {

@@ -1,7 +1,7 @@
-import { untilStable } from "../../engine/waiting.js";
 import { newerFormat } from "../../errors.js";
 import { Outbox } from "../../log/batches/outbox.js";
 import type { Log, Message, Producer, TopicPartition } from "../../log/log.js";
+import { untilStable } from "../../log/until-stable.js";
 import { scan } from "./scan.js";
 
 const FORMAT = 1;

@@ -1,6 +1,5 @@
 import { Control } from "../../engine/control/control.js";
 import { EVENT_RETENTION_MS, partitionsOf } from "../../engine/topics.js";
-import { untilStable } from "../../engine/waiting.js";
 import { CupelError, RetriableError } from "../../errors.js";
 import { EVENT_HEADER } from "../../flow/headers.js";
 import type { KafkaSinkSettings } from "../../flow/topology/sink-settings.js";
@@ -8,6 +7,7 @@ import { MAX_BATCH_BYTES } from "../../limits.js";
 import { encodeHeaders, Outbox } from "../../log/batches/outbox.js";
 import { kafkaSettings } from "../../log/kafka/settings.js";
 import type { Log, Producer } from "../../log/log.js";
+import { untilStable } from "../../log/until-stable.js";
 import type { Destination, Reject, Sink, SinkBatch, SinkContext } from "../sink.js";
 import { CheckpointTopic } from "./checkpoint-topic.js";
 import { type Content, encodeChanges, SINK_HEADER, type Target } from "./messages.js";

@@ -1,9 +1,9 @@
 import { link, mkdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { sleep } from "../../engine/waiting.js";
 import { CupelError } from "../../errors.js";
 import { codeOf } from "../../log/local/faults.js";
 import { syncFolder, writeDurably } from "../../log/local/files.js";
+import { sleep } from "../../waiting.js";
 import { type Entry, parseEntry } from "./entry.js";
 import type { Journal } from "./journal.js";
 

@@ -1,13 +1,13 @@
 import { addCounts, type FlowCounts, noCounts } from "../../engine/counts.js";
 import { requireSourceTopics } from "../../engine/deploy.js";
 import type { Run, UpdatableRun } from "../../engine/run.js";
-import { patiently, sleep } from "../../engine/waiting.js";
 import { messageOf } from "../../errors.js";
 import type { Topology } from "../../flow/topology/plan.js";
 import type { Log } from "../../log/log.js";
 import { openLog } from "../../log/open.js";
 import type { Logger } from "../../logger.js";
 import type { RunWithSinks, SinkStatus } from "../../sinks/run.js";
+import { patiently, sleep } from "../../waiting.js";
 import { type RunOptions, runUpdatable } from "../library/run.js";
 import { liveTopology } from "./assemble.js";
 import type { Definition } from "./definition.js";

@@ -1,10 +1,10 @@
-import { randomBytes, randomInt } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { join } from "node:path";
-import { sleep } from "../../engine/waiting.js";
 import { CupelError, UsageError } from "../../errors.js";
 import type { Topology } from "../../flow/topology/plan.js";
 import { MAX_CATALOG_ENTRY_BYTES } from "../../limits.js";
 import type { Log } from "../../log/log.js";
+import { type Backoff, backoffMs, jittered, sleep } from "../../waiting.js";
 import { CATALOG_FORMAT, type Decision, type Entry } from "./entry.js";
 import { FolderJournal } from "./folder-journal.js";
 import type { Journal } from "./journal.js";
@@ -14,7 +14,7 @@ import { TopicJournal } from "./topic-journal.js";
 export type Location = Pick<Topology, "name" | "env" | "kafka" | "dataDir">;
 
 const ATTEMPTS = 30;
-const BACKOFF_MS = 50;
+const BACKOFF: Backoff = { firstMs: 25, longestMs: 800 };
 
 /** One environment's catalog. Calls must not overlap. */
 export class Store {
@@ -57,7 +57,7 @@ export class Store {
       await this.journal.offer(entry);
       await this.refresh();
       if (!this.ledger.hasTakenEffect(entry.id)) {
-        await sleep(randomInt(attempt * BACKOFF_MS));
+        await sleep(jittered(backoffMs(attempt, BACKOFF)));
         await this.refresh();
       }
       if (this.ledger.hasTakenEffect(entry.id)) {

@@ -1,8 +1,9 @@
-import { sleep, untilStable } from "../../engine/waiting.js";
 import { FencedError } from "../../errors.js";
 import { MAX_OUTPUT_BYTES } from "../../limits.js";
 import { Outbox } from "../../log/batches/outbox.js";
 import type { Log, TopicPartition } from "../../log/log.js";
+import { untilStable } from "../../log/until-stable.js";
+import { sleep } from "../../waiting.js";
 import { type Entry, parseEntry } from "./entry.js";
 import type { Journal } from "./journal.js";
 

@@ -12,6 +12,7 @@ import type { ColumnCatalog } from "../../../flow/columns/catalog.js";
 import type { Topology } from "../../../flow/topology/plan.js";
 import type { Log } from "../../../log/log.js";
 import type { Logger } from "../../../logger.js";
+import { within } from "../../../waiting.js";
 import { RowReader } from "../row-reader.js";
 import { Follower } from "./follower.js";
 import { type ReasonsOf, TableIndex } from "./table-index.js";
@@ -66,7 +67,10 @@ export class Indexes {
     return Promise.all(
       tables.map(async (table) => {
         const follower = this.followerOf(table, control.manifestOf(table.flow.name));
-        const isComplete = await endsSoon(follower.catchUp());
+        const isComplete = await within(
+          PATIENCE_MS,
+          follower.catchUp().then(() => true),
+        );
         const { index, manifest } = follower;
         return { index, catalog: manifest.columns, indexedPercent: isComplete ? undefined : follower.percent };
       }),
@@ -128,12 +132,5 @@ function reasonsUnder(table: Table, catalog: ColumnCatalog): ReasonsOf {
   return (row) => ({
     codes: reader.reasonsOf(row).map(({ code }) => code),
     atMs: decodeOrigin(row.origin).receivedAtMs,
-  });
-}
-
-function endsSoon(work: Promise<void>): Promise<boolean> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(resolve, PATIENCE_MS, false);
-    work.then(() => resolve(true), reject).finally(() => clearTimeout(timer));
   });
 }
