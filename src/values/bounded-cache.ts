@@ -1,4 +1,4 @@
-/** Remembers what is costly to derive from a text, such as a schema. When it is full, the oldest entry goes. */
+/** Remembers what is costly to derive from a text, such as a schema or a pattern. When it is full, the oldest entry goes. */
 export class BoundedCache<Entry> {
   private readonly entries = new Map<string, Entry>();
   private keyCharacters = 0;
@@ -10,8 +10,8 @@ export class BoundedCache<Entry> {
 
   get(key: string, derive: () => Entry): Entry {
     const known = this.entries.get(key);
-    if (known !== undefined) {
-      return known;
+    if (known !== undefined || this.entries.has(key)) {
+      return known as Entry;
     }
     const entry = derive();
     this.keyCharacters += key.length;
@@ -25,4 +25,9 @@ export class BoundedCache<Entry> {
     this.entries.set(key, entry);
     return entry;
   }
+}
+
+export function memoize<Result>(compute: (text: string) => Result): (text: string) => Result {
+  const results = new BoundedCache<Result>();
+  return (text) => results.get(text, () => compute(text));
 }

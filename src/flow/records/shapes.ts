@@ -1,3 +1,4 @@
+import { BoundedCache } from "../../values/bounded-cache.js";
 import { isCanonicalAsJson, toCanonical } from "../../values/canonical.js";
 import { xxh64 } from "../../values/hash.js";
 import { needsEscape, toJson } from "../../values/json-writer.js";
@@ -81,7 +82,7 @@ export class Shape {
 }
 
 export class Shapes {
-  private readonly byNames = new Map<string, Shape>();
+  private readonly byNames = new BoundedCache<Shape>(MAX_CACHED_SHAPES);
   private last: Shape;
 
   constructor(private readonly counts: (name: string) => boolean) {
@@ -91,12 +92,7 @@ export class Shapes {
   of(row: Row): Shape {
     const names = Object.keys(row);
     if (!this.last.fits(names)) {
-      if (this.byNames.size >= MAX_CACHED_SHAPES) {
-        this.byNames.clear();
-      }
-      const key = JSON.stringify(names);
-      this.last = this.byNames.get(key) ?? new Shape(names, this.counts);
-      this.byNames.set(key, this.last);
+      this.last = this.byNames.get(JSON.stringify(names), () => new Shape(names, this.counts));
     }
     return this.last;
   }

@@ -1,5 +1,6 @@
 import { SqlError } from "../../sql/error.js";
 import { isNumber } from "../../sql/values/compare.js";
+import { BoundedCache } from "../../values/bounded-cache.js";
 import { CalendarDate } from "../../values/calendar-date.js";
 import { Decimal } from "../../values/decimal.js";
 import { Instant } from "../../values/instant.js";
@@ -76,19 +77,8 @@ function refineObjects(type: DataType, rows: readonly Row[]): DataType {
 }
 
 /** Gives equal schemas one identity, since everything that is derived from a schema is cached by that. */
-export class SchemaCache {
-  private readonly schemas = new Map<string, Schema>();
-
-  /** `signature` must differ wherever the schemas do. */
-  get(signature: string, make: () => Schema): Schema {
-    let schema = this.schemas.get(signature);
-    if (schema === undefined) {
-      if (this.schemas.size >= MAX_CACHED_SCHEMAS) {
-        this.schemas.clear();
-      }
-      schema = make();
-      this.schemas.set(signature, schema);
-    }
-    return schema;
+export class SchemaCache extends BoundedCache<Schema> {
+  constructor() {
+    super(MAX_CACHED_SCHEMAS);
   }
 }

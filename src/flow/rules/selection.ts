@@ -1,5 +1,6 @@
 import type { Evaluator, Expression } from "../../sql/expression.js";
 import { matchField, member } from "../../sql/values/member.js";
+import { BoundedCache } from "../../values/bounded-cache.js";
 import { Decimal } from "../../values/decimal.js";
 import type { Finding } from "../../values/finding.js";
 import type { DataType, Field, Schema } from "../../values/schema.js";
@@ -9,7 +10,6 @@ import { hasUntypedPart, needsType, refineType, SchemaCache, UNTYPED } from "./r
 import type { Output, SelectList } from "./select-list.js";
 import type { TypedRow } from "./transform.js";
 
-const MAX_PLANS_PER_SCHEMA = 256;
 const MAX_EXACT_DIGITS = 10n ** 15n;
 
 interface Step {
@@ -31,7 +31,7 @@ interface Plan {
 }
 
 interface Plans {
-  readonly byColumns: Map<string, Plan>;
+  readonly byColumns: BoundedCache<Plan>;
   latest: Plan | undefined;
 }
 
@@ -84,7 +84,7 @@ export class Selection {
   private planFor({ row, schema }: Subject, keyColumns: readonly string[]): Plan {
     let plans = this.plans.get(schema);
     if (plans === undefined) {
-      plans = { byColumns: new Map(), latest: undefined };
+      plans = { byColumns: new BoundedCache(), latest: undefined };
       this.plans.set(schema, plans);
     }
     const inputColumns = this.list.hasStar ? Object.keys(row) : NO_COLUMNS;
@@ -92,12 +92,8 @@ export class Selection {
     if (latest && areSame(latest.inputColumns, inputColumns) && areSame(latest.keyColumns, keyColumns)) {
       return latest;
     }
-    if (byColumns.size >= MAX_PLANS_PER_SCHEMA) {
-      byColumns.clear();
-    }
     const signature = JSON.stringify([inputColumns, keyColumns]);
-    plans.latest = byColumns.get(signature) ?? this.plan(schema, inputColumns, keyColumns);
-    byColumns.set(signature, plans.latest);
+    plans.latest = byColumns.get(signature, () => this.plan(schema, inputColumns, keyColumns));
     return plans.latest;
   }
 

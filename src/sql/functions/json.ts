@@ -1,4 +1,5 @@
 import { messageOf } from "../../errors.js";
+import { memoize } from "../../values/bounded-cache.js";
 import { parseDataType, parseDdl } from "../../values/ddl.js";
 import { Decimal } from "../../values/decimal.js";
 import type { Instant } from "../../values/instant.js";
@@ -9,7 +10,6 @@ import { mismatch, orNull, SqlError } from "../error.js";
 import { bounded, coerce, combine, type Term } from "../term.js";
 import { conversion } from "../values/cast.js";
 import { isNumber } from "../values/compare.js";
-import { memoize } from "../values/memoize.js";
 import { effectiveType, sparkText } from "../values/text.js";
 import { formatTime } from "../values/time-format.js";
 import {

@@ -1,5 +1,5 @@
+import { memoize } from "../../values/bounded-cache.js";
 import { quote, SqlError } from "../error.js";
-import { memoize } from "./memoize.js";
 import { checkPatternSize, Regex } from "./regex.js";
 
 export type TextTest = (text: string) => boolean;

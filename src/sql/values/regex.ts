@@ -2,8 +2,8 @@ import { createRequire } from "node:module";
 import type { Matcher, RE2JS } from "re2js";
 import { messageOf } from "../../errors.js";
 import { MAX_PATTERN_SIZE, MAX_PATTERN_STEPS } from "../../limits.js";
+import { memoize } from "../../values/bounded-cache.js";
 import { quote, SqlError } from "../error.js";
-import { memoize } from "./memoize.js";
 
 const ESCAPE_OR_BRACKET =
   /\\p\{(Alpha|Digit|Alnum|Upper|Lower|Punct|Space|Blank|Cntrl|XDigit|Graph|Print|ASCII)\}|\\u([\da-fA-F]{4})|\\.|[[\]]/gs;

@@ -1,5 +1,5 @@
+import { memoize } from "../../values/bounded-cache.js";
 import { quote, SqlError } from "../error.js";
-import { memoize } from "./memoize.js";
 import { checkPatternSize } from "./regex.js";
 
 /** Literal text, a run of one pattern letter, or a part in square brackets that may be absent. */

@@ -1,8 +1,8 @@
+import { memoize } from "../../values/bounded-cache.js";
 import { MILLIS_PER_DAY } from "../../values/calendar-date.js";
 import type { Instant } from "../../values/instant.js";
 import { quote, SqlError } from "../error.js";
 import { instantAt } from "./calendar.js";
-import { memoize } from "./memoize.js";
 
 /** How many milliseconds a zone's clocks are ahead of UTC at an instant. */
 export type Zone = (epochMillis: number) => number;
