@@ -1,7 +1,8 @@
-import { readFile, realpath, rename, stat, writeFile } from "node:fs/promises";
+import { readFile, realpath } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { type Document, isAlias, isCollection, isMap, isSeq, parseDocument } from "yaml";
 import { UsageError } from "../../errors.js";
+import { replaceFile } from "../../log/local/files.js";
 import { parseYaml } from "../topology/parse-yaml.js";
 import { readText } from "../topology/read-text.js";
 import type { Tree } from "../topology/tree.js";
@@ -177,10 +178,4 @@ function jsonText(document: Document): string {
 function yamlText(document: Document, before: string): string {
   const indent = /^( +)[^\s#-]/m.exec(before)?.[1]?.length ?? 2;
   return keepLayout(before, document.toString({ lineWidth: 0, indent }));
-}
-
-async function replaceFile(path: string, content: string | Buffer): Promise<void> {
-  const temporary = `${path}.${process.pid}.tmp`;
-  await writeFile(temporary, content, { mode: (await stat(path)).mode });
-  await rename(temporary, path);
 }

@@ -1,7 +1,7 @@
+import { putIfAbsent, replaceFile } from "../../log/local/files.js";
 import { parseDdl } from "../../values/ddl.js";
 import type { Row } from "../../values/value.js";
 import type { Action } from "./actions.js";
-import { putIfAbsent, replaceFile } from "./durable-files.js";
 import { logFileName, logPath } from "./log-folder.js";
 import type { Snapshot } from "./snapshot.js";
 import { encodeParquet } from "./write-parquet.js";

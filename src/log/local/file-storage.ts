@@ -1,4 +1,4 @@
-import { mkdir, readdir, rename, rm } from "node:fs/promises";
+import { mkdir, readdir, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { CupelError } from "../../errors.js";
@@ -6,7 +6,7 @@ import { type Change, Contents, type Partition, type Segment } from "../embedded
 import type { Storage } from "../embedded/storage.js";
 import type { TopicPartition } from "../log.js";
 import { damageMessage, explained } from "./faults.js";
-import { syncFile, syncFolder, writeDurably } from "./files.js";
+import { replaceFile, syncFile, syncFolder, writeDurably } from "./files.js";
 import { JournalFollower } from "./journal-follower.js";
 import { encodeChanges, encodeSnapshot } from "./journal-format.js";
 import { lockFolder } from "./lock.js";
@@ -187,9 +187,7 @@ export class FileStorage implements Storage {
     await syncFolder(this.segments.folder);
 
     const snapshot = encodeSnapshot(next);
-    await writeDurably(`${this.journalPath}.next`, 0, snapshot);
-    await rename(`${this.journalPath}.next`, this.journalPath);
-    await syncFolder(this.folder);
+    await replaceFile(this.journalPath, snapshot, `${this.journalPath}.next`);
     this.current = next;
     this.journalEnd = snapshot.length;
     this.roomBytes = this.sizes.journalBytes;

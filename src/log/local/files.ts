@@ -1,5 +1,13 @@
+import { randomUUID } from "node:crypto";
 import { readSync } from "node:fs";
-import { type FileHandle, open } from "node:fs/promises";
+import { type FileHandle, link, mkdir, open, rename, rm, stat } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { codeOf } from "./faults.js";
+
+/** What a crash can leave behind. Readers of a Delta table ignore such names. */
+export const DRAFT_NAME: RegExp = /^\.cupel-[\da-f-]{36}\.tmp$/;
+
+type Contents = string | Uint8Array;
 
 /** Shorter than `length` only where the file ends. */
 export function readAt(descriptor: number, position: number, length: number): Buffer {
@@ -16,14 +24,38 @@ export function readAt(descriptor: number, position: number, length: number): Bu
 }
 
 /** Makes the file end with `bytes` at `position`, and returns once that is on the disk. */
-export async function writeDurably(path: string, position: number, bytes: Buffer): Promise<void> {
-  await withFile(path, position === 0 ? "w" : "r+", async (file) => {
-    for (let written = 0; written < bytes.length; ) {
-      written += (await file.write(bytes, written, bytes.length - written, position + written)).bytesWritten;
+export function writeDurably(path: string, position: number, bytes: Uint8Array): Promise<void> {
+  return withFile(path, position === 0 ? "w" : "r+", (file) => finishWith(file, position, bytes));
+}
+
+/** Returns once the file and its name are on the disk. Fails if the name is taken. */
+export async function createFile(path: string, contents: Contents): Promise<void> {
+  await writeNew(path, contents);
+  await syncFolder(dirname(path));
+}
+
+/** The file appears whole or not at all. False if the name is taken: of two writers, exactly one succeeds. */
+export async function putIfAbsent(path: string, contents: Contents): Promise<boolean> {
+  try {
+    await publish(path, contents, link);
+    return true;
+  } catch (error) {
+    if (codeOf(error) === "EEXIST") {
+      return false;
     }
-    await file.truncate(position + bytes.length);
-    await file.datasync();
-  });
+    throw error;
+  }
+}
+
+/**
+ * Readers, and whoever comes after a crash, find the old contents or the new. The file keeps its permissions. A
+ * file's only writer can name the draft, so that crashes leave at most one behind.
+ */
+export async function replaceFile(path: string, contents: Contents, draft?: string): Promise<void> {
+  if (draft !== undefined) {
+    await rm(draft, { force: true });
+  }
+  await publish(path, contents, rename, draft);
 }
 
 export function syncFile(path: string): Promise<void> {
@@ -37,8 +69,50 @@ export async function syncFolder(path: string): Promise<void> {
   }
 }
 
-async function withFile(path: string, flags: string, work: (file: FileHandle) => Promise<void>): Promise<void> {
-  const file = await open(path, flags);
+async function publish(
+  path: string,
+  contents: Contents,
+  giveName: typeof rename,
+  draft: string = join(dirname(path), `.cupel-${randomUUID()}.tmp`),
+): Promise<void> {
+  const present = await stat(path).catch(() => undefined);
+  try {
+    await writeNew(draft, contents, present?.mode);
+    await giveName(draft, path);
+  } finally {
+    await rm(draft, { force: true });
+  }
+  await syncFolder(dirname(path));
+}
+
+async function writeNew(path: string, contents: Contents, mode?: number): Promise<void> {
+  await createFolder(dirname(path));
+  const bytes = typeof contents === "string" ? Buffer.from(contents) : contents;
+  await withFile(path, "wx", (file) => finishWith(file, 0, bytes), mode);
+}
+
+async function createFolder(path: string): Promise<void> {
+  const outermost = await mkdir(path, { recursive: true });
+  for (let folder = path; outermost !== undefined && folder.length >= outermost.length; folder = dirname(folder)) {
+    await syncFolder(dirname(folder));
+  }
+}
+
+async function finishWith(file: FileHandle, position: number, bytes: Uint8Array): Promise<void> {
+  for (let written = 0; written < bytes.length; ) {
+    written += (await file.write(bytes, written, bytes.length - written, position + written)).bytesWritten;
+  }
+  await file.truncate(position + bytes.length);
+  await file.datasync();
+}
+
+async function withFile(
+  path: string,
+  flags: string,
+  work: (file: FileHandle) => Promise<void>,
+  mode?: number,
+): Promise<void> {
+  const file = await open(path, flags, mode);
   try {
     await work(file);
   } finally {

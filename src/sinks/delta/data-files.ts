@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { Add, TextMap } from "../../formats/delta/actions.js";
-import { createFile } from "../../formats/delta/durable-files.js";
 import { partitionFolders } from "../../formats/delta/partitions.js";
 import { statisticsOf } from "../../formats/delta/statistics.js";
 import { encodeParquet } from "../../formats/delta/write-parquet.js";
 import { MAX_DELTA_FILE_BYTES, MAX_DELTA_FILE_ROWS } from "../../limits.js";
+import { createFile } from "../../log/local/files.js";
 import { isRow, type Row, type Value } from "../../values/value.js";
 import { ID_COLUMN } from "../sink.js";
 import type { IdIndex } from "./id-index.js";

@@ -3,8 +3,8 @@ import { readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { CupelError, FencedError, messageOf, newerFormat } from "../../errors.js";
 import type { Action } from "../../formats/delta/actions.js";
-import { createFile, replaceFile } from "../../formats/delta/durable-files.js";
 import type { Snapshot } from "../../formats/delta/snapshot.js";
+import { createFile, replaceFile } from "../../log/local/files.js";
 
 const FORMAT = 1;
 const APP_ID = "cupel";

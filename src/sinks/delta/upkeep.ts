@@ -1,10 +1,10 @@
 import { readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { Add } from "../../formats/delta/actions.js";
-import { DRAFT_NAME } from "../../formats/delta/durable-files.js";
 import { hasCode, type LogListing, logPath } from "../../formats/delta/log-folder.js";
 import type { Snapshot } from "../../formats/delta/snapshot.js";
 import { MAX_DELTA_FILE_BYTES } from "../../limits.js";
+import { DRAFT_NAME } from "../../log/local/files.js";
 import { DATA_FILE_NAME, FULLNESS_TAG } from "./data-files.js";
 
 const FILES_PER_MERGE = 8;

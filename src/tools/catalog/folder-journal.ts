@@ -1,8 +1,8 @@
-import { link, mkdir, readFile, rm } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { CupelError } from "../../errors.js";
 import { codeOf } from "../../log/local/faults.js";
-import { syncFolder, writeDurably } from "../../log/local/files.js";
+import { putIfAbsent } from "../../log/local/files.js";
 import { sleep } from "../../waiting.js";
 import { type Entry, parseEntry } from "./entry.js";
 import type { Journal } from "./journal.js";
@@ -36,20 +36,7 @@ export class FolderJournal implements Journal {
   }
 
   async offer(entry: Entry): Promise<void> {
-    await mkdir(this.folder, { recursive: true });
-    const draft = join(this.folder, `${entry.id}.draft`);
-    try {
-      await writeDurably(draft, 0, Buffer.from(`${JSON.stringify(entry)}\n`));
-      // Unlike a rename, a link fails if the name is taken. The file appears whole, and only one writer's does.
-      await link(draft, this.fileOf(entry.sequence));
-      await syncFolder(this.folder);
-    } catch (error) {
-      if (codeOf(error) !== "EEXIST") {
-        throw error;
-      }
-    } finally {
-      await rm(draft, { force: true });
-    }
+    await putIfAbsent(this.fileOf(entry.sequence), `${JSON.stringify(entry)}\n`);
   }
 
   private async entryAt(sequence: number): Promise<Entry | undefined> {

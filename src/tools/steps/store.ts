@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { copyFile, link, mkdir, open, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { copyFile, link, mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { CupelError, newerFormat } from "../../errors.js";
 import type { Topology } from "../../flow/topology/plan.js";
 import { codeOf } from "../../log/local/faults.js";
+import { replaceFile, syncFile, syncFolder } from "../../log/local/files.js";
 import { lockFolder } from "../../log/local/lock.js";
 
 const TABLE_FORMAT = 1;
@@ -103,11 +104,8 @@ export class StepStore {
 
   async commit(table: string, newFile: string, state: TableState): Promise<void> {
     const folder = this.folderOf(table);
-    const draft = join(folder, `${STATE_FILE}.new`);
-    await writeFile(draft, JSON.stringify({ format: TABLE_FORMAT, ...state }));
-    await Promise.all([join(folder, newFile), draft, folder, this.tablesFolder].map(flush));
-    await rename(draft, join(folder, STATE_FILE));
-    await flush(folder);
+    await Promise.all([syncFile(join(folder, newFile)), syncFolder(folder), syncFolder(this.tablesFolder)]);
+    await replaceFile(join(folder, STATE_FILE), JSON.stringify({ format: TABLE_FORMAT, ...state }));
   }
 
   /** Removes replaced parts, and what a failed or killed writer left. */
@@ -154,13 +152,4 @@ function ifAbsent(error: unknown): undefined {
     throw error;
   }
   return undefined;
-}
-
-async function flush(path: string): Promise<void> {
-  const handle = await open(path);
-  try {
-    await handle.sync();
-  } finally {
-    await handle.close();
-  }
 }
