@@ -16,8 +16,9 @@ export async function decompressorsFor(codecs: ReadonlySet<CompressionCodec>): P
 }
 
 async function zstd(): Promise<Compressors> {
-  const { decompress } = await import("fzstd");
-  return { ZSTD: (page, sizeBytes) => decompress(page, new Uint8Array(sizeBytes)) };
+  const { expandZstd, openZstdCodec } = await import("../../log/batches/codecs/zstd.js");
+  await openZstdCodec();
+  return { ZSTD: expandZstd };
 }
 
 async function lz4(): Promise<Compressors> {
