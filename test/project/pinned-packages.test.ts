@@ -1,0 +1,22 @@
+import { readFileSync } from "node:fs";
+import { expect, it } from "vitest";
+
+const read = (path: string) => JSON.parse(readFileSync(new URL(`../../${path}`, import.meta.url), "utf8"));
+
+// Cupel uses these below their public API. Before you change a version here, check what the named code relies on.
+it.each([
+  ["kafkajs", "2.2.4", "src/log/kafka/kafkajs.ts"],
+  ["@kafkajs/confluent-schema-registry", "3.9.0", "src/formats/avro/registry.ts"],
+  ["avsc", "5.7.9", "src/formats/avro/binary.ts"],
+  ["hyparquet", "1.35.0", "src/formats/parquet/column-cursor.ts"],
+  ["hyparquet-writer", "0.17.0", "src/formats/delta/write-parquet.ts"],
+  ["level", "10.0.0", "src/engine/state/level-store.ts"],
+  ["abstract-level", "3.1.1", "src/engine/state/level-store.ts"],
+  ["classic-level", "3.0.0", "src/engine/state/level-store.ts and level-tables.ts"],
+])("%s is pinned to %s, for the sake of %s", (name, version) => {
+  const copies = Object.entries(read("package-lock.json").packages).filter(([path]) =>
+    path.endsWith(`node_modules/${name}`),
+  );
+  expect(read("package.json").dependencies[name]).toBe(version);
+  expect(copies.map(([path]) => read(`${path}/package.json`).version)).toEqual([version]);
+});
