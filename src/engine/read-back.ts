@@ -31,6 +31,8 @@ export interface Published {
   readonly origin: string;
   readonly partition: number;
   readonly offset: number;
+  /** Where the row was first published, as sortable text. */
+  readonly birth: string;
 }
 
 export type ReadBack = Extract<InboxMessage, { type: "delivery" | "undecoded" }>;

@@ -1,9 +1,8 @@
 import type { Manifest } from "../engine/control/manifest.js";
-import { type TableEvent, toEvents } from "../engine/tables/events.js";
+import { openRowDecoder, type RowDecoder, type TableEvent, toEvents } from "../engine/tables/events.js";
 import { openRowFilter, type RowFilter } from "../engine/tables/row-filter.js";
 import { EVENT_RETENTION_MS, partitionsOf } from "../engine/topics.js";
 import { CupelError, RetriableError } from "../errors.js";
-import { type OutputCodec, openCodec } from "../formats/output/codec.js";
 import { type Fetched, type Log, OffsetOutOfRangeError } from "../log/log.js";
 import { notTheSameTopic } from "./basis.js";
 import type { Basis, Place } from "./checkpoint.js";
@@ -28,7 +27,7 @@ export class TableReader {
     private readonly basis: Basis,
     public places: readonly Place[],
     private readonly retentionMs: number,
-    private readonly codec: OutputCodec | undefined,
+    private readonly decode: RowDecoder,
     private readonly filter: RowFilter | undefined,
   ) {}
 
@@ -46,7 +45,7 @@ export class TableReader {
       basis,
       places ?? bounds.map(({ start }) => ({ offset: start, safeSinceMs: Date.now() })),
       await tombstoneRetentionMs(log, basis.topic),
-      await openCodec(table.kind === "quarantine" ? "json" : manifest.output, topology.kafka.schema_registry),
+      await openRowDecoder(topology, table.kind, manifest.output),
       await openRowFilter(log, topology, table, () => places !== undefined),
     );
   }
@@ -61,8 +60,8 @@ export class TableReader {
         : error;
     });
     const chunks: TableEvent[][] = [];
-    for (const { partition, messages } of results.filter((result) => result.messages.length > 0)) {
-      const events = await toEvents(context.table, partition, messages, this.codec);
+    for (const fetched of results.filter(({ messages }) => messages.length > 0)) {
+      const events = await toEvents(context.table, fetched, this.decode);
       chunks.push((await this.filter?.apply(events)) ?? events);
     }
     this.places = results.map((result, partition) => this.advance(places[partition] as Place, result, askedAtMs));

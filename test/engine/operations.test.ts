@@ -3,10 +3,10 @@ import { forget } from "../../src/engine/operations/forget.js";
 import { requeue } from "../../src/engine/operations/requeue.js";
 import { statusOfTasks } from "../../src/engine/operations/status.js";
 import { parseStart } from "../../src/engine/replay/parse-start.js";
-import { messagesOf } from "../../src/engine/replay/past.js";
 import { replay } from "../../src/engine/replay/replay.js";
 import { startRun } from "../../src/engine/run.js";
 import { RetriableError } from "../../src/errors.js";
+import { messagesOf } from "../../src/log/scan.js";
 import { iso, Rig, START_MS, second } from "./random/rig.js";
 
 const FLOW = { key: "k", sequence_by: "at" };

@@ -1,11 +1,11 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { messagesOf } from "../../src/engine/replay/past.js";
 import { DELETED_FLAG, EVENT_HEADER, FLAGS_HEADER } from "../../src/flow/headers.js";
 import { taskOfKey } from "../../src/flow/keys.js";
 import { Outbox } from "../../src/log/batches/outbox.js";
 import type { Log } from "../../src/log/log.js";
+import { messagesOf } from "../../src/log/scan.js";
 import { Fleet } from "../integration/fleet/fleet.js";
 import { createTopic, openLog } from "../integration/kafka/harness.js";
 import { sharedBrokers, uniqueName } from "../services/kafka.js";

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { partitionsOf } from "../../src/engine/topics.js";
 import type { Log } from "../../src/log/log.js";
-import { scanAll } from "../../src/sinks/kafka/scan.js";
+import { messagesOf as scanPartition } from "../../src/log/scan.js";
 import { startWithSinks } from "../../src/sinks/run.js";
 import type { Rig } from "../engine/random/rig.js";
 
@@ -19,7 +19,7 @@ export async function feed(rig: Rig, ...rows: unknown[]) {
 export async function messagesOf(log: Log, topic: string) {
   const messages = [];
   for (const partition of partitionsOf(topic, (await log.describeTopics([topic])).get(topic).partitions)) {
-    for await (const chunk of scanAll(log, partition)) {
+    for await (const chunk of scanPartition(log, partition)) {
       for (const message of chunk) {
         const header = (name) => message.header(`cupel.${name}`)?.toString();
         const [key, value] = [String(message.key), message.value?.toString() ?? null];

@@ -5,7 +5,7 @@ import { DELETED_FLAG, EVENT_HEADER, FATAL_FLAG, GONE_FLAG, LATEST_FLAG, ORIGIN_
 import { keyInMessageKey } from "../../flow/keys.js";
 import { type Coordinates, type Delivery, deliveryOf } from "../../flow/records/delivery.js";
 import { timeIn } from "../../flow/records/times.js";
-import { type JsonMessage, type OutputCodec, openCodec } from "../../formats/output/codec.js";
+import type { JsonMessage } from "../../formats/output/codec.js";
 import type { Origin } from "../../history/entry.js";
 import { loadAmongArrivals } from "../../history/places.js";
 import type { Message } from "../../log/log.js";
@@ -26,6 +26,7 @@ import {
   schemaIdOf,
 } from "../read-back.js";
 import { changeOrigin } from "../state/origin-codec.js";
+import { openRowDecoder, type RowDecoder } from "../tables/events.js";
 import type { FlowContext } from "../task/work.js";
 
 /** Reads another flow's table: bronze as the records that it holds, silver as the changes of each key's current row. */
@@ -34,7 +35,7 @@ export class Upstream {
     private readonly context: FlowContext,
     private readonly flow: string,
     private readonly layer: "bronze" | "silver",
-    private readonly codec: OutputCodec | undefined,
+    private readonly decodeRows: RowDecoder,
   ) {}
 
   static async open(context: FlowContext, table: string): Promise<Upstream> {
@@ -45,8 +46,8 @@ export class Upstream {
         `${context.manifest.flow} cannot read ${table}. Run ${flow} first, and read its bronze or silver.`,
       );
     }
-    const codec = await openCodec(manifest.output, context.topology.kafka.schema_registry);
-    return new Upstream(context, flow, layer === "bronze" ? "bronze" : "silver", codec);
+    const kind = layer === "bronze" ? "bronze" : "silver";
+    return new Upstream(context, flow, kind, await openRowDecoder(context.topology, kind, manifest.output));
   }
 
   async decode(messages: readonly Message[]): Promise<JsonMessage[]> {
@@ -54,8 +55,7 @@ export class Upstream {
     if (messages.some((message) => !control.schemas.has(schemaIdOf(message)))) {
       await control.refresh();
     }
-    const asText = ({ key, value }: Message): JsonMessage => ({ key: String(key), value: value?.toString() ?? null });
-    return (await this.codec?.decode(messages)) ?? messages.map(asText);
+    return this.decodeRows(messages);
   }
 
   /** Undefined for an event that means nothing downstream. */

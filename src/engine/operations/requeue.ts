@@ -1,10 +1,11 @@
 import type { Topology } from "../../flow/topology/plan.js";
 import { requireFitting } from "../deploy.js";
 import { type Published, type ReadBack, readBack } from "../read-back.js";
+import { readUnfilteredEvents } from "../tables/events.js";
+import { foldEvents } from "../tables/fold.js";
 import { ownTable } from "../tables/resolve.js";
 import { readCheckpoint } from "../task/checkpoint.js";
 import { InboxWriter } from "./inbox-writer.js";
-import { publishedRows } from "./published-rows.js";
 import { clusterOf, flowNamed, type OperationOptions, settle } from "./settle.js";
 
 export interface RequeueOptions extends OperationOptions {
@@ -30,8 +31,8 @@ export async function requeue(topology: Topology, flowName: string, options: Req
 
   let requeued = 0;
   await InboxWriter.use(cluster, manifest, async (inbox) => {
-    for await (const [row] of publishedRows(cluster, [quarantine])) {
-      if (row !== undefined && isWanted(row)) {
+    for await (const rows of foldEvents(readUnfilteredEvents(log, topology, quarantine))) {
+      for (const row of rows.filter(isWanted)) {
         await cluster.control.requireSchema(row.schemaId);
         const message = again(readBack(row, "quarantine", manifest, cluster.control.schemas));
         await inbox.send(row.partition, { ...message, requeued: { key: row.key, offset: row.offset } });

@@ -1,13 +1,12 @@
 import type { Origin } from "../../history/entry.js";
-import type { Log, Message, TopicPartition } from "../../log/log.js";
+import type { Log } from "../../log/log.js";
+import { messagesOf } from "../../log/scan.js";
 import { addressOf, positionName } from "../../sources/addresses.js";
 import type { Manifest } from "../control/manifest.js";
 import { type LoadedFileEntry, loadedFileKey } from "../input/loaded-files.js";
 import { FILE_PREFIX, LOAD_PREFIX, LOAD_SIZES_PREFIX, MARKER_PREFIX } from "../state/keys.js";
 import { decodeMarker } from "../state/step-codec.js";
 import { type Checkpoint, readCheckpoint, type SourcePosition } from "../task/checkpoint.js";
-
-const FETCH_BYTES = 4 * 1024 * 1024;
 
 /** What a flow has read so far, according to its changelog, or where that is lost, to its records. */
 export class Past {
@@ -98,15 +97,5 @@ export class Past {
         }
       }
     }
-  }
-}
-
-/** A partition's committed messages, from an offset to the end that it has now. */
-export async function* messagesOf(log: Log, partition: TopicPartition, from: number = 0): AsyncGenerator<Message[]> {
-  const [{ start = 0, end = 0 } = {}] = await log.bounds([partition]);
-  for (let offset = Math.max(start, from); offset < end; ) {
-    const [fetched] = await log.fetch([{ ...partition, offset }], { waitMs: 500, maxBytes: FETCH_BYTES });
-    offset = fetched?.nextOffset ?? end;
-    yield fetched?.messages ?? [];
   }
 }

@@ -1,18 +1,20 @@
 import { CupelError } from "../../errors.js";
 import type { Flow } from "../../flow/topology/plan.js";
 import { MAX_SORT_MEMORY_BYTES } from "../../limits.js";
+import { messagesOf } from "../../log/scan.js";
 import { partId } from "../../sources/addresses.js";
 import { sortableInteger } from "../../values/sortable.js";
 import type { Manifest } from "../control/manifest.js";
 import type { Schemas } from "../control/schemas.js";
 import type { Cluster } from "../deploy.js";
 import { decodeInbox, encodeInbox } from "../inbox.js";
-import { publishedRows } from "../operations/published-rows.js";
 import { isMarkerOrigin, type ReadBack, readBack, readBackMarker } from "../read-back.js";
+import { readUnfilteredEvents } from "../tables/events.js";
+import { foldEvents } from "../tables/fold.js";
 import { type Table, tablesOf } from "../tables/resolve.js";
 import { type Entry, Sorter } from "../tables/sorter.js";
 import { deployedFlow, partitionsOf } from "../topics.js";
-import { messagesOf, type Past } from "./past.js";
+import type { Past } from "./past.js";
 
 const CHUNK_ENTRIES = 1000;
 
@@ -30,7 +32,7 @@ export class Records {
   ) {}
 
   async gather(cluster: Cluster, flow: Flow, manifest: Manifest): Promise<void> {
-    const { log, control } = cluster;
+    const { log, control, topology } = cluster;
     const { bronze, quarantine, route } = manifest.topics;
     const existing = await log.describeTopics([bronze, quarantine, route]);
     if (!existing.has(bronze)) {
@@ -52,8 +54,8 @@ export class Records {
     const isKept = ({ kind, topic }: Table): boolean => kind !== "silver" && existing.has(topic);
     // A fatal record is in both, and the first copy counts. Only quarantine is sure to give its reasons.
     for (const table of tablesOf(deployedFlow(flow, manifest)).filter(isKept).reverse()) {
-      for await (const [row] of publishedRows(cluster, [table])) {
-        if (row !== undefined) {
+      for await (const rows of foldEvents(readUnfilteredEvents(log, topology, table))) {
+        for (const row of rows) {
           await control.requireSchema(row.schemaId);
           await this.add(readBack(row, table.kind === "bronze" ? "bronze" : "quarantine", manifest, control.schemas));
         }

@@ -8,8 +8,9 @@ import { untilStable } from "../../log/until-stable.js";
 import { UNKNOWN_SCHEMA } from "../../values/schema.js";
 import type { Manifest } from "../control/manifest.js";
 import type { Cluster } from "../deploy.js";
-import { publishedRows } from "../operations/published-rows.js";
 import type { Published } from "../read-back.js";
+import { readUnfilteredEvents } from "../tables/events.js";
+import { foldSideBySide } from "../tables/fold.js";
 import { type Table, tablesOf } from "../tables/resolve.js";
 import { Batch, HeaderCache, type OutputTopic, type TableMessage } from "../task/batch.js";
 import { transactionalId } from "../task/take-over.js";
@@ -68,23 +69,29 @@ class Rewriter {
   async rewrite(live: Table, rebuilt: Table): Promise<void> {
     const hasVersions = live.silver?.strategy === "historize" || live.silver?.strategy === "upsert";
     let currentKey: string | undefined;
-    for await (const [before, after] of publishedRows(this.cluster, [live, rebuilt], [this.partition])) {
-      const { key } = (before ?? after) as Published;
-      const businessKey = hasVersions ? keyInMessageKey(key) : key;
-      if (businessKey !== currentKey) {
-        await this.endKey(COMMIT_BYTES);
-        currentKey = businessKey;
-      }
-      if (before?.value === after?.value && before?.flags === after?.flags) {
-        continue;
-      }
-      const message = this.messageOf(live, key, before, after);
-      if (hasVersions && isLatest(after)) {
-        this.opening = message;
-      } else if (hasVersions && isLatest(before)) {
-        this.ending = message;
-      } else {
-        this.batch.write(this.output, message);
+    const { log, topology } = this.cluster;
+    const sides = [live, rebuilt].map((table) =>
+      readUnfilteredEvents(log, topology, table, { partitions: [this.partition] }),
+    );
+    for await (const pairs of foldSideBySide(sides)) {
+      for (const [before, after] of pairs) {
+        const { key } = (before ?? after) as Published;
+        const businessKey = hasVersions ? keyInMessageKey(key) : key;
+        if (businessKey !== currentKey) {
+          await this.endKey(COMMIT_BYTES);
+          currentKey = businessKey;
+        }
+        if (before?.value === after?.value && before?.flags === after?.flags) {
+          continue;
+        }
+        const message = this.messageOf(live, key, before, after);
+        if (hasVersions && isLatest(after)) {
+          this.opening = message;
+        } else if (hasVersions && isLatest(before)) {
+          this.ending = message;
+        } else {
+          this.batch.write(this.output, message);
+        }
       }
     }
     await this.endKey(1);

@@ -2,6 +2,7 @@ import { CupelError } from "../../errors.js";
 import type { Flow } from "../../flow/topology/plan.js";
 import { MAX_SORT_MEMORY_BYTES } from "../../limits.js";
 import type { Log, TopicPartition } from "../../log/log.js";
+import { messagesOf } from "../../log/scan.js";
 import { partitionNamed, positionName, type TopicAddress, topicAddressOf } from "../../sources/addresses.js";
 import { sortableInteger } from "../../values/sortable.js";
 import type { Manifest } from "../control/manifest.js";
@@ -14,7 +15,7 @@ import { tablesOf } from "../tables/resolve.js";
 import { type Entry, Sorter } from "../tables/sorter.js";
 import { deployedFlow, partitionsOf } from "../topics.js";
 import { filesOfFlow } from "./files.js";
-import { messagesOf, type Past } from "./past.js";
+import type { Past } from "./past.js";
 import type { SourceStart, Start } from "./start.js";
 
 /** A replay in place would retract the rows of whatever the source has lost, so each of bronze's records is looked for. */

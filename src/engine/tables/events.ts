@@ -1,15 +1,20 @@
 import { CupelError } from "../../errors.js";
 import { EVENT_HEADER, type EventName } from "../../flow/headers.js";
 import type { Topology } from "../../flow/topology/plan.js";
-import { type JsonMessage, type OutputCodec, openCodec } from "../../formats/output/codec.js";
-import type { Log, Message, Position, TopicPartition } from "../../log/log.js";
+import { type JsonMessage, openCodec } from "../../formats/output/codec.js";
+import type { OutputFormat } from "../../formats/output/settings.js";
+import type { Fetched, Log, Message } from "../../log/log.js";
+import { scan, stretchesOf } from "../../log/scan.js";
 import { Control } from "../control/control.js";
 import type { Manifest } from "../control/manifest.js";
+import { partitionsOf } from "../topics.js";
 import type { TableEvent } from "./event.js";
 import type { Table } from "./resolve.js";
 import { openRowFilter } from "./row-filter.js";
 
 export type { TableEvent } from "./event.js";
+
+export type RowDecoder = (messages: readonly Message[]) => Promise<JsonMessage[]>;
 
 export interface ReadOptions {
   /** Waits for new events until the signal aborts. Otherwise it stops at the ends noted at the start. */
@@ -19,10 +24,9 @@ export interface ReadOptions {
   readonly partitions?: readonly number[] | undefined;
   /** The next offset to read, by partition. By default, and where it is gone, the first that is kept. */
   readonly from?: ReadonlyMap<number, number> | undefined;
+  /** Tests message keys. By default all are wanted. */
+  readonly isWanted?: ((key: string) => boolean) | undefined;
 }
-
-const FETCH_BYTES = 2 * 1024 * 1024;
-const FETCH_WAIT_MS = 500;
 
 /** A table's committed events under its row filter, in order within each partition, and so within each key. */
 export async function* readEvents(
@@ -47,31 +51,22 @@ export async function* readUnfilteredEvents(
   table: Table,
   options: ReadOptions = {},
 ): AsyncGenerator<TableEvent[]> {
-  const { follow = false, signal } = options;
-  const partitions = await partitionsOf(log, table, options.partitions);
-  const format = table.kind === "quarantine" ? "json" : table.flow.output.format;
-  const codec = await openCodec(format, topology.kafka.schema_registry);
-  const bounds = await log.bounds(partitions);
-  const ends = new Map<number, number>();
-  let positions = partitions.map((partition, index): Position => {
-    const { start = 0, end = 0 } = bounds[index] ?? {};
-    ends.set(partition.partition, follow ? Number.POSITIVE_INFINITY : end);
-    return { ...partition, offset: Math.max(start, options.from?.get(partition.partition) ?? 0) };
-  });
-  const isWanted = (partition: number, offset: number): boolean => offset < (ends.get(partition) ?? 0);
-
-  for (;;) {
-    positions = positions.filter(({ partition, offset }) => isWanted(partition, offset));
-    if (positions.length === 0 || signal?.aborted) {
-      return;
-    }
-    const results = await log.fetch(positions, { waitMs: FETCH_WAIT_MS, maxBytes: FETCH_BYTES, signal });
-    positions = results.map(({ topic, partition, nextOffset }) => ({ topic, partition, offset: nextOffset }));
-    for (const { partition, messages } of results) {
-      const wanted = messages.filter((message) => isWanted(partition, message.offset));
-      if (wanted.length > 0) {
-        yield toEvents(table, partition, wanted, codec);
-      }
+  const { topic } = table;
+  const info = (await log.describeTopics([topic])).get(topic);
+  if (info === undefined) {
+    throw new CupelError(
+      `${table.name} has no topic ${topic} yet. Run the topology first, with the same --name, --brokers and --data-dir.`,
+    );
+  }
+  const partitions =
+    options.partitions?.map((partition) => ({ topic, partition })) ?? partitionsOf(topic, info.partitions);
+  const decode = await openRowDecoder(topology, table.kind, table.flow.output.format);
+  const held = await stretchesOf(log, partitions, (partition) => options.from?.get(partition) ?? 0);
+  const stretches = options.follow ? held.map((stretch) => ({ ...stretch, end: Number.POSITIVE_INFINITY })) : held;
+  for await (const fetched of scan(log, stretches, { signal: options.signal })) {
+    if (fetched.messages.length > 0) {
+      const events = await toEvents(table, fetched, decode);
+      yield events.filter(({ key }) => options.isWanted?.(key) ?? true);
     }
   }
 }
@@ -86,26 +81,23 @@ export function deployedTopic({ kind, layer, topic }: Table, manifest: Manifest 
     : manifest.topics[kind];
 }
 
-async function partitionsOf(log: Log, table: Table, chosen: readonly number[] | undefined): Promise<TopicPartition[]> {
-  const { topic } = table;
-  const info = (await log.describeTopics([topic])).get(topic);
-  if (info === undefined) {
-    throw new CupelError(
-      `${table.name} has no topic ${topic} yet. Run the topology first, with the same --name, --brokers and --data-dir.`,
-    );
-  }
-  const all = Array.from({ length: info.partitions }, (_, partition) => partition);
-  return (chosen ?? all).map((partition) => ({ topic, partition }));
+/** Gives a table's messages as JSON text, whatever the flow's output format. Quarantine is always plain JSON. */
+export async function openRowDecoder(
+  topology: Topology,
+  kind: Table["kind"],
+  format: OutputFormat,
+): Promise<RowDecoder> {
+  const codec = await openCodec(kind === "quarantine" ? "json" : format, topology.kafka.schema_registry);
+  return async (messages) => codec?.decode(messages) ?? messages.map(plainJson);
 }
 
 export async function toEvents(
   table: Table,
-  partition: number,
-  messages: readonly Message[],
-  codec: OutputCodec | undefined,
+  { partition, messages }: Fetched,
+  decode: RowDecoder,
 ): Promise<TableEvent[]> {
   const names = messages.map((message) => eventNameOf(table, partition, message));
-  const decoded = (await codec?.decode(messages)) ?? messages.map(plainJson);
+  const decoded = await decode(messages);
   return messages.map((message, index) => {
     const { key, value } = decoded[index] as JsonMessage;
     return { event: names[index] as EventName, key, value, partition, offset: message.offset, message };

@@ -7,11 +7,12 @@ import { MAX_SORT_MEMORY_BYTES } from "../../limits.js";
 import type { Log } from "../../log/log.js";
 import type { Field } from "../../values/schema.js";
 import { sortableText } from "../../values/sortable.js";
+import type { Published } from "../read-back.js";
 import { asOfFilter, sortableCell } from "./as-of.js";
 import { type Cell, splitCells } from "./cells.js";
 import { ColumnSlots } from "./column-slots.js";
 import { readEvents, type TableEvent } from "./events.js";
-import { foldEvents, type LiveRow } from "./fold.js";
+import { foldEvents } from "./fold.js";
 import { businessKeyOf, keyFilter } from "./key-filter.js";
 import type { Table } from "./resolve.js";
 import { type Entry, Sorter } from "./sorter.js";
@@ -89,7 +90,7 @@ async function* selectEvents(
   }
 }
 
-function isCurrent({ flags }: LiveRow): boolean {
+function isCurrent({ flags }: Published): boolean {
   return flags.includes(LATEST_FLAG) && !flags.includes(DELETED_FLAG);
 }
 
@@ -99,7 +100,7 @@ function timeColumnsOf(table: Table, catalog: ColumnCatalog): string[] {
   return roles.flatMap((role) => columnOfRole(catalog, layer, role)?.name ?? []);
 }
 
-function sortKey(row: LiveRow, cells: ReadonlyMap<string, Cell>, timeColumns: readonly string[]): string {
+function sortKey(row: Published, cells: ReadonlyMap<string, Cell>, timeColumns: readonly string[]): string {
   const key = [...businessKeyOf(row.key).values()];
   // An open end sorts last. The key's own text keeps apart keys that sort alike, such as 7 and "007".
   const times = timeColumns.map((name) => sortableCell(cells.get(name)) ?? "~");

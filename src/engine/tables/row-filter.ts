@@ -1,6 +1,6 @@
 import { CupelError } from "../../errors.js";
 import { tableColumns } from "../../flow/columns/layout.js";
-import { DELETED_FLAG, EVENT_HEADER, FLAGS_HEADER, RAW_FLAG, SCHEMA_HEADER } from "../../flow/headers.js";
+import { DELETED_FLAG, EVENT_HEADER, RAW_FLAG } from "../../flow/headers.js";
 import { type Condition, conditionOf } from "../../flow/rules/condition.js";
 import type { Topology } from "../../flow/topology/plan.js";
 import { suggestion } from "../../flow/topology/problems.js";
@@ -15,6 +15,7 @@ import type { Field, Schema } from "../../values/schema.js";
 import type { Row } from "../../values/value.js";
 import { Control } from "../control/control.js";
 import { describeTableIn } from "../control/describe.js";
+import { flagsOf, schemaIdOf } from "../read-back.js";
 import type { TableEvent } from "./event.js";
 import { knownColumns } from "./known-columns.js";
 import type { Table } from "./resolve.js";
@@ -82,7 +83,7 @@ export class RowFilter {
   }
 
   private isVisible(event: TableEvent): boolean {
-    if (event.value === null || flagsOf(event).includes(RAW_FLAG)) {
+    if (event.value === null || flagsOf(event.message).includes(RAW_FLAG)) {
       return false;
     }
     const schema = this.schemaOf(event);
@@ -125,7 +126,7 @@ export class RowFilter {
   }
 
   private schemaOf(event: TableEvent): Schema {
-    const id = schemaIdOf(event);
+    const id = schemaIdOf(event.message);
     let schema = this.schemas.get(id);
     if (schema === undefined) {
       schema = { fields: [...this.control.schemas.schemaOf(id).fields, ...this.systemFields], complete: false };
@@ -136,9 +137,9 @@ export class RowFilter {
 
   private async learnColumns(events: readonly TableEvent[]): Promise<void> {
     const { table, control } = this;
-    const rows = events.filter((event) => event.value !== null && !flagsOf(event).includes(RAW_FLAG));
+    const rows = events.filter((event) => event.value !== null && !flagsOf(event.message).includes(RAW_FLAG));
     const isUnsure = this.columns.length === 0 || this.missingColumns.length > 0;
-    if (rows.length === 0 || (!isUnsure && rows.every((event) => control.schemas.has(schemaIdOf(event))))) {
+    if (rows.length === 0 || (!isUnsure && rows.every((event) => control.schemas.has(schemaIdOf(event.message))))) {
       return;
     }
     await control.refresh();
@@ -148,7 +149,8 @@ export class RowFilter {
     this.missingColumns = this.expression.columns.filter((name) => matchName(this.columns, name) === undefined);
 
     const [missing] = this.missingColumns;
-    const showsAllColumns = table.kind !== "quarantine" && rows.some((row) => !flagsOf(row).includes(DELETED_FLAG));
+    const showsAllColumns =
+      table.kind !== "quarantine" && rows.some((row) => !flagsOf(row.message).includes(DELETED_FLAG));
     if (missing !== undefined && showsAllColumns && table.silver?.transform === undefined) {
       throw new CupelError(
         `The row filter of ${table.name} needs the column "${missing}", which the table does not have, so no row ` +
@@ -156,14 +158,6 @@ export class RowFilter {
       );
     }
   }
-}
-
-function flagsOf({ message }: TableEvent): string {
-  return message.header(FLAGS_HEADER)?.toString() ?? "";
-}
-
-function schemaIdOf({ message }: TableEvent): string {
-  return message.header(SCHEMA_HEADER)?.toString() ?? "";
 }
 
 function retractionOf(event: TableEvent): TableEvent {

@@ -1,5 +1,6 @@
 import type { Load } from "../../history/entry.js";
 import type { Log } from "../../log/log.js";
+import { lastMessage } from "../../log/scan.js";
 import type { Manifest } from "../control/manifest.js";
 import { CHECKPOINT_KEY } from "../state/keys.js";
 import type { Census } from "../state/nodes.js";
@@ -92,25 +93,8 @@ export function firstCheckpoint({ columnsVersion }: Manifest): Checkpoint {
   };
 }
 
-const FETCH_BYTES = 1024 * 1024;
-
 /** A task's last committed checkpoint, read from outside the task. It is the last message of its changelog. */
 export async function readCheckpoint(log: Log, manifest: Manifest, partition: number): Promise<Checkpoint | undefined> {
-  const changelog = { topic: manifest.topics.changelog, partition };
-  const [{ start = 0, end = 0 } = {}] = await log.bounds([changelog]);
-  // Transaction markers and aborted messages may follow it, so look further and further back.
-  for (let until = end, distance = 2; until > start; distance *= 8) {
-    const from = Math.max(start, until - distance);
-    let found: string | undefined;
-    for (let offset = from; offset < until; ) {
-      const [fetched] = await log.fetch([{ ...changelog, offset }], { waitMs: 100, maxBytes: FETCH_BYTES });
-      found = fetched?.messages.findLast(({ key }) => String(key) === CHECKPOINT_KEY)?.value?.toString() ?? found;
-      offset = fetched?.nextOffset ?? until;
-    }
-    if (found !== undefined) {
-      return JSON.parse(found);
-    }
-    until = from;
-  }
-  return undefined;
+  const last = await lastMessage(log, { topic: manifest.topics.changelog, partition }, CHECKPOINT_KEY);
+  return last && JSON.parse(String(last.value));
 }

@@ -6,6 +6,7 @@ import { untilStable } from "../../log/until-stable.js";
 import { UNKNOWN_SCHEMA } from "../../values/schema.js";
 import { StoredTimeline } from "../state/stored-timeline.js";
 import { readUnfilteredEvents } from "../tables/events.js";
+import { foldEvents } from "../tables/fold.js";
 import { type Table, tablesOf } from "../tables/resolve.js";
 import type { Publisher } from "./publisher.js";
 import type { Work } from "./work.js";
@@ -49,21 +50,16 @@ export async function forgetKey(work: Work, publisher: Publisher, key: string): 
   timeline.erase();
 }
 
-async function rowsOfKey({ context, partition }: Work, table: Table, key: string): Promise<Set<string>> {
+async function rowsOfKey({ context, partition }: Work, table: Table, key: string): Promise<string[]> {
   const { log, topology } = context;
   await untilStable(log, [{ topic: table.topic, partition }]);
-  const rows = new Set<string>();
   const lead = key.slice(0, -1);
-  for await (const events of readUnfilteredEvents(log, topology, table, { partitions: [partition] })) {
-    for (const event of events) {
-      if (event.key.startsWith(lead) && keyInMessageKey(event.key) === key) {
-        if (event.value === null) {
-          rows.delete(event.key);
-        } else {
-          rows.add(event.key);
-        }
-      }
-    }
+  const isWanted = (rowKey: string): boolean => rowKey.startsWith(lead) && keyInMessageKey(rowKey) === key;
+  const rowKeys: string[] = [];
+  for await (const rows of foldEvents(
+    readUnfilteredEvents(log, topology, table, { partitions: [partition], isWanted }),
+  )) {
+    rowKeys.push(...rows.map((row) => row.key));
   }
-  return rows;
+  return rowKeys;
 }

@@ -1,5 +1,6 @@
 import { CorruptedError, FencedError, newerFormat } from "../../errors.js";
 import type { Bounds, Log, Message, TopicPartition } from "../../log/log.js";
+import { boundsOf, firstMessage, scan } from "../../log/scan.js";
 import { untilStable } from "../../log/until-stable.js";
 import type { Manifest } from "../control/manifest.js";
 import { lostTopic } from "../deploy.js";
@@ -38,7 +39,7 @@ export async function restore(
   const { log, manifest, logger } = context;
   const changelog = { topic: manifest.topics.changelog, partition };
   await untilStable(log, [changelog], signal);
-  const [bounds = { start: 0, end: 0, written: 0 }] = await log.bounds([changelog]);
+  const bounds = await boundsOf(log, changelog);
   const lineage = await readLineage(context, changelog, bounds);
   const stored: Progress | null = JSON.parse(store.get(PROGRESS_KEY) ?? "null");
   if (stored !== null) {
@@ -52,22 +53,26 @@ export async function restore(
   const startedAtMs = Date.now();
   let reportedAtMs = startedAtMs;
   let writing: Promise<void> = Promise.resolve();
-  for (let offset = from; offset < bounds.end && !signal.aborted; ) {
-    const fetching = log.fetch([{ ...changelog, offset }], { waitMs: 500, maxBytes: FETCH_BYTES, signal });
-    // Both are awaited even if one fails, so that no write is under way when the store is closed.
-    const [[fetched]] = await Promise.all([fetching, writing]).finally(() => Promise.allSettled([writing]));
-    offset = fetched?.nextOffset ?? offset;
-    const completeAtMs = offset >= bounds.end ? startedAtMs : (stored?.completeAtMs ?? startedAtMs);
-    writing = store.write(changesOf(fetched?.messages ?? [], { lineage, offset, completeAtMs }));
-    const share = Math.min(1, (offset - from) / (bounds.end - from));
-    onProgress(share);
-    if (Date.now() - reportedAtMs >= REPORT_INTERVAL_MS) {
-      reportedAtMs = Date.now();
-      const fields = { flow: manifest.flow, partition, offset, end: bounds.end };
-      logger.info(fields, `${manifest.flow}/${partition}: restoring state, ${Math.floor(share * 100)}%`);
+  const tail = { ...changelog, offset: from, end: bounds.end };
+  try {
+    for await (const { messages, nextOffset: offset } of scan(log, [tail], { maxBytes: FETCH_BYTES, signal })) {
+      await writing;
+      const completeAtMs = offset >= bounds.end ? startedAtMs : (stored?.completeAtMs ?? startedAtMs);
+      writing = store.write(changesOf(messages, { lineage, offset, completeAtMs }));
+      // It runs beside the next fetch, and its failure is met when it is awaited.
+      writing.catch(() => {});
+      const share = Math.min(1, (offset - from) / (bounds.end - from));
+      onProgress(share);
+      if (Date.now() - reportedAtMs >= REPORT_INTERVAL_MS) {
+        reportedAtMs = Date.now();
+        const fields = { flow: manifest.flow, partition, offset, end: bounds.end };
+        logger.info(fields, `${manifest.flow}/${partition}: restoring state, ${Math.floor(share * 100)}%`);
+      }
     }
+  } finally {
+    // No write may be under way when the store is closed.
+    await writing;
   }
-  await writing;
   return lineage;
 }
 
@@ -84,7 +89,7 @@ async function readLineage(
   changelog: TopicPartition,
   bounds: Bounds,
 ): Promise<string | undefined> {
-  const first = await firstMessage(log, changelog, bounds);
+  const first = await firstMessage(log, { ...changelog, offset: bounds.start, end: bounds.end });
   if (first === undefined) {
     await requireFirstRun(log, manifest, changelog, bounds);
     return undefined;
@@ -102,26 +107,14 @@ async function readLineage(
 /** Rows without the state that made them would be published a second time. */
 async function requireFirstRun(log: Log, manifest: Manifest, changelog: TopicPartition, bounds: Bounds): Promise<void> {
   const bronze = { topic: manifest.topics.bronze, partition: changelog.partition };
-  const [bronzeBounds = bounds] = await log.bounds([bronze]);
-  if (bounds.start === 0 && (await firstMessage(log, bronze, bronzeBounds)) === undefined) {
+  const { start, end } = await boundsOf(log, bronze);
+  if (bounds.start === 0 && (await firstMessage(log, { ...bronze, offset: start, end })) === undefined) {
     return;
   }
-  const [now = bounds] = await log.bounds([changelog]);
-  if (now.written > bounds.written) {
+  if ((await boundsOf(log, changelog)).written > bounds.written) {
     throw new FencedError("Another instance has written the changelog since this one fenced it.");
   }
   throw lostTopic(manifest, changelog.topic);
-}
-
-async function firstMessage(log: Log, partition: TopicPartition, { start, end }: Bounds): Promise<Message | undefined> {
-  for (let offset = start; offset < end; ) {
-    const [fetched] = await log.fetch([{ ...partition, offset }], { waitMs: 100, maxBytes: 16 * 1024 });
-    if (fetched?.messages[0] !== undefined) {
-      return fetched.messages[0];
-    }
-    offset = fetched?.nextOffset ?? end;
-  }
-  return undefined;
 }
 
 async function requireUsable(

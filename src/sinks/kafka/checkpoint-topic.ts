@@ -1,11 +1,11 @@
 import { newerFormat } from "../../errors.js";
 import { Outbox } from "../../log/batches/outbox.js";
-import type { Log, Message, Producer, TopicPartition } from "../../log/log.js";
+import type { Log, Producer, TopicPartition } from "../../log/log.js";
+import { lastMessage } from "../../log/scan.js";
 import { untilStable } from "../../log/until-stable.js";
-import { scan } from "./scan.js";
 
 const FORMAT = 1;
-const FIRST_LOOK_BACK = 16;
+const KEY = "checkpoint";
 const CONFIG = { "cleanup.policy": "compact", "segment.bytes": String(64 * 1024 * 1024) };
 
 /** A compacted topic whose last message is a sink's checkpoint, and the transactional id that fences its writers. */
@@ -36,15 +36,14 @@ export class CheckpointTopic {
     outbox: Outbox = new Outbox(Date.now()),
   ): Promise<void> {
     const { topic } = this.partition;
-    outbox
-      .to(topic, 0)
-      .add("checkpoint", JSON.stringify({ format: FORMAT, destination: this.destination, checkpoint }));
+    outbox.to(topic, 0).add(KEY, JSON.stringify({ format: FORMAT, destination: this.destination, checkpoint }));
     await producer.commit(outbox, topic, []);
   }
 
   async read(): Promise<string | undefined> {
     const { topic } = this.partition;
-    const last = (await this.log.describeTopics([topic])).has(topic) ? await this.lastMessage() : undefined;
+    const exists = (await this.log.describeTopics([topic])).has(topic);
+    const last = exists ? await lastMessage(this.log, this.partition, KEY) : undefined;
     if (last === undefined) {
       return undefined;
     }
@@ -53,19 +52,5 @@ export class CheckpointTopic {
       throw newerFormat(`The topic ${topic}`, stored.format);
     }
     return stored.destination === this.destination ? stored.checkpoint : undefined;
-  }
-
-  /** Markers and aborted transactions may follow it, so this looks ever further back. */
-  private async lastMessage(): Promise<Message | undefined> {
-    const [{ start, end } = { start: 0, end: 0 }] = await this.log.bounds([this.partition]);
-    let last: Message | undefined;
-    for (let until = end, length = FIRST_LOOK_BACK; last === undefined && until > start; length *= 4) {
-      const from = Math.max(start, until - length);
-      for await (const messages of scan(this.log, this.partition, from, until)) {
-        last = messages.at(-1) ?? last;
-      }
-      until = from;
-    }
-    return last;
   }
 }

@@ -7,12 +7,12 @@ import { MAX_BATCH_BYTES } from "../../limits.js";
 import { encodeHeaders, Outbox } from "../../log/batches/outbox.js";
 import { kafkaSettings } from "../../log/kafka/settings.js";
 import type { Log, Producer } from "../../log/log.js";
+import { messagesOf } from "../../log/scan.js";
 import { untilStable } from "../../log/until-stable.js";
 import type { Destination, Reject, Sink, SinkBatch, SinkContext } from "../sink.js";
 import { CheckpointTopic } from "./checkpoint-topic.js";
 import { type Content, encodeChanges, SINK_HEADER, type Target } from "./messages.js";
 import { RejectsTopic } from "./rejects-topic.js";
-import { scanAll } from "./scan.js";
 
 const TOPIC_CONFIG = {
   "cleanup.policy": "compact",
@@ -127,7 +127,7 @@ async function removeOwnRows(log: Log, producer: Producer, { topic, partitions, 
   const headers = encodeHeaders({ [EVENT_HEADER]: "retract", [SINK_HEADER]: owner });
   await untilStable(log, partitionsOf(topic, partitions));
   for (const partition of partitionsOf(topic, partitions)) {
-    for await (const messages of scanAll(log, partition)) {
+    for await (const messages of messagesOf(log, partition)) {
       const outbox = new Outbox(Date.now());
       const own = messages.filter((message) => message.value !== null && String(message.header(SINK_HEADER)) === owner);
       for (const key of new Set(own.map((message) => String(message.key)))) {

@@ -2,8 +2,8 @@ import { EVENT_RETENTION_MS } from "../../engine/topics.js";
 import { MAX_OUTPUT_BYTES } from "../../limits.js";
 import { encodeHeaders, Outbox } from "../../log/batches/outbox.js";
 import type { Log } from "../../log/log.js";
+import { messagesOf } from "../../log/scan.js";
 import { lastChanges, type Reject, type SinkBatch, type SinkContext } from "../sink.js";
-import { scanAll } from "./scan.js";
 
 const REASON_HEADER = "cupel.reason";
 const CONFIG = {
@@ -24,7 +24,7 @@ export class RejectsTopic {
     const topic = `${owner}.rejects`;
     const ids = new Set<string>();
     const isThere = (await log.describeTopics([topic])).has(topic);
-    for await (const messages of isThere ? scanAll(log, { topic, partition: 0 }) : []) {
+    for await (const messages of isThere ? messagesOf(log, { topic, partition: 0 }) : []) {
       for (const { key, value } of messages) {
         ids[value === null ? "delete" : "add"](String(key));
       }

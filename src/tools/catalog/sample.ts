@@ -9,11 +9,11 @@ import type { Flow, FlowSource, Topology } from "../../flow/topology/plan.js";
 import { MAX_DIFF_INPUT_BYTES } from "../../limits.js";
 import { encodeHeaders, Outbox } from "../../log/batches/outbox.js";
 import type { Log, Message, TopicPartition } from "../../log/log.js";
+import { scan, stretchesOf } from "../../log/scan.js";
 import { silentLogger } from "../../logger.js";
 import { parseVersionName } from "../../sources/delta/versions.js";
 import type { FileSource, SourceFile } from "../../sources/source.js";
 
-const FETCH_BYTES = 1024 * 1024;
 const LINE_BASED = /\.(?:csv|tsv|jsonl|ndjson)$/i;
 
 /** Copies of recent input. Each topic and folder is copied once, so that two versions of a flow get the very same. */
@@ -88,16 +88,17 @@ export class Sample {
   }
 
   private async readPartition(partition: TopicPartition, count: number, limitBytes: number): Promise<Message[]> {
-    const [{ start, end } = { start: 0, end: 0 }] = await this.log.bounds([partition]);
+    const newest = await stretchesOf(this.log, [partition], (_, end) => end - count);
     const messages: Message[] = [];
     let bytes = 0;
-    for (let offset = Math.max(start, end - count); offset < end && bytes < limitBytes; ) {
-      const [fetched] = await this.log.fetch([{ ...partition, offset }], { waitMs: 100, maxBytes: FETCH_BYTES });
-      for (const message of fetched?.messages.filter((one) => one.offset < end) ?? []) {
+    for await (const fetched of scan(this.log, newest)) {
+      for (const message of fetched.messages) {
         messages.push(message);
         bytes += (message.key?.length ?? 0) + (message.value?.length ?? 0);
       }
-      offset = fetched?.nextOffset ?? end;
+      if (bytes >= limitBytes) {
+        break;
+      }
     }
     return messages;
   }

@@ -1,7 +1,8 @@
 import { FencedError } from "../../errors.js";
 import { MAX_OUTPUT_BYTES } from "../../limits.js";
 import { Outbox } from "../../log/batches/outbox.js";
-import type { Log, TopicPartition } from "../../log/log.js";
+import type { Fetched, Log, TopicPartition } from "../../log/log.js";
+import { boundsOf, scan } from "../../log/scan.js";
 import { untilStable } from "../../log/until-stable.js";
 import { sleep } from "../../waiting.js";
 import { type Entry, parseEntry } from "./entry.js";
@@ -31,24 +32,21 @@ export class TopicJournal implements Journal {
     if (!(await this.exists())) {
       return [];
     }
-    const [bounds] = await this.log.bounds([this.partition]);
-    const entries: Entry[] = [];
-    let { offset } = this;
-    while (offset < (bounds?.end ?? 0)) {
-      offset = await this.fetch(offset, entries, 100);
+    const { end } = await boundsOf(this.log, this.partition);
+    const chunks: Fetched[] = [];
+    for await (const fetched of scan(this.log, [{ ...this.partition, offset: this.offset, end }])) {
+      chunks.push(fetched);
     }
-    this.offset = offset;
-    return entries;
+    return this.take(chunks);
   }
 
   async poll(signal: AbortSignal): Promise<Entry[]> {
-    const entries: Entry[] = [];
-    if (await this.exists()) {
-      this.offset = await this.fetch(this.offset, entries, POLL_MS, signal);
-    } else {
+    if (!(await this.exists())) {
       await sleep(POLL_MS, signal);
+      return [];
     }
-    return entries;
+    const position = { ...this.partition, offset: this.offset };
+    return this.take(await this.log.fetch([position], { waitMs: POLL_MS, maxBytes: FETCH_BYTES, signal }));
   }
 
   async offer(entry: Entry): Promise<void> {
@@ -74,12 +72,12 @@ export class TopicJournal implements Journal {
     return this.isKnownToExist;
   }
 
-  /** Adds to the entries, and returns the offset to go on from. */
-  private async fetch(offset: number, entries: Entry[], waitMs: number, signal?: AbortSignal): Promise<number> {
-    const [fetched] = await this.log.fetch([{ ...this.partition, offset }], { waitMs, maxBytes: FETCH_BYTES, signal });
-    for (const message of fetched?.messages ?? []) {
-      entries.push(parseEntry(String(message.value), `Message ${message.offset} of ${this.topic}`));
-    }
-    return fetched?.nextOffset ?? offset;
+  private take(chunks: readonly Fetched[]): Entry[] {
+    const messages = chunks.flatMap((chunk) => chunk.messages);
+    const entries = messages.map(({ value, offset }) =>
+      parseEntry(String(value), `Message ${offset} of ${this.topic}`),
+    );
+    this.offset = chunks.at(-1)?.nextOffset ?? this.offset;
+    return entries;
   }
 }

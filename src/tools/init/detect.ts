@@ -1,7 +1,9 @@
+import { partitionsOf } from "../../engine/topics.js";
 import { BadInputError, CupelError, outcomeOf, UsageError } from "../../errors.js";
 import type { RawInput } from "../../formats/input/format.js";
 import type { RegistrySettings } from "../../log/kafka/settings.js";
 import type { Log } from "../../log/log.js";
+import { scan, stretchesOf } from "../../log/scan.js";
 import { silentLogger } from "../../logger.js";
 import type { Change } from "../../sources/change.js";
 import { findEnvelope, recognizeEnvelope } from "../../sources/envelopes/registry.js";
@@ -14,9 +16,6 @@ import type { Source } from "../../sources/source.js";
 const MAX_SAMPLE_INPUTS = 500;
 const MAX_SAMPLE_FILES = 5;
 const MAX_SAMPLE_PARTITIONS = 16;
-const MAX_SAMPLE_BYTES = 4 * 1024 * 1024;
-const MAX_FETCHES = 10;
-const FETCH_WAIT_MS = 200;
 
 /** Declaring the member that holds a feed's rows has its messages read as they are. */
 const WHOLE_MESSAGES = "after VARIANT";
@@ -137,21 +136,18 @@ async function firstMessages(log: Log, topic: string): Promise<RawInput[]> {
   if (info === undefined) {
     throw new UsageError(`There is no file and no topic called ${topic}. Check the name and --brokers.`);
   }
-  const partitions = Array.from({ length: info.partitions }, (_, partition) => ({ topic, partition }));
-  const bounds = await log.bounds(partitions);
-  let unread = partitions
-    .map((partition, index) => ({ ...partition, offset: bounds[index]?.start ?? 0 }))
-    .filter(({ offset, partition }) => offset < (bounds[partition]?.end ?? 0))
-    .slice(0, MAX_SAMPLE_PARTITIONS);
+  const stretches = await stretchesOf(log, partitionsOf(topic, info.partitions));
+  const sampled = stretches.filter(({ offset, end }) => offset < end).slice(0, MAX_SAMPLE_PARTITIONS);
   const inputs: RawInput[] = [];
-  for (let fetches = 0; unread.length > 0 && inputs.length < MAX_SAMPLE_INPUTS && fetches < MAX_FETCHES; fetches++) {
-    const results = await log.fetch(unread, { waitMs: FETCH_WAIT_MS, maxBytes: MAX_SAMPLE_BYTES });
-    for (const { key, value } of results.flatMap((result) => result.messages.slice(0, MAX_SAMPLE_INPUTS))) {
+  let chunks = 0;
+  for await (const { messages } of scan(log, sampled)) {
+    for (const { key, value } of messages.slice(0, MAX_SAMPLE_INPUTS)) {
       inputs.push({ key: key && Buffer.from(key), value: value && Buffer.from(value) });
     }
-    unread = results
-      .filter((result) => result.nextOffset < result.endOffset)
-      .map(({ partition, nextOffset }) => ({ topic, partition, offset: nextOffset }));
+    // Every partition gets its turn, since each may carry other tables.
+    if (++chunks >= sampled.length && inputs.length >= MAX_SAMPLE_INPUTS) {
+      break;
+    }
   }
   return inputs;
 }

@@ -1,5 +1,6 @@
 import { Control } from "../../engine/control/control.js";
 import { describeTableIn } from "../../engine/control/describe.js";
+import { schemaIdOf } from "../../engine/read-back.js";
 import { readEvents, type TableEvent } from "../../engine/tables/events.js";
 import { foldEvents } from "../../engine/tables/fold.js";
 import { businessKeyOf } from "../../engine/tables/key-filter.js";
@@ -8,9 +9,7 @@ import type { Table } from "../../engine/tables/resolve.js";
 import { structureOf } from "../../engine/tables/structure.js";
 import type { SystemColumn } from "../../flow/columns/catalog.js";
 import { tableColumns } from "../../flow/columns/layout.js";
-import { SCHEMA_HEADER } from "../../flow/headers.js";
 import type { Topology } from "../../flow/topology/plan.js";
-import { MAX_SORT_MEMORY_BYTES } from "../../limits.js";
 import type { Log } from "../../log/log.js";
 import { distinctNames } from "../../sql/query-text.js";
 import { parseDdl } from "../../values/ddl.js";
@@ -48,10 +47,8 @@ export async function loadTable(database: Database, log: Log, topology: Topology
   // The fold reads all events before it gives a row, so the types are settled by then.
   async function* withTypesNoted(): AsyncGenerator<TableEvent[]> {
     for await (const events of readEvents(log, topology, table)) {
-      for (const id of new Set(events.map(({ message }) => message.header(SCHEMA_HEADER)?.toString() ?? ""))) {
-        if (!control.schemas.has(id)) {
-          await control.refresh();
-        }
+      for (const id of new Set(events.map(({ message }) => schemaIdOf(message)))) {
+        await control.requireSchema(id);
         declare(types, control.schemas.schemaOf(id).fields);
       }
       yield events;
@@ -61,7 +58,7 @@ export async function loadTable(database: Database, log: Log, topology: Topology
 
   const loader = new RowLoader(database, (name) => types.get(name));
   let key = flow.key;
-  for await (const rows of foldEvents(withTypesNoted(), MAX_SORT_MEMORY_BYTES)) {
+  for await (const rows of foldEvents(withTypesNoted())) {
     const fields = [...types].map(([name, type]) => ({ name, type }));
     key ??= rows[0] && [...businessKeyOf(rows[0].key).keys()];
     await loader.add(
