@@ -14,9 +14,15 @@ it.each([
   ["abstract-level", "3.1.1", "src/engine/state/level-store.ts"],
   ["classic-level", "3.0.0", "src/engine/state/level-store.ts and level-tables.ts"],
 ])("%s is pinned to %s, for the sake of %s", (name, version) => {
-  const copies = Object.entries(read("package-lock.json").packages).filter(([path]) =>
-    path.endsWith(`node_modules/${name}`),
+  expect([read("package.json").dependencies[name], read(`node_modules/${name}/package.json`).version]).toEqual([
+    version,
+    version,
+  ]);
+});
+
+it("level runs on the pinned packages, and not on copies of its own", () => {
+  const paths = Object.keys(read("package-lock.json").packages).filter((path) =>
+    /(abstract|classic)-level$/.test(path),
   );
-  expect(read("package.json").dependencies[name]).toBe(version);
-  expect(copies.map(([path]) => read(`${path}/package.json`).version)).toEqual([version]);
+  expect(paths).toEqual(["node_modules/abstract-level", "node_modules/classic-level"]);
 });
