@@ -15,3 +15,8 @@ export function xxh64(text: string): string {
 export function xxh64Bytes(bytes: Uint8Array, seed: bigint): bigint {
   return hasher.h64Raw(bytes, seed);
 }
+
+/** Text and its UTF-8 bytes have the same hash. */
+export function xxh32(data: string | Uint8Array, seed: number): number {
+  return typeof data === "string" ? hasher.h32(data, seed) : hasher.h32Raw(data, seed);
+}

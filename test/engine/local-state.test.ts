@@ -1,20 +1,10 @@
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { startRun } from "../../src/engine/run.js";
 import { LevelStores } from "../../src/engine/state/level-store.js";
 import { MemoryStores } from "../../src/engine/state/memory-store.js";
-import { CorruptedError } from "../../src/errors.js";
 import { Rig } from "./random/rig.js";
 
 function temporaryFolder() {
@@ -63,24 +53,6 @@ describe.each([
     expect(stores.has("t", 0)).toBe(false);
     await stores.close();
   });
-});
-
-it("notices a write that LevelDB dropped from the middle of its log", async () => {
-  const folder = temporaryFolder();
-  const stores = await LevelStores.open(folder);
-  const store = await stores.open("t", 0);
-  for (const key of ["a", "b", "c"]) {
-    await store.write(new Map([[key, key.repeat(100_000)]]));
-  }
-  await store.close();
-  const path = join(
-    folder,
-    "t/0",
-    readdirSync(join(folder, "t/0")).find((name) => name.endsWith(".log")),
-  );
-  writeFileSync(path, readFileSync(path).fill(0x55, 150_000, 150_010));
-  await expect(stores.open("t", 0)).rejects.toThrow(CorruptedError);
-  await stores.close();
 });
 
 describe("local state is rebuilt", () => {

@@ -2,7 +2,7 @@ import { CorruptedError, FencedError, RetriableError } from "../../errors.js";
 import { type Membership, MissingTopicError } from "../../log/log.js";
 import { backoffMs, sleep } from "../../waiting.js";
 import { lostTopic } from "../deploy.js";
-import type { Stores } from "../state/store.js";
+import { OtherFormatError, type Stores } from "../state/store.js";
 import { restore } from "../task/restore.js";
 import { resumeTask, transactionalId } from "../task/take-over.js";
 import type { FlowContext } from "../task/work.js";
@@ -67,7 +67,8 @@ export class Supervisor {
     const fields = { flow: manifest.flow, partition: this.partition };
     const name = `${manifest.flow}/${this.partition}`;
     if (error instanceof CorruptedError && rebuilds <= MAX_REBUILDS_IN_A_ROW) {
-      logger.warn(fields, `${name}: ${error.message} It is rebuilt from the changelog.`);
+      const level = error instanceof OtherFormatError ? "info" : "warn";
+      logger[level](fields, `${name}: ${error.message} It is rebuilt from the changelog.`);
       await this.stores.destroy(manifest.flow, this.partition);
     } else if (error instanceof CorruptedError) {
       throw lostTopic(manifest, manifest.topics.changelog);

@@ -3,15 +3,22 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { type DatabaseOptions, Level } from "level";
 import { CorruptedError, CupelError, messageOf } from "../../errors.js";
-import type { Changes, Store, Stores } from "./store.js";
+import { withChecksum, withoutChecksum } from "./checksums.js";
+import { verifyTables } from "./level-tables.js";
+import { type Changes, OtherFormatError, type Store, type Stores } from "./store.js";
 
 /**
  * Each write replaces the link of the write before it. LevelDB passes over a damaged stretch of its log in silence,
- * and a write that is lost in that way leaves a second link behind.
+ * and a write that is lost in that way leaves a second link behind. A link's value is the format of its write.
  */
 const LINK_PREFIX = "\x01link ";
+/** Part of the first write, which has no link to replace. */
+const BEGINNING_KEY = "\x01beginning";
+/** Format 1 had no checksums, and its links were empty. */
+const FORMAT = "2";
 
 const MEBIBYTE = 1024 * 1024;
+const MAX_BYTES_PER_CHARACTER = 3;
 
 /** The instance's tasks share a budget. A larger write buffer means fewer compactions. */
 function tuningFor(tasksHere: number): DatabaseOptions<string, string> {
@@ -34,20 +41,18 @@ interface NativeBatch {
 
 class LevelStore implements Store {
   private link = 0;
+  private longestKeyLength = 0;
   private batch: NativeBatch | undefined;
 
   private constructor(private readonly db: Level) {}
 
   static async open(directory: string, tasksHere: number): Promise<LevelStore> {
+    await verifyTables(directory).catch((error: unknown) => Promise.reject(translate(error, directory)));
     const db = new Level(directory, tuningFor(tasksHere));
     const store = new LevelStore(db);
     try {
       await db.open();
-      const links = await store.keys(LINK_PREFIX, undefined, 2);
-      if (links.length > 1) {
-        throw new CorruptedError(`The store in ${directory} has lost a write.`);
-      }
-      store.link = Number(links[0]?.slice(LINK_PREFIX.length) ?? 0);
+      store.link = await store.lastLink();
       return store;
     } catch (error) {
       await db.close();
@@ -57,7 +62,8 @@ class LevelStore implements Store {
 
   get(key: string): string | undefined {
     try {
-      return this.db.getSync(key);
+      this.makeRoomFor(key);
+      return this.verified(key, this.db.getSync(key));
     } catch (error) {
       throw translate(error, this.db.location);
     }
@@ -65,7 +71,8 @@ class LevelStore implements Store {
 
   async getMany(keys: string[]): Promise<(string | undefined)[]> {
     try {
-      return await this.db.getMany(keys);
+      const stored = await this.db.getMany(keys);
+      return keys.map((key, index) => this.verified(key, stored[index]));
     } catch (error) {
       throw translate(error, this.db.location);
     }
@@ -80,11 +87,14 @@ class LevelStore implements Store {
         if (value === null) {
           batch._del(key);
         } else {
-          batch._put(key, value);
+          batch._put(key, withChecksum(key, value));
         }
       }
+      if (this.link === 0) {
+        batch._put(BEGINNING_KEY, "");
+      }
       batch._del(LINK_PREFIX + this.link);
-      batch._put(LINK_PREFIX + ++this.link, "");
+      batch._put(LINK_PREFIX + ++this.link, FORMAT);
       await batch._write({});
     } catch (error) {
       throw translate(error, this.db.location);
@@ -101,6 +111,40 @@ class LevelStore implements Store {
 
   close(): Promise<void> {
     return this.db.close();
+  }
+
+  private async lastLink(): Promise<number> {
+    const [link, second] = await this.db.iterator({ gt: LINK_PREFIX, lt: `${LINK_PREFIX}~`, limit: 2 }).all();
+    if (link === undefined) {
+      return 0;
+    }
+    const [key, format] = link;
+    if (second === undefined && format !== FORMAT) {
+      throw new OtherFormatError("Another release of Cupel wrote the local state.");
+    }
+    if (second !== undefined || !(await this.db.has(BEGINNING_KEY))) {
+      throw new CorruptedError(`The store in ${this.db.location} has lost a write.`);
+    }
+    return Number(key.slice(LINK_PREFIX.length));
+  }
+
+  private verified(key: string, stored: string | undefined): string | undefined {
+    const value = stored === undefined ? undefined : withoutChecksum(key, stored);
+    if (stored !== undefined && value === undefined) {
+      throw new CorruptedError(`The store in ${this.db.location} is damaged: a value fails its checksum.`);
+    }
+    return value;
+  }
+
+  /**
+   * `getSync` copies the key into a buffer, which grows only when a key fills it to the last byte. A key whose next
+   * character needs more bytes than are left is cut short instead, and is not found. A long ASCII key makes it grow.
+   */
+  private makeRoomFor(key: string): void {
+    if (key.length > this.longestKeyLength) {
+      this.longestKeyLength = key.length;
+      this.db.getSync(" ".repeat(key.length * MAX_BYTES_PER_CHARACTER));
+    }
   }
 }
 
@@ -167,7 +211,7 @@ function translate(error: unknown, directory: string): CupelError {
       `The disk that holds ${directory} is full. Free some space or choose another --data-dir, and run again: nothing is lost.`,
     );
   }
-  if (code === "LEVEL_CORRUPTION" || /corruption|\.ldb:|MANIFEST-\d+: No such file/i.test(message)) {
+  if (code === "LEVEL_CORRUPTION" || /corruption|\.ldb:|IO error: .*No such file/i.test(message)) {
     return new CorruptedError(`The store in ${directory} is damaged: ${message}`);
   }
   return new CupelError(`Cannot use ${directory}: ${message}. Check its permissions, or choose another --data-dir.`);

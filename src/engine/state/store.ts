@@ -1,3 +1,5 @@
+import { CorruptedError } from "../../errors.js";
+
 /** Text, or its UTF-8 bytes, which are reused once the write has ended. Null deletes the key. */
 export type Change = string | Buffer | null;
 
@@ -17,6 +19,9 @@ export interface Store {
   keys(prefix: string, after: string | undefined, limit: number): Promise<string[]>;
   close(): Promise<void>;
 }
+
+/** A store that is sound for all that is known, but that this release cannot check. */
+export class OtherFormatError extends CorruptedError {}
 
 /** Where an instance keeps its tasks' stores. */
 export interface Stores {
