@@ -1,6 +1,7 @@
 import type { DataType, Field, Schema } from "../values/schema.js";
+import { EXACT, STRING } from "../values/types.js";
 import type { Row, Value } from "../values/value.js";
-import { EXACT, TEXT, typeOfCell, widen } from "./column-types.js";
+import { typeOfCell, widenColumn } from "./column-types.js";
 
 export interface StoredColumn {
   readonly name: string;
@@ -69,7 +70,7 @@ export class Columns {
   private columnOf(name: string, declared: DataType | undefined): StoredColumn {
     let column = this.byName.get(name);
     if (column === undefined) {
-      const type = declared === undefined || declared.kind === "any" ? TEXT : declared;
+      const type = declared === undefined || declared.kind === "any" ? STRING : declared;
       column = { name, type, isEmpty: true, hasLongInteger: false };
       this.byName.set(name, column);
     }
@@ -97,7 +98,7 @@ function admit(slot: Slot, value: Value): void {
     return;
   }
   column.hasLongInteger ||= isFirstLongInteger;
-  const wider = column.isEmpty ? type : widen(column.type, type);
+  const wider = column.isEmpty ? type : widenColumn(column.type, type);
   column.type = wider.kind === "double" && column.hasLongInteger ? EXACT : wider;
   column.isEmpty = false;
   slot.held = type;

@@ -1,10 +1,12 @@
 import type { CalendarDate } from "../values/calendar-date.js";
+import { Decimal, magnitude } from "../values/decimal.js";
 import { xxh64Bytes } from "../values/hash.js";
 import type { Instant } from "../values/instant.js";
+import { integerToBytes } from "../values/integer-bytes.js";
 import { column, type Row, type Value } from "../values/value.js";
 import { conversion } from "./values/cast.js";
-import { type Integer, magnitude, type Numeric, toDouble } from "./values/numbers.js";
-import { decimalAt, effectiveType } from "./values/text.js";
+import { type Integer, type Numeric, toDouble } from "./values/numbers.js";
+import { effectiveType } from "./values/text.js";
 import { countsMonths, type SqlType, STRING } from "./values/types.js";
 
 export { sparkText } from "./values/text.js";
@@ -82,9 +84,9 @@ function bytesOf(value: Value, type: SqlType): Buffer {
     case "double":
       return Buffer.from(Float64Array.of(normalised(value as Numeric)).buffer);
     case "decimal": {
-      const { unscaled } = decimalAt(value as Numeric, type.scale);
+      const { unscaled } = Decimal.from(value as Numeric).padded(type.scale);
       const precision = type.precision ?? String(magnitude(unscaled)).length;
-      return precision <= MAX_LONG_DIGITS ? longBytes(unscaled) : twosComplement(unscaled);
+      return precision <= MAX_LONG_DIGITS ? longBytes(unscaled) : integerToBytes(unscaled);
     }
     default:
       return intBytes(Number(value));
@@ -107,16 +109,6 @@ function longBytes(integer: Integer): Buffer {
   const bytes = Buffer.allocUnsafe(8);
   bytes.writeBigInt64LE(BigInt.asIntN(64, BigInt(integer)));
   return bytes;
-}
-
-/** Big-endian, in the fewest bytes, as Java's BigInteger gives it. */
-function twosComplement(integer: bigint): Buffer {
-  let length = 1;
-  while (BigInt.asIntN(length * 8, integer) !== integer) {
-    length++;
-  }
-  const digits = BigInt.asUintN(length * 8, integer).toString(16);
-  return Buffer.from(digits.padStart(length * 2, "0"), "hex");
 }
 
 /** Spark departs from MurmurHash3 at the tail, where it mixes each signed byte as a word, so no library serves. */

@@ -2,6 +2,7 @@ import { BadInputError } from "../errors.js";
 import { MAX_NUMBER_DIGITS } from "../limits.js";
 
 const NUMBER_TEXT = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+))?$/;
+const POWERS_OF_TEN: bigint[] = Array.from({ length: 80 }, (_, exponent) => 10n ** BigInt(exponent));
 
 /** An exact number, `unscaled / 10^scale`. It keeps its scale, so 1.50 prints as 1.50. */
 export class Decimal {
@@ -13,7 +14,7 @@ export class Decimal {
     if (Math.abs(scale) > MAX_NUMBER_DIGITS) {
       throw tooManyDigits();
     }
-    this.unscaled = scale < 0 ? unscaled * 10n ** BigInt(-scale) : unscaled;
+    this.unscaled = scale < 0 ? unscaled * powerOfTen(-scale) : unscaled;
     this.scale = Math.max(scale, 0);
   }
 
@@ -48,11 +49,26 @@ export class Decimal {
   /** Rounds half away from zero, as SQL does. */
   withScale(scale: number): Decimal {
     if (scale >= this.scale) {
-      return new Decimal(this.unscaled * 10n ** BigInt(scale - this.scale), scale);
+      return new Decimal(this.unscaled * powerOfTen(scale - this.scale), scale);
     }
-    const divisor = 10n ** BigInt(this.scale - scale);
+    const divisor = powerOfTen(this.scale - scale);
     const half = this.unscaled < 0n ? -divisor / 2n : divisor / 2n;
     return new Decimal((this.unscaled + half) / divisor, scale);
+  }
+
+  /** Undefined if a digit would be lost. */
+  withoutRounding(scale: number = this.scale): Decimal | undefined {
+    const scaled = scale === this.scale ? this : this.withScale(scale);
+    return scale >= this.scale || scaled.compare(this) === 0 ? scaled : undefined;
+  }
+
+  /** With at least this many decimals. */
+  padded(scale: number = 0): Decimal {
+    return this.scale < scale ? this.withScale(scale) : this;
+  }
+
+  fitsPrecision(precision: number | undefined): boolean {
+    return precision === undefined || magnitude(this.unscaled) < powerOfTen(precision);
   }
 
   compare(other: Decimal): number {
@@ -67,7 +83,7 @@ export class Decimal {
 
   toString(): string {
     const sign = this.unscaled < 0n ? "-" : "";
-    const digits = String(this.unscaled < 0n ? -this.unscaled : this.unscaled).padStart(this.scale + 1, "0");
+    const digits = String(magnitude(this.unscaled)).padStart(this.scale + 1, "0");
     const point = digits.length - this.scale;
     return this.scale === 0 ? sign + digits : `${sign}${digits.slice(0, point)}.${digits.slice(point)}`;
   }
@@ -77,6 +93,14 @@ export class Decimal {
     const text = this.toString();
     return this.scale === 0 ? text : text.replace(/\.?0*$/, "");
   }
+}
+
+export function powerOfTen(exponent: number): bigint {
+  return POWERS_OF_TEN[exponent] ?? 10n ** BigInt(exponent);
+}
+
+export function magnitude(integer: bigint): bigint {
+  return integer < 0n ? -integer : integer;
 }
 
 function tooManyDigits(): BadInputError {

@@ -63,6 +63,12 @@ export class Instant {
     return BigInt(this.epochMillis) * 1000n + BigInt(Math.floor(this.nanosOfMilli / 1000));
   }
 
+  /** Drops the nanoseconds, since rounding could carry a time into the next day. */
+  cutToMicros(): Instant {
+    const nanos = this.nanosOfMilli % 1000;
+    return nanos === 0 ? this : new Instant(this.epochMillis, this.nanosOfMilli - nanos);
+  }
+
   toDate(): CalendarDate {
     return new CalendarDate(Math.floor(this.epochMillis / MILLIS_PER_DAY));
   }

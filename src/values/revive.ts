@@ -1,10 +1,9 @@
 import { CalendarDate } from "./calendar-date.js";
+import { doubleFromJson } from "./cast.js";
 import { Decimal } from "./decimal.js";
 import { Instant } from "./instant.js";
 import type { DataType, Field } from "./schema.js";
-import { column, isRow, type Row, setColumn, type Value } from "./value.js";
-
-const NOT_FINITE: ReadonlySet<Value> = new Set(["NaN", "Infinity", "-Infinity"]);
+import { column, isNumber, isRow, type Row, setColumn, type Value } from "./value.js";
 
 /** Gives a row that was read back from Cupel's own JSON its types again, in place. What does not fit stays as it is. */
 export function reviveRow(row: Row, fields: readonly Field[]): Row {
@@ -17,7 +16,7 @@ export function reviveRow(row: Row, fields: readonly Field[]): Row {
   return row;
 }
 
-function revive(value: Value, type: DataType): Value {
+export function revive(value: Value, type: DataType): Value {
   switch (type.kind) {
     case "date":
       return typeof value === "string" ? (CalendarDate.parse(value) ?? value) : value;
@@ -27,11 +26,9 @@ function revive(value: Value, type: DataType): Value {
       return typeof value === "string" ? reviveBytes(value) : value;
     case "float":
     case "double":
-      return typeof value === "bigint" || value instanceof Decimal || NOT_FINITE.has(value)
-        ? Number(`${value}`)
-        : value;
+      return doubleFromJson(value);
     case "decimal":
-      return reviveDecimal(value, type.scale ?? 0);
+      return isNumber(value) ? Decimal.from(value).padded(type.scale) : value;
     case "array":
       return Array.isArray(value) ? value.map((item) => revive(item, type.element)) : value;
     case "map":
@@ -46,14 +43,6 @@ function revive(value: Value, type: DataType): Value {
 function reviveBytes(text: string): Value {
   const bytes = Buffer.from(text, "base64");
   return bytes.toString("base64") === text ? bytes : text;
-}
-
-function reviveDecimal(value: Value, scale: number): Value {
-  if (typeof value !== "number" && typeof value !== "bigint" && !(value instanceof Decimal)) {
-    return value;
-  }
-  const decimal = Decimal.from(value);
-  return decimal.scale < scale ? decimal.withScale(scale) : decimal;
 }
 
 function reviveMap(map: Row, type: DataType): Row {

@@ -4,6 +4,7 @@ import { toCanonical } from "./canonical.js";
 import { Decimal } from "./decimal.js";
 import { Instant } from "./instant.js";
 import type { Value } from "./value.js";
+import { isNumber } from "./value.js";
 
 // Sortable text compares with `<` as the values that it encodes do. No encoding is a prefix of another, so they can be
 // joined to compare left to right, and none holds a space or a control character, so those can separate them.
@@ -34,7 +35,7 @@ export function sortableValue(value: Value): string {
     const instant = typed instanceof Instant ? typed : Instant.startOf(typed);
     return `T${sortableNumber(instant.epochMillis)}${sortableInteger(instant.nanosOfMilli)}`;
   }
-  if (typeof typed === "number" || typeof typed === "bigint" || typed instanceof Decimal) {
+  if (isNumber(typed)) {
     return `N${sortableNumber(typed)}`;
   }
   if (typed instanceof Uint8Array) {

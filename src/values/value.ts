@@ -1,5 +1,5 @@
 import type { CalendarDate } from "./calendar-date.js";
-import type { Decimal } from "./decimal.js";
+import { Decimal } from "./decimal.js";
 import type { Instant } from "./instant.js";
 
 /** An integer is a `number` up to 2^53 and a `bigint` beyond. */
@@ -38,6 +38,14 @@ export function isRow(value: unknown): value is Row {
   }
   const prototype: unknown = Object.getPrototypeOf(value);
   return prototype === Object.prototype || prototype === null;
+}
+
+export function isNumber(value: Value): value is number | bigint | Decimal {
+  return typeof value === "number" || typeof value === "bigint" || value instanceof Decimal;
+}
+
+export function isFiniteNumber(value: Value): value is number | bigint | Decimal {
+  return typeof value === "number" ? Number.isFinite(value) : isNumber(value);
 }
 
 /** The form that an integer has as a value. */

@@ -1,11 +1,9 @@
 import { SqlError } from "../../sql/error.js";
-import { isNumber } from "../../sql/values/compare.js";
 import { BoundedCache } from "../../values/bounded-cache.js";
-import { CalendarDate } from "../../values/calendar-date.js";
 import { Decimal } from "../../values/decimal.js";
-import { Instant } from "../../values/instant.js";
 import type { DataType, Field, Schema } from "../../values/schema.js";
-import { column, isRow, type Row, type Value } from "../../values/value.js";
+import { inferType } from "../../values/types.js";
+import { column, isNumber, isRow, type Row, type Value } from "../../values/value.js";
 
 export const UNTYPED: DataType = { kind: "any" };
 
@@ -47,22 +45,15 @@ export function refineType(type: DataType, values: readonly Value[]): DataType {
   if (present.every(isNumber)) {
     return { kind: present.some((value) => value instanceof Decimal) ? "decimal" : "double" };
   }
-  for (const [kind, constructorOfKind] of CLASSES) {
-    if (present.every((value) => value instanceof constructorOfKind)) {
-      return { kind };
-    }
+  const [own, ...others] = new Set(present.map(inferType));
+  if (own !== undefined && others.length === 0) {
+    return own;
   }
   throw new SqlError(
     "DATATYPE_MISMATCH",
     "An array or map mixes dates, timestamps, decimals or bytes with values of another type. Give them one type.",
   );
 }
-
-const CLASSES = [
-  ["timestamp", Instant],
-  ["date", CalendarDate],
-  ["binary", Uint8Array],
-] as const;
 
 function refineObjects(type: DataType, rows: readonly Row[]): DataType {
   if (type.kind === "map") {

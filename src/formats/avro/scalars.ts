@@ -1,13 +1,15 @@
 import avro from "avsc";
 import { MAX_NUMBER_DIGITS } from "../../limits.js";
 import { CalendarDate } from "../../values/calendar-date.js";
+import { shortestFloat } from "../../values/cast.js";
 import { Decimal } from "../../values/decimal.js";
 import { Instant } from "../../values/instant.js";
+import { integerFromBytes, integerToBytes } from "../../values/integer-bytes.js";
 import { parseJson } from "../../values/json-reader.js";
 import { toJson } from "../../values/json-writer.js";
 import type { DataType, SimpleKind } from "../../values/schema.js";
 import { integerValue, type Value } from "../../values/value.js";
-import { integerFromBytes, integerToBytes } from "./decimal-bytes.js";
+import { timeFromCount, uuidText } from "../typing/logical-types.js";
 import { type AvroObject, type ConnectTypes, isAvroObject, type Node, TYPE_ATTRIBUTE } from "./node.js";
 
 /** avsc's own long throws past 2^53, and gives some negative values the wrong sign. */
@@ -35,7 +37,8 @@ export const PRIMITIVES: ReadonlyMap<unknown, Node> = new Map([
   ["double", plainNode("double", "double")],
   ["string", plainNode("string", "string")],
   ["bytes", plainNode("bytes", "binary")],
-  ["float", { ...plainNode("float", "float"), read: (raw) => shortestFloat(raw as number) }],
+  // A float has the digits that it has in the same feed's JSON, and adding zero turns -0 into 0.
+  ["float", { ...plainNode("float", "float"), read: (raw) => shortestFloat(raw as number) + 0 }],
   [
     "long",
     {
@@ -45,17 +48,6 @@ export const PRIMITIVES: ReadonlyMap<unknown, Node> = new Map([
     },
   ],
 ]);
-
-/** A float 0.1 widens to 0.10000000149011612, but is 0.1 in the same feed's JSON. */
-function shortestFloat(float: number): number {
-  for (let digits = 1; digits < 10 && Number.isFinite(float); digits++) {
-    const candidate = Number(float.toPrecision(digits));
-    if (Math.fround(candidate) === float) {
-      return candidate;
-    }
-  }
-  return float;
-}
 
 interface Conversion {
   readonly type: DataType;
@@ -107,11 +99,11 @@ function logicalType(json: AvroObject): Conversion | undefined {
     case "long local-timestamp-nanos":
       return timestampType(1n);
     case "int time-millis":
-      return { type: { kind: "string" }, convert: (millis) => timeOfDay(Number(millis) * 1000) };
+      return { type: { kind: "string" }, convert: (millis) => timeFromCount(millis, "millis") ?? millis };
     case "long time-micros":
-      return { type: { kind: "string" }, convert: (micros) => timeOfDay(Number(micros)) };
+      return { type: { kind: "string" }, convert: (micros) => timeFromCount(Number(micros), "micros") ?? micros };
     case "fixed uuid":
-      return json.size === 16 ? { type: { kind: "string" }, convert: uuidText } : undefined;
+      return json.size === 16 ? { type: { kind: "string" }, convert: (bytes) => uuidText(bytes as Buffer) } : undefined;
     default:
       return undefined;
   }
@@ -140,17 +132,6 @@ function timestampType(nanosPerUnit: bigint): Conversion {
     convert: (count) => Instant.fromNanos(BigInt(count as number | bigint) * nanosPerUnit),
     revert: (instant) => ((instant as Instant).toMicros() * 1000n) / nanosPerUnit,
   };
-}
-
-function timeOfDay(micros: number): string {
-  const length = Math.abs(micros);
-  const hours = String(Math.floor(length / 3_600_000_000)).padStart(2, "0");
-  const rest = Instant.fromMicros(length % 3_600_000_000).toString();
-  return `${micros < 0 ? "-" : ""}${hours}${rest.slice("1970-01-01T00".length, -1)}`;
-}
-
-function uuidText(bytes: Value): string {
-  return (bytes as Buffer).toString("hex").replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
 }
 
 function connectType(json: AvroObject, connectTypes: ConnectTypes | undefined): Conversion | undefined {

@@ -1,5 +1,6 @@
 import { CupelError } from "../../errors.js";
 import { CalendarDate } from "../../values/calendar-date.js";
+import { parseNotFinite } from "../../values/cast.js";
 import { Decimal } from "../../values/decimal.js";
 import { xxh64 } from "../../values/hash.js";
 import { Instant } from "../../values/instant.js";
@@ -11,13 +12,6 @@ import type { TextMap } from "./actions.js";
 export const NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__";
 
 const MAX_FOLDER_PART_LENGTH = 100;
-const NOT_FINITE: ReadonlyMap<string, number> = new Map([
-  ["nan", Number.NaN],
-  ["inf", Number.POSITIVE_INFINITY],
-  ["infinity", Number.POSITIVE_INFINITY],
-  ["-inf", Number.NEGATIVE_INFINITY],
-  ["-infinity", Number.NEGATIVE_INFINITY],
-]);
 
 /** A partition column's value, which the log holds as text and the file does not hold at all. */
 export function partitionValue(values: TextMap, { name, type }: Field): Value {
@@ -44,7 +38,7 @@ function parse(text: string, type: DataType): Value | undefined {
       return /^[+-]?\d{1,19}$/.test(text) ? integerValue(BigInt(text)) : undefined;
     case "float":
     case "double":
-      return Number.isFinite(Number(text)) ? roundTo(type.kind, Number(text)) : NOT_FINITE.get(text.toLowerCase());
+      return Number.isFinite(Number(text)) ? roundTo(type.kind, Number(text)) : parseNotFinite(text);
     case "decimal":
       return Decimal.parse(text)?.withScale(type.scale ?? 0);
     case "date":

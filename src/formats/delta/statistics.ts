@@ -1,8 +1,8 @@
-import { CalendarDate } from "../../values/calendar-date.js";
-import { Decimal } from "../../values/decimal.js";
-import { Instant } from "../../values/instant.js";
+import { compareValues } from "../../sql/values/compare.js";
+import type { Decimal } from "../../values/decimal.js";
 import { toJson } from "../../values/json-writer.js";
 import type { DataType, Field } from "../../values/schema.js";
+import { isNested } from "../../values/types.js";
 import { column, type Row, setColumn, type Value } from "../../values/value.js";
 
 const MAX_BOUND_CHARACTERS = 32;
@@ -23,44 +23,6 @@ export function statisticsOf(fields: readonly Field[], rows: readonly Row[]): st
     }
   }
   return toJson({ numRecords: rows.length, minValues, maxValues, nullCount });
-}
-
-export function isNested({ kind }: DataType): boolean {
-  return kind === "array" || kind === "map" || kind === "struct";
-}
-
-/** For two values of one type that is not nested. Null comes first and NaN last. */
-export function compareValues(left: Value, right: Value): number {
-  if (left === null || right === null) {
-    return Number(right === null) - Number(left === null);
-  }
-  if (typeof left === "string") {
-    return compareText(left, right as string);
-  }
-  if (left instanceof Instant) {
-    return left.compare(right as Instant);
-  }
-  if (left instanceof CalendarDate) {
-    return left.epochDays - (right as CalendarDate).epochDays;
-  }
-  if (left instanceof Decimal) {
-    return left.compare(right as Decimal);
-  }
-  if (left instanceof Uint8Array) {
-    return Buffer.compare(left, right as Uint8Array);
-  }
-  return Number(left > right || Number.isNaN(left)) - Number(left < right || Number.isNaN(right));
-}
-
-/** In the order of UTF-8, where a surrogate pair comes after every other character. */
-function compareText(left: string, right: string): number {
-  const rank = (unit: number): number => (unit >= 0xd800 && unit < 0xe000 ? unit + 0x10000 : unit);
-  for (let index = 0; index < left.length && index < right.length; index++) {
-    if (left.charCodeAt(index) !== right.charCodeAt(index)) {
-      return rank(left.charCodeAt(index)) - rank(right.charCodeAt(index));
-    }
-  }
-  return left.length - right.length;
 }
 
 function boundsOf(values: readonly Value[], type: DataType): [Value, Value] | undefined {
@@ -90,5 +52,5 @@ function textBounds(least: string, greatest: string): [string, string] | undefin
   const startOf = (text: string): string =>
     [...text.slice(0, 2 * MAX_BOUND_CHARACTERS)].slice(0, MAX_BOUND_CHARACTERS).join("");
   const upper = startOf(greatest) === greatest ? greatest : startOf(greatest) + LAST_CHARACTER;
-  return compareText(upper, greatest) >= 0 ? [startOf(least), upper] : undefined;
+  return compareValues(upper, greatest) >= 0 ? [startOf(least), upper] : undefined;
 }

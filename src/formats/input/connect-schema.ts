@@ -1,6 +1,7 @@
+import { doubleFromJson } from "../../values/cast.js";
 import type { DataType, Field, Schema } from "../../values/schema.js";
 import { column, isRow, type Row, setColumn, type Value } from "../../values/value.js";
-import { bytesOf, isNumeric, logicalType } from "../typing/logical-types.js";
+import { bytesOf, logicalType } from "../typing/logical-types.js";
 
 type Convert = (value: Value) => Value;
 
@@ -16,8 +17,6 @@ export interface ConnectSchema {
   readonly convert: Convert | undefined;
 }
 
-const NOT_FINITE: ReadonlySet<Value> = new Set(["NaN", "Infinity", "-Infinity"]);
-
 const PRIMITIVES: ReadonlyMap<Value, ConnectType> = new Map<Value, ConnectType>([
   ["boolean", { type: { kind: "boolean" } }],
   ["string", { type: { kind: "string" } }],
@@ -25,10 +24,10 @@ const PRIMITIVES: ReadonlyMap<Value, ConnectType> = new Map<Value, ConnectType>(
   ["int16", { type: { kind: "smallint" } }],
   ["int32", { type: { kind: "int" } }],
   ["int64", { type: { kind: "bigint" } }],
-  ["float", { type: { kind: "float" }, convert: toDouble }],
-  ["float32", { type: { kind: "float" }, convert: toDouble }],
-  ["double", { type: { kind: "double" }, convert: toDouble }],
-  ["float64", { type: { kind: "double" }, convert: toDouble }],
+  ["float", { type: { kind: "float" }, convert: doubleFromJson }],
+  ["float32", { type: { kind: "float" }, convert: doubleFromJson }],
+  ["double", { type: { kind: "double" }, convert: doubleFromJson }],
+  ["float64", { type: { kind: "double" }, convert: doubleFromJson }],
   ["bytes", { type: { kind: "binary" }, convert: (value) => bytesOf(value) ?? value }],
 ]);
 
@@ -110,8 +109,4 @@ function compileMap(key: ConnectType, { type, convert }: ConnectType): ConnectTy
       ? Object.fromEntries(Object.entries(map).map(([name, value]) => [name, convert(value)]))
       : map;
   return { type: { kind: "map", value: type }, convert: convert && convertValues };
-}
-
-function toDouble(value: Value): Value {
-  return typeof value !== "number" && (isNumeric(value) || NOT_FINITE.has(value)) ? Number(String(value)) : value;
 }

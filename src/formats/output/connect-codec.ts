@@ -1,13 +1,14 @@
 import { CupelError } from "../../errors.js";
 import { toJson } from "../../values/json-writer.js";
 import type { DataType, Field } from "../../values/schema.js";
+import { DOUBLE, STRING } from "../../values/types.js";
 import { column, isRow, type Row, setColumn, type Value } from "../../values/value.js";
 import { EXACT_COLUMN, restoreExactValues, takeExactText } from "../avro/exact-values.js";
 import { type ConnectSchema, fromPayload, structSchema, toPayload } from "./connect-schema.js";
 import { type ColumnTypes, fitKey, fitRow, keyText } from "./fit.js";
 import type { EncodedMessage, JsonMessage, OutputCodec, OutputRow, StoredMessage } from "./output-codec.js";
 import { type ParsedRow, parseRow, parseRows } from "./rows.js";
-import { DOUBLE, inferType, STRING } from "./wire-types.js";
+import { inferWireType } from "./wire-types.js";
 
 type EnvelopeWriter = (row: Row, types: ColumnTypes) => Buffer;
 
@@ -38,7 +39,7 @@ export class ConnectCodec implements OutputCodec {
 function encodeKey({ key, keyText: text }: ParsedRow, envelope: EnvelopeWriter): Buffer {
   const types = new Map<string, DataType>();
   for (const [name, value] of Object.entries(key)) {
-    types.set(name, inferType(value) ?? STRING);
+    types.set(name, inferWireType(value) ?? STRING);
   }
   types.delete(EXACT_COLUMN);
   return envelope(fitKey(key, text, types), types);
@@ -65,7 +66,7 @@ function encodeValue(
 
 /** A sink makes a column from its first value, and a number that is whole today may have a fraction tomorrow. */
 function untypedType(value: Value, isKey: boolean): DataType | undefined {
-  return typeof value === "number" && !isKey ? DOUBLE : inferType(value);
+  return typeof value === "number" && !isKey ? DOUBLE : inferWireType(value);
 }
 
 /** JSON has no NaN or infinity, and the converter would read their names as zero. */

@@ -1,10 +1,10 @@
 import { CalendarDate } from "../../values/calendar-date.js";
 import { Decimal } from "../../values/decimal.js";
+import { integerFromBytes, integerToBytes } from "../../values/integer-bytes.js";
 import { parseJson } from "../../values/json-reader.js";
 import { toJson } from "../../values/json-writer.js";
 import type { DataType, Field, SimpleKind } from "../../values/schema.js";
 import { column, type Row, setColumn, type Value } from "../../values/value.js";
-import { integerFromBytes, integerToBytes } from "../avro/decimal-bytes.js";
 
 /** A schema as Kafka Connect's JsonConverter spells it. */
 export interface ConnectSchema {

@@ -7,7 +7,7 @@ import { RefusedSchemaError, type Registry } from "../avro/registry.js";
 import { type Columns, deriveSchema, typedColumnsOf } from "./avro-derivation.js";
 import { type ColumnTypes, fitKey } from "./fit.js";
 import type { ParsedRow } from "./rows.js";
-import { inferType } from "./wire-types.js";
+import { inferWireType } from "./wire-types.js";
 
 interface Writer {
   readonly id: number;
@@ -100,7 +100,7 @@ function keyColumns({ key, declared }: ParsedRow): Columns {
   const names = Object.entries(key).filter(([name]) => name !== EXACT_COLUMN);
   return new Map(
     names.map(([name, value]): [string, DataType] => {
-      const type = declared.get(name) ?? inferType(value) ?? { kind: "any" };
+      const type = declared.get(name) ?? inferWireType(value) ?? { kind: "any" };
       return [name, type.kind === "int" ? { kind: "bigint" } : type];
     }),
   );

@@ -1,6 +1,7 @@
 import { CupelError } from "../../errors.js";
 import { typeToDdl } from "../../values/ddl.js";
 import type { DataType } from "../../values/schema.js";
+import { widen } from "../../values/widen.js";
 import { AvroSchema } from "../avro/avro-schema.js";
 import { EXACT_COLUMN } from "../avro/exact-values.js";
 import { frame } from "../avro/framing.js";
@@ -8,7 +9,7 @@ import { RefusedSchemaError, type Registry } from "../avro/registry.js";
 import { deriveSchema, typedColumnsOf, untypedColumnsOf } from "./avro-derivation.js";
 import { type ColumnTypes, fit, fitRow } from "./fit.js";
 import type { ParsedRow } from "./rows.js";
-import { inferType, toWireType, widen } from "./wire-types.js";
+import { inferWireType, promoteInAvro, toWireType } from "./wire-types.js";
 
 type GrowingColumns = Map<string, DataType | undefined>;
 
@@ -111,7 +112,7 @@ export class ValueSubject {
         const stated = declared.get(name);
         const fitsUntyped = stated === undefined && present !== undefined && fit(value, present) !== undefined;
         if (!fitsUntyped && name !== EXACT_COLUMN) {
-          changed.push(...this.admit(columns, name, stated ?? inferType(value)));
+          changed.push(...this.admit(columns, name, stated ?? inferWireType(value)));
         }
       }
     }
@@ -122,7 +123,7 @@ export class ValueSubject {
     const old = columns.get(name);
     let next = old ?? type;
     if (old !== undefined && type !== undefined) {
-      next = widen(old, type);
+      next = widen(old, type, promoteInAvro);
       if (next === undefined) {
         throw this.incompatibility(name, old, type);
       }

@@ -9,6 +9,7 @@ import {
   instantFromCount,
   type TimeUnit,
   timeFromCount,
+  uuidText,
 } from "../typing/logical-types.js";
 
 /** A value as Parquet stores it. */
@@ -45,8 +46,7 @@ export function leafType(element: SchemaElement): LeafType {
     return timeType(element, annotation);
   }
   if (annotation === "UUID") {
-    const grouped = (hex: string): string => hex.replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
-    return { type: { kind: "string" }, convert: (stored) => grouped(bufferOf(stored).toString("hex")) };
+    return { type: { kind: "string" }, convert: (stored) => uuidText(bufferOf(stored)) };
   }
   if (annotation === "FLOAT16") {
     return { type: { kind: "float" }, convert: (stored) => parseFloat16(bufferOf(stored)) ?? null };

@@ -1,6 +1,6 @@
 import { BadInputError } from "../../errors.js";
+import { parseBoolean, textOf } from "../../values/cast.js";
 import { parseJson } from "../../values/json-reader.js";
-import { toJson } from "../../values/json-writer.js";
 import type { DataType } from "../../values/schema.js";
 import { isRow, type Row, setColumn, type Value } from "../../values/value.js";
 import type { Cast, CastOptions } from "./cast-options.js";
@@ -9,13 +9,9 @@ import { decimalCast, doubleCast, integerCast } from "./number-casts.js";
 import { MISFIT, Misfit } from "./spelling.js";
 import { dateCast, timestampCast } from "./time-casts.js";
 
-const INTEGER_BITS = { tinyint: 8, smallint: 16, int: 32, bigint: 64 } as const;
-const TRUE_TEXT = /^(?:true|t|yes|y|1)$/i;
-const FALSE_TEXT = /^(?:false|f|no|n|0)$/i;
-
 export function castTo(type: DataType, options: CastOptions): Cast {
   if (type.kind === "string") {
-    return toText;
+    return textOf;
   }
   if (type.kind === "any") {
     return (value) => value;
@@ -31,7 +27,7 @@ function strictCast(type: DataType, options: CastOptions): Cast {
     case "smallint":
     case "int":
     case "bigint":
-      return integerCast(INTEGER_BITS[type.kind], options);
+      return integerCast(type, options);
     case "float":
     case "double":
       return doubleCast(options);
@@ -42,7 +38,7 @@ function strictCast(type: DataType, options: CastOptions): Cast {
     case "timestamp":
       return timestampCast(options);
     case "boolean":
-      return toBoolean;
+      return (value) => parseBoolean(textOf(value).trim()) ?? MISFIT;
     case "array":
       return arrayCast(castTo(type.element, options));
     case "map": {
@@ -56,25 +52,6 @@ function strictCast(type: DataType, options: CastOptions): Cast {
     default:
       return (value) => bytesOf(value) ?? new Misfit("Bytes are written as base64.");
   }
-}
-
-function toText(value: Value): string {
-  if (typeof value === "string") {
-    return value;
-  }
-  const json = toJson(value);
-  return json.startsWith('"') ? json.slice(1, -1) : json;
-}
-
-function toBoolean(value: Value): boolean | Misfit {
-  if (typeof value === "boolean") {
-    return value;
-  }
-  const text = toText(value).trim();
-  if (TRUE_TEXT.test(text)) {
-    return true;
-  }
-  return FALSE_TEXT.test(text) ? false : MISFIT;
 }
 
 function arrayCast(elementCast: Cast): Cast {

@@ -2,8 +2,9 @@ import { MAX_NUMBER_DIGITS } from "../../limits.js";
 import { CalendarDate } from "../../values/calendar-date.js";
 import { Decimal } from "../../values/decimal.js";
 import { Instant } from "../../values/instant.js";
+import { integerFromBytes } from "../../values/integer-bytes.js";
 import type { DataType } from "../../values/schema.js";
-import { column, isRow, type Value } from "../../values/value.js";
+import { column, isFiniteNumber, isRow, type Value } from "../../values/value.js";
 
 /** One of Kafka Connect's or Debezium's named types. */
 export interface LogicalType {
@@ -77,10 +78,6 @@ export function logicalType(name: string, parameters: Readonly<Record<string, un
   };
 }
 
-export function isNumeric(value: Value): value is number | bigint | Decimal {
-  return typeof value === "number" ? Number.isFinite(value) : typeof value === "bigint" || value instanceof Decimal;
-}
-
 export function bytesOf(value: Value): Buffer | undefined {
   if (value instanceof Uint8Array) {
     return Buffer.from(value.buffer, value.byteOffset, value.byteLength);
@@ -91,18 +88,14 @@ export function bytesOf(value: Value): Buffer | undefined {
 
 /** From a plain number, or from big-endian two's complement as bytes or base64. */
 export function connectDecimal(value: Value, scale: number): Decimal | undefined {
-  if (isNumeric(value)) {
-    const decimal = Decimal.from(value);
-    return decimal.scale < scale ? decimal.withScale(scale) : decimal;
+  if (isFiniteNumber(value)) {
+    return Decimal.from(value).padded(scale);
   }
   const bytes = bytesOf(value);
   if (bytes === undefined || bytes.length === 0 || bytes.length > MAX_DECIMAL_BYTES) {
     return undefined;
   }
-  if (bytes.length <= 6) {
-    return new Decimal(BigInt(bytes.readIntBE(0, bytes.length)), scale);
-  }
-  return new Decimal(BigInt.asIntN(bytes.length * 8, BigInt(`0x${bytes.toString("hex")}`)), scale);
+  return new Decimal(integerFromBytes(bytes), scale);
 }
 
 export function variableScaleDecimal(value: Value): Decimal | undefined {
@@ -132,7 +125,7 @@ export function instantFromCount(count: Value, unit: TimeUnit): Instant | undefi
   if (infinite !== undefined) {
     return new Instant(infinite);
   }
-  if (!isNumeric(count)) {
+  if (!isFiniteNumber(count)) {
     return undefined;
   }
   const { unscaled, scale } = Decimal.from(count);
@@ -150,6 +143,10 @@ export function timeFromCount(count: Value, unit: TimeUnit): string | undefined 
   const clock = [seconds / 3600n, (seconds / 60n) % 60n, seconds % 60n].map((part) => String(part).padStart(2, "0"));
   const fraction = String(nanos % NANOS_PER.seconds).padStart(9, "0");
   return `${count < 0 ? "-" : ""}${clock.join(":")}.${fraction.replace(/000$/, "")}`;
+}
+
+export function uuidText(bytes: Buffer): string {
+  return bytes.toString("hex").replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
 }
 
 function timeIn(unit: TimeUnit): LogicalType {

@@ -1,20 +1,21 @@
+import { parseNotFinite } from "../../values/cast.js";
 import { Decimal } from "../../values/decimal.js";
-import { integerValue, type Value } from "../../values/value.js";
+import type { DataType } from "../../values/schema.js";
+import { fitsInteger } from "../../values/types.js";
+import { integerValue, isFiniteNumber, type Value } from "../../values/value.js";
 import type { Cast, CastOptions } from "./cast-options.js";
-import { connectDecimal, isNumeric, variableScaleDecimal } from "./logical-types.js";
+import { connectDecimal, variableScaleDecimal } from "./logical-types.js";
 import { AMBIGUOUS_NUMBER, readNumber } from "./number-text.js";
 import { MISFIT, Misfit } from "./spelling.js";
 
 const SHORT_INTEGER = /^-?\d{1,15}$/;
 const SHORT_FRACTION = /^-?\d{1,30}(?:\.\d{1,30})?$/;
 const MAYBE_THOUSANDS = /^\s*-?[1-9]\d{0,2}\.\d{3}\s*$/;
-const NOT_FINITE = /^(?:(nan)|([+-]?)inf(?:inity)?)$/i;
+const LOSES_DIGITS = new Misfit("Digits would be lost. Declare more decimal places.");
 const OUT_OF_RANGE = new Misfit("It is out of that type's range. Declare a wider type.");
 
-export function integerCast(bits: number, options: CastOptions): Cast {
-  const limit = 2 ** (bits - 1);
-  const inRange = (integer: number | bigint): Value | Misfit =>
-    integer >= -limit && integer < limit ? integer : OUT_OF_RANGE;
+export function integerCast(type: DataType, options: CastOptions): Cast {
+  const inRange = (integer: number | bigint): Value | Misfit => (fitsInteger(integer, type) ? integer : OUT_OF_RANGE);
   return (value) => {
     if (typeof value === "number" && Number.isSafeInteger(value)) {
       return inRange(value);
@@ -27,7 +28,7 @@ export function integerCast(bits: number, options: CastOptions): Cast {
       return AMBIGUOUS_NUMBER;
     }
     const exact = exactNumber(value, options);
-    const whole = exact instanceof Misfit ? exact : withoutRounding(exact, 0);
+    const whole = exact instanceof Misfit ? exact : (exact.withoutRounding(0) ?? LOSES_DIGITS);
     return whole instanceof Misfit ? whole : inRange(integerValue(whole.unscaled));
   };
 }
@@ -42,9 +43,9 @@ export function doubleCast(options: CastOptions): Cast {
       if (options.decimalMark !== "," && SHORT_FRACTION.test(value)) {
         return Number(value);
       }
-      const match = NOT_FINITE.exec(value.trim());
-      if (match !== null) {
-        return match[1] === undefined ? Number(`${match[2]}Infinity`) : Number.NaN;
+      const notFinite = parseNotFinite(value.trim());
+      if (notFinite !== undefined) {
+        return notFinite;
       }
     }
     const exact = exactNumber(value, options);
@@ -56,12 +57,11 @@ export function doubleCast(options: CastOptions): Cast {
 }
 
 export function decimalCast(precision: number | undefined, scale: number | undefined, options: CastOptions): Cast {
-  const limit = precision === undefined ? undefined : 10n ** BigInt(precision);
   return (value) => {
     const isBase64 = options.base64Decimals && typeof value === "string";
     const exact = isBase64 ? (connectDecimal(value, scale ?? 0) ?? MISFIT) : exactNumber(value, options);
-    let fitted = exact instanceof Misfit || scale === undefined ? exact : withoutRounding(exact, scale);
-    if (fitted instanceof Decimal && limit !== undefined && (fitted.unscaled >= limit || fitted.unscaled <= -limit)) {
+    let fitted = exact instanceof Misfit ? exact : (exact.withoutRounding(scale) ?? LOSES_DIGITS);
+    if (fitted instanceof Decimal && !fitted.fitsPrecision(precision)) {
       fitted = OUT_OF_RANGE;
     }
     if (fitted instanceof Misfit && isBase64) {
@@ -75,16 +75,8 @@ function exactNumber(value: Value, options: CastOptions): Decimal | Misfit {
   if (typeof value === "string") {
     return readNumber(value, options.decimalMark);
   }
-  if (isNumeric(value)) {
+  if (isFiniteNumber(value)) {
     return Decimal.from(value);
   }
   return (options.connect ? variableScaleDecimal(value) : undefined) ?? MISFIT;
-}
-
-function withoutRounding(decimal: Decimal, scale: number): Decimal | Misfit {
-  if (decimal.scale === scale) {
-    return decimal;
-  }
-  const scaled = decimal.withScale(scale);
-  return scaled.compare(decimal) === 0 ? scaled : new Misfit("Digits would be lost. Declare more decimal places.");
 }

@@ -2,9 +2,10 @@ import { CalendarDate, MILLIS_PER_DAY } from "../../values/calendar-date.js";
 import { Decimal } from "../../values/decimal.js";
 import { Instant } from "../../values/instant.js";
 import type { Value } from "../../values/value.js";
+import { isFiniteNumber } from "../../values/value.js";
 import type { Cast, CastOptions } from "./cast-options.js";
 import { dateAtMidnight, readDate, readInstant } from "./date-text.js";
-import { dateFromDays, instantFromCount, isNumeric } from "./logical-types.js";
+import { dateFromDays, instantFromCount } from "./logical-types.js";
 import { MISFIT, Misfit } from "./spelling.js";
 
 const NUMBER = /^-?\d{1,30}(?:[.,]\d{1,30})?$/;
@@ -68,7 +69,7 @@ function countIn(value: Value): number | bigint | Decimal | undefined {
   if (typeof value === "string") {
     return NUMBER.test(value) ? Decimal.parse(value.replace(",", ".")) : undefined;
   }
-  return isNumeric(value) ? value : undefined;
+  return isFiniteNumber(value) ? value : undefined;
 }
 
 /** The digits never choose the unit. But where the default is all but surely wrong, a setting has to confirm it. */

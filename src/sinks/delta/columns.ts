@@ -3,10 +3,10 @@ import { Decimal } from "../../values/decimal.js";
 import { parseJson } from "../../values/json-reader.js";
 import { toJson } from "../../values/json-writer.js";
 import type { DataType, Field } from "../../values/schema.js";
+import { MAX_PRECISION } from "../../values/types.js";
 import type { Row, Value } from "../../values/value.js";
 import { storedValue } from "./stored-values.js";
 
-const MAX_PRECISION = 38;
 const OPEN_SCALE = 18;
 const UNUSABLE_CHARACTERS = /[\0\p{Surrogate}]/gu;
 

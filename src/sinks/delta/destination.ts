@@ -1,13 +1,13 @@
 import { join, resolve } from "node:path";
 import { parseDuration } from "../../flow/topology/duration.js";
 import type { DeltaSinkSettings } from "../../flow/topology/sink-settings.js";
+import { LONE_SURROGATE } from "../../values/cast.js";
 import { parseDdl } from "../../values/ddl.js";
 import { toJson } from "../../values/json-writer.js";
 import type { Row } from "../../values/value.js";
 import { type Destination, lastChanges, type Reject, type Sink, type SinkBatch, type SinkContext } from "../sink.js";
 import { KeyedTable, type UnfitRow } from "./keyed-table.js";
 import { Progress } from "./progress.js";
-import { LONE_SURROGATE } from "./stored-values.js";
 
 const BATCH_ROWS = 50_000;
 const REJECT_COLUMNS = parseDdl("reason STRING, json STRING");

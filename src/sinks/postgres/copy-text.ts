@@ -1,17 +1,16 @@
 import { createHash } from "node:crypto";
 import { BadInputError } from "../../errors.js";
-import { Instant } from "../../values/instant.js";
+import { LONE_SURROGATE, textOf } from "../../values/cast.js";
+import type { Instant } from "../../values/instant.js";
 import { toJson } from "../../values/json-writer.js";
 import type { Field } from "../../values/schema.js";
 import type { Row, Value } from "../../values/value.js";
-import { textOf } from "../fit.js";
 
 /** An index entry holds about 2,700 bytes, and a character takes up to three. */
 const MAX_KEY_LENGTH = 800;
 const NEEDS_CARE = /[\0\t\n\r\\\ud800-\udfff]/;
 const TO_ESCAPE = /[\t\n\r\\]/g;
 const ESCAPES: Readonly<Record<string, string>> = { "\t": "\\t", "\n": "\\n", "\r": "\\r", "\\": "\\\\" };
-const LONE_SURROGATE = /\p{Surrogate}/u;
 const SIGNED_YEAR = /^([+-]\d+|0000)(-.*)$/;
 
 type CellWriter = (value: Value) => string;
@@ -59,14 +58,11 @@ function cellWriter({ name, type }: Field, onCutTime: (column: string) => void):
       return (value) => withEra(String(value));
     case "timestamp":
       return (value) => {
-        const { epochMillis, nanosOfMilli } = value as Instant;
-        const excessNanos = nanosOfMilli % 1000;
-        if (excessNanos === 0) {
-          return withEra((value as Instant).toString());
+        const cut = (value as Instant).cutToMicros();
+        if (cut !== value) {
+          onCutTime(name);
         }
-        onCutTime(name);
-        // PostgreSQL would round, which can carry a time into the next day.
-        return withEra(new Instant(epochMillis, nanosOfMilli - excessNanos).toString());
+        return withEra(cut.toString());
       };
     case "any":
     case "array":

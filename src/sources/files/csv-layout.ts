@@ -6,6 +6,7 @@ import { inferTypes } from "../../formats/typing/inferred-types.js";
 import { decimalMarkShown } from "../../formats/typing/number-text.js";
 import type { Spelling } from "../../formats/typing/spelling.js";
 import type { Field } from "../../values/schema.js";
+import { isNumeric } from "../../values/types.js";
 import { columnsOf, earlierSpellings, foldedName } from "./csv-header.js";
 import { CsvSplitter } from "./csv-splitter.js";
 import { type Subheader, subheaderIn } from "./csv-subheader.js";
@@ -18,7 +19,6 @@ const MAX_TITLE_ROWS = 50;
 const MAX_SAMPLE_ROWS = 2000;
 const EXCEL_DELIMITER_LINE = /^"?sep=([\t -~])"?[\r\n]/i;
 const FIGURE = /^-?\d[\d.,]*$/;
-const NUMERIC_KINDS: ReadonlySet<string> = new Set("tinyint smallint int bigint float double decimal".split(" "));
 
 export const CODE_FENCE: RegExp = /^```\w*$/;
 
@@ -193,6 +193,6 @@ function spellingShown(rows: readonly SampleRow[], columns: readonly string[], d
   }
   return {
     dateOrder: shown((kind) => kind === "date" || kind === "timestamp", dateOrderShown),
-    decimalMark: shown((kind) => NUMERIC_KINDS.has(kind), decimalMarkShown),
+    decimalMark: shown((kind) => isNumeric({ kind }), decimalMarkShown),
   };
 }

@@ -1,20 +1,19 @@
-import { Decimal } from "../../values/decimal.js";
+import { Decimal, powerOfTen } from "../../values/decimal.js";
 import { parseNumber } from "../../values/json-reader.js";
 import type { Value } from "../../values/value.js";
+import type { Digits } from "../../values/widen.js";
 import { mismatch, SqlError } from "../error.js";
 import { byValueType, cast, combine, mapTerm, type Term } from "../term.js";
 import { commonType } from "../values/common-type.js";
 import {
   boundedDecimal,
   checkedInteger,
-  type Digits,
   digitsOf,
   divideRounding,
   divisionByZero,
   fitDecimal,
   type Integer,
   type Numeric,
-  powerOfTen,
   toDecimal,
   unscaledAt,
 } from "../values/numbers.js";

@@ -1,9 +1,9 @@
 import { MAX_NUMBER_DIGITS } from "../../limits.js";
 import { Decimal } from "../../values/decimal.js";
 import type { Value } from "../../values/value.js";
+import { isNumber } from "../../values/value.js";
 import { checkSize, invalidArgument, quote } from "../error.js";
 import { coerce, combine, gather, NULL, type Term } from "../term.js";
-import { isNumber } from "../values/compare.js";
 import { type Numeric, type Rounding, rescale } from "../values/numbers.js";
 import { sparkText } from "../values/text.js";
 import { ANY, DOUBLE, EXACT, INT, isFloating, type SqlType, STRING, typeOfValue } from "../values/types.js";

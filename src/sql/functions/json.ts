@@ -5,11 +5,10 @@ import { Decimal } from "../../values/decimal.js";
 import type { Instant } from "../../values/instant.js";
 import { parseJson } from "../../values/json-reader.js";
 import { toJson } from "../../values/json-writer.js";
-import { column, isRow, type Row, type Value } from "../../values/value.js";
+import { column, isNumber, isRow, type Row, type Value } from "../../values/value.js";
 import { mismatch, orNull, SqlError } from "../error.js";
 import { bounded, coerce, combine, type Term } from "../term.js";
 import { conversion } from "../values/cast.js";
-import { isNumber } from "../values/compare.js";
 import { effectiveType, sparkText } from "../values/text.js";
 import { formatTime } from "../values/time-format.js";
 import {

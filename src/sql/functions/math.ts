@@ -1,4 +1,5 @@
 import { MAX_NUMBER_DIGITS } from "../../limits.js";
+import { shortestFloat } from "../../values/cast.js";
 import { Decimal } from "../../values/decimal.js";
 import { integerValue } from "../../values/value.js";
 import { mismatch } from "../error.js";
@@ -12,7 +13,6 @@ import {
   type Numeric,
   type Rounding,
   rescale,
-  shortestFloat,
 } from "../values/numbers.js";
 import {
   BIGINT,

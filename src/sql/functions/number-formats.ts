@@ -1,7 +1,7 @@
-import { Decimal } from "../../values/decimal.js";
+import { Decimal, magnitude } from "../../values/decimal.js";
 import { quote, SqlError } from "../error.js";
 import { byValueType, coerce, combine, type Term } from "../term.js";
-import { magnitude, type Numeric } from "../values/numbers.js";
+import type { Numeric } from "../values/numbers.js";
 import { formatTime } from "../values/time-format.js";
 import { EXACT, isTemporal, MAX_PRECISION, STRING, TIMESTAMP } from "../values/types.js";
 import { attempting, constantText, type Family, generic } from "./define.js";

@@ -1,5 +1,5 @@
 import type { CalendarDate } from "../../values/calendar-date.js";
-import { Decimal } from "../../values/decimal.js";
+import { Decimal, powerOfTen } from "../../values/decimal.js";
 import type { Instant } from "../../values/instant.js";
 import type { Row } from "../../values/value.js";
 import { SqlError } from "../error.js";
@@ -7,7 +7,7 @@ import { cast, coerce, combine, type Term } from "../term.js";
 import { addDays, addMicros, addMonths, addMonthsToInstant, microsOf } from "../values/calendar.js";
 import { commonType } from "../values/common-type.js";
 import { UNIT_SIZES } from "../values/intervals.js";
-import { checkedInteger, divideRounding, type Integer, type Numeric, powerOfTen } from "../values/numbers.js";
+import { checkedInteger, divideRounding, type Integer, type Numeric } from "../values/numbers.js";
 import {
   countsMonths,
   DATE,

@@ -1,15 +1,15 @@
-import { Decimal } from "../../values/decimal.js";
+import { Decimal, magnitude } from "../../values/decimal.js";
 import { integerValue, type Value } from "../../values/value.js";
 import { locate, quote, SqlError } from "../error.js";
 import { fromText } from "../values/from-text.js";
 import { type Interval, isUnitWord, parseUnitList, parseUnitRange } from "../values/intervals.js";
-import { fitsInteger, magnitude } from "../values/numbers.js";
 import {
   BIGINT,
   BINARY,
   BOOLEAN,
   DATE,
   DOUBLE,
+  fitsInteger,
   INT,
   MAX_PRECISION,
   type SqlType,

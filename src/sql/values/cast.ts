@@ -1,7 +1,7 @@
 import type { CalendarDate } from "../../values/calendar-date.js";
 import { Decimal } from "../../values/decimal.js";
 import { Instant } from "../../values/instant.js";
-import { column, integerValue, isRow, type Row, setColumn, type Value } from "../../values/value.js";
+import { column, integerValue, isFiniteNumber, isRow, type Row, setColumn, type Value } from "../../values/value.js";
 import { mismatch, orNull, quote, SqlError } from "../error.js";
 import { addMicros, microsOf } from "./calendar.js";
 import { fromText } from "./from-text.js";
@@ -11,7 +11,6 @@ import {
   checkedInteger,
   divideRounding,
   fitDecimal,
-  fitsInteger,
   type Integer,
   type Numeric,
   rescale,
@@ -23,6 +22,7 @@ import {
   countsMonths,
   DOUBLE,
   EXACT,
+  fitsInteger,
   isFloating,
   isIntegral,
   isNested,
@@ -132,10 +132,6 @@ function fromString(to: SqlType): Conversion | undefined {
     }
     return result;
   };
-}
-
-function isFiniteNumber(value: Value): boolean {
-  return typeof value !== "number" || Number.isFinite(value);
 }
 
 function fromNumber(from: SqlType, to: SqlType): Conversion | undefined {

@@ -1,3 +1,5 @@
+import type { DataType } from "../../values/schema.js";
+import { widerNumber } from "../../values/widen.js";
 import { mismatch } from "../error.js";
 import { spanOf } from "./intervals.js";
 import { digitsOf } from "./numbers.js";
@@ -48,7 +50,7 @@ function findWider(left: SqlType, right: SqlType): SqlType | undefined {
     return left.kind === "string" ? promoteText(left, right) : promoteText(right, left);
   }
   if (isNumeric(left) && isNumeric(right)) {
-    return widerNumber(left, right);
+    return commonNumber(left as DataType, right as DataType);
   }
   if (left.kind === "interval" && right.kind === "interval") {
     return spanOf([left.from, left.to, right.from, right.to]);
@@ -68,20 +70,12 @@ function promoteText(text: SqlType, other: SqlType): SqlType | undefined {
   return isIntegral(other) ? BIGINT : DOUBLE;
 }
 
-function widerNumber(left: SqlType, right: SqlType): SqlType {
-  if (isFloating(left) || isFloating(right)) {
-    return DOUBLE;
-  }
-  const [first, second] = [digitsOf(left), digitsOf(right)];
-  if (first === undefined || second === undefined) {
-    return EXACT;
-  }
-  if (isIntegral(left) && isIntegral(right)) {
-    return first.precision > second.precision ? left : right;
-  }
-  const whole = Math.max(first.precision - first.scale, second.precision - second.scale);
-  const scale = Math.min(Math.max(first.scale, second.scale), MAX_PRECISION - whole);
-  return { kind: "decimal", precision: whole + scale, scale };
+/** Unlike a stored column, Spark gives up digits: to a double, and past 38 of them. */
+function commonNumber(left: DataType, right: DataType): SqlType {
+  const type = isFloating(left) || isFloating(right) ? DOUBLE : widerNumber(left, right, digitsOf);
+  const { precision = 0, scale = 0 } = type.kind === "decimal" ? type : {};
+  const excess = precision - MAX_PRECISION;
+  return excess > 0 ? { kind: "decimal", precision: MAX_PRECISION, scale: scale - excess } : type;
 }
 
 function widerNested(left: SqlType, right: SqlType): SqlType | undefined {

@@ -1,7 +1,6 @@
 import { CalendarDate } from "../../values/calendar-date.js";
-import { Decimal } from "../../values/decimal.js";
 import { Instant } from "../../values/instant.js";
-import { isRow, type Value } from "../../values/value.js";
+import { column, isFiniteNumber, isNumber, isRow, type Value } from "../../values/value.js";
 import { mismatch } from "../error.js";
 import { type Numeric, toDecimal, toDouble, unscaledAt } from "./numbers.js";
 import { typeName, typeOfValue } from "./types.js";
@@ -38,19 +37,16 @@ export function compareValues(left: Value, right: Value): number {
   if (isRow(left) && isRow(right)) {
     // Typed structs have the same names by now. Untyped objects may list theirs in any order.
     const names = [...new Set([...Object.keys(left), ...Object.keys(right)])];
-    const valuesOf = (row: typeof left): Value[] =>
-      names.map((name) => (Object.hasOwn(row, name) ? (row[name] ?? null) : null));
-    return compareLists(valuesOf(left), valuesOf(right));
+    return compareLists(
+      names.map((name) => column(left, name)),
+      names.map((name) => column(right, name)),
+    );
   }
   throw mismatch(`Cannot compare ${typeName(typeOfValue(left))} with ${typeName(typeOfValue(right))}. Cast one side.`);
 }
 
 export function equalValues(left: Value, right: Value): boolean {
   return typeof left === "string" && typeof right === "string" ? left === right : compareValues(left, right) === 0;
-}
-
-export function isNumber(value: Value): value is Numeric {
-  return typeof value === "number" || typeof value === "bigint" || value instanceof Decimal;
 }
 
 function compareNumbers(left: Numeric, right: Numeric): number {
@@ -60,17 +56,13 @@ function compareNumbers(left: Numeric, right: Numeric): number {
     }
     return left > right ? 1 : Number(Number.isNaN(left)) - Number(Number.isNaN(right));
   }
-  if (isNotFinite(left) || isNotFinite(right)) {
+  if (!isFiniteNumber(left) || !isFiniteNumber(right)) {
     return compareNumbers(toDouble(left), toDouble(right));
   }
   const first = toDecimal(left);
   const second = toDecimal(right);
   const scale = Math.max(first.scale, second.scale);
   return compareNumbers(unscaledAt(first, scale), unscaledAt(second, scale));
-}
-
-function isNotFinite(value: Numeric): boolean {
-  return typeof value === "number" && !Number.isFinite(value);
 }
 
 function compareText(left: string, right: string): number {

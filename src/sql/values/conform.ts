@@ -1,11 +1,12 @@
 import { CalendarDate } from "../../values/calendar-date.js";
+import { shortestFloat } from "../../values/cast.js";
 import { Decimal } from "../../values/decimal.js";
 import { Instant } from "../../values/instant.js";
 import { column, isRow, type Value } from "../../values/value.js";
 import { type Conversion, conversion, keepingNull, UNCHANGED } from "./cast.js";
 import { intervalText } from "./intervals.js";
-import { fitsInteger, type Integer, magnitude, powerOfTen, shortestFloat } from "./numbers.js";
-import { ANY, type DecimalType, type SqlType } from "./types.js";
+import type { Integer } from "./numbers.js";
+import { ANY, fitsInteger, type SqlType } from "./types.js";
 
 /** A source keeps a value that does not fit its declared type, so a column is checked on its way into an expression. */
 export function entering(type: SqlType): Conversion {
@@ -29,7 +30,9 @@ export function fitsType(type: SqlType, isExact: boolean = false): (value: Value
       return (value) =>
         typeof value === "number" && (isExact ? shortestFloat(Math.fround(value)) : Math.fround(value)) === value;
     case "decimal":
-      return (value) => value instanceof Decimal && (!isExact || hasDigitsOf(value, type));
+      return (value) =>
+        value instanceof Decimal &&
+        (!isExact || (value.scale === (type.scale ?? value.scale) && value.fitsPrecision(type.precision)));
     case "date":
       return (value) => value instanceof CalendarDate;
     case "timestamp":
@@ -56,10 +59,6 @@ export function fitsType(type: SqlType, isExact: boolean = false): (value: Value
       return (value) =>
         (Number.isSafeInteger(value) || typeof value === "bigint") && (!isExact || fitsInteger(value as Integer, type));
   }
-}
-
-function hasDigitsOf(value: Decimal, { precision, scale = value.scale }: DecimalType): boolean {
-  return value.scale === scale && (precision === undefined || magnitude(value.unscaled) < powerOfTen(precision));
 }
 
 /** On the way out, intervals become text and floats lose the digits that only widening gave them. Keeps null. */

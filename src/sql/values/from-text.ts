@@ -1,28 +1,28 @@
 import { CalendarDate, MILLIS_PER_DAY } from "../../values/calendar-date.js";
+import { parseBoolean, parseNotFinite } from "../../values/cast.js";
 import { Decimal } from "../../values/decimal.js";
 import { Instant } from "../../values/instant.js";
 import { integerValue, type Value } from "../../values/value.js";
-import { fitDecimal, fitsInteger } from "./numbers.js";
+import { fitDecimal } from "./numbers.js";
 import type { SqlType } from "./types.js";
+import { fitsInteger } from "./types.js";
 import { findZone, fromWallClock } from "./zones.js";
 
 const DATE_TEXT = /^([+-]?\d{4,7})(?:-(\d\d?)(?:-(\d\d?)(?:[ T](.*))?)?)?$/s;
 const TIME_TEXT = /^(\d\d?)(?::(\d\d?)(?::(\d\d?)(?:\.(\d*))?(\D.*)?)?)?$/s;
 const INTEGER_TEXT = /^[+-]?\d{1,64}$/;
 const DOUBLE_TEXT = /^([+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?)[df]?$/i;
-const INFINITY_TEXT = /^([+-]?)inf(?:inity)?$/i;
-const TRUE_WORDS: readonly string[] = ["t", "true", "y", "yes", "1"];
-const FALSE_WORDS: readonly string[] = ["f", "false", "n", "no", "0"];
 
 /** Reads text as Spark's cast does. Undefined if it is no value of the type. */
 export function fromText(untrimmed: string, type: SqlType): Value | undefined {
   const text = trimControls(untrimmed);
   switch (type.kind) {
     case "boolean":
-      return parseBoolean(text.toLowerCase());
+      return parseBoolean(text);
     case "float":
     case "double": {
-      const double = parseDouble(text);
+      const digits = DOUBLE_TEXT.exec(text)?.[1];
+      const double = digits === undefined ? parseNotFinite(text) : Number(digits);
       return double !== undefined && type.kind === "float" ? Math.fround(double) : double;
     }
     case "decimal": {
@@ -53,25 +53,6 @@ function trimControls(text: string): string {
     end--;
   }
   return text.slice(start, end);
-}
-
-function parseBoolean(word: string): boolean | undefined {
-  if (TRUE_WORDS.includes(word)) {
-    return true;
-  }
-  return FALSE_WORDS.includes(word) ? false : undefined;
-}
-
-function parseDouble(text: string): number | undefined {
-  const digits = DOUBLE_TEXT.exec(text)?.[1];
-  if (digits !== undefined) {
-    return Number(digits);
-  }
-  const sign = INFINITY_TEXT.exec(text)?.[1];
-  if (sign !== undefined) {
-    return Number(`${sign}Infinity`);
-  }
-  return text.toLowerCase() === "nan" ? Number.NaN : undefined;
 }
 
 function parseDate(match: RegExpExecArray | null): CalendarDate | undefined {

@@ -1,6 +1,6 @@
-import { Decimal } from "../../values/decimal.js";
+import { Decimal, magnitude } from "../../values/decimal.js";
 import { quote, SqlError } from "../error.js";
-import { checkedInteger, type Integer, magnitude, rescale } from "./numbers.js";
+import { checkedInteger, type Integer, rescale } from "./numbers.js";
 import { countsMonths, type IntervalType, type IntervalUnit } from "./types.js";
 
 export interface Interval {

@@ -1,30 +1,16 @@
 import { MAX_NUMBER_DIGITS } from "../../limits.js";
-import { Decimal } from "../../values/decimal.js";
+import { Decimal, magnitude, powerOfTen } from "../../values/decimal.js";
+import type { DataType } from "../../values/schema.js";
 import { integerValue } from "../../values/value.js";
+import { type Digits, digitsOfType } from "../../values/widen.js";
 import { SqlError } from "../error.js";
-import { type DecimalType, MAX_PRECISION, type SqlType, typeName } from "./types.js";
+import { type DecimalType, fitsInteger, MAX_PRECISION, type SqlType, typeName } from "./types.js";
 
 export type Integer = number | bigint;
 export type Numeric = number | bigint | Decimal;
 export type Rounding = "half_up" | "half_even" | "floor" | "ceiling" | "down";
 
-export interface Digits {
-  readonly precision: number;
-  readonly scale: number;
-}
-
-const INTEGER_DIGITS: Record<string, number> = { tinyint: 3, smallint: 5, int: 10, bigint: 20 };
-const INTEGER_BOUNDS: Record<string, number> = { tinyint: 2 ** 7, smallint: 2 ** 15, int: 2 ** 31 };
 const MIN_ADJUSTED_SCALE = 6;
-const POWERS_OF_TEN: bigint[] = Array.from({ length: 80 }, (_, exponent) => 10n ** BigInt(exponent));
-
-export function powerOfTen(exponent: number): bigint {
-  return POWERS_OF_TEN[exponent] ?? 10n ** BigInt(exponent);
-}
-
-export function magnitude(integer: bigint): bigint {
-  return integer < 0n ? -integer : integer;
-}
 
 /** `Decimal.from`, without the detour through text for the short fractions that JSON is full of. */
 export function toDecimal(value: Numeric): Decimal {
@@ -76,12 +62,9 @@ export function toDouble(value: Numeric): number {
 
 /** Undefined for a decimal that Spark has no type for. Arithmetic on those is exact. */
 export function digitsOf(type: SqlType): Digits | undefined {
-  if (type.kind !== "decimal") {
-    const precision = INTEGER_DIGITS[type.kind];
-    return precision === undefined ? undefined : { precision, scale: 0 };
-  }
-  const { precision, scale } = type;
-  return precision === undefined || scale === undefined || precision > MAX_PRECISION ? undefined : { precision, scale };
+  // Spark gives a bigint one digit more than it needs.
+  const digits = type.kind === "bigint" ? { precision: 20, scale: 0 } : digitsOfType(type as DataType);
+  return digits !== undefined && digits.precision <= MAX_PRECISION ? digits : undefined;
 }
 
 /** Past 38 digits Spark gives up fractional digits, but keeps six. */
@@ -102,11 +85,6 @@ export function fitDecimal(decimal: Decimal, type: DecimalType): Decimal {
   return fitted;
 }
 
-export function fitsInteger(integer: Integer, type: SqlType): boolean {
-  const bound = INTEGER_BOUNDS[type.kind] ?? 2 ** 63;
-  return integer >= -bound && integer < bound;
-}
-
 /** The result of integer arithmetic as a value, if its type holds it. */
 export function checkedInteger(integer: Integer, type: SqlType): Integer {
   if (!fitsInteger(integer, type)) {
@@ -116,17 +94,6 @@ export function checkedInteger(integer: Integer, type: SqlType): Integer {
   }
   // Adding zero turns -0 into 0.
   return typeof integer === "bigint" ? integerValue(integer) : integer + 0;
-}
-
-/** The double with the fewest digits that names the same 32-bit float. */
-export function shortestFloat(float: number): number {
-  for (let digits = 1; digits <= 9 && float !== 0; digits++) {
-    const candidate = Number(float.toPrecision(digits));
-    if (Math.fround(candidate) === Math.fround(float)) {
-      return candidate;
-    }
-  }
-  return float;
 }
 
 export function divisionByZero(): SqlError {

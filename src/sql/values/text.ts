@@ -1,10 +1,10 @@
 import type { CalendarDate } from "../../values/calendar-date.js";
+import { shortestFloat } from "../../values/cast.js";
 import { Decimal } from "../../values/decimal.js";
 import type { Instant } from "../../values/instant.js";
-import { column, isRow, type Value } from "../../values/value.js";
-import { isNumber } from "./compare.js";
+import { column, isNumber, isRow, type Value } from "../../values/value.js";
 import { intervalText } from "./intervals.js";
-import { type Integer, type Numeric, shortestFloat, toDouble } from "./numbers.js";
+import { type Integer, type Numeric, toDouble } from "./numbers.js";
 import { isNumeric, type SqlType, typeOfValue } from "./types.js";
 
 /** What Spark's `cast(value AS string)` gives. A value that does not fit the type counts as untyped. */
@@ -19,7 +19,9 @@ export function sparkText(value: Value, declared: SqlType): string {
     case "float":
       return doubleText(shortestFloat(toDouble(value as Numeric)));
     case "decimal":
-      return decimalAt(value as Numeric, type.scale).toString();
+      return Decimal.from(value as Numeric)
+        .padded(type.scale)
+        .toString();
     case "date":
       return (value as CalendarDate).toString();
     case "timestamp":
@@ -56,12 +58,6 @@ export function effectiveType(value: Value, declared: SqlType): SqlType {
     return fits || (declared.kind === "decimal" && own.kind === "decimal") ? declared : own;
   }
   return own.kind === declared.kind ? declared : own;
-}
-
-/** Pads to the scale, and never rounds. */
-export function decimalAt(value: Numeric, scale: number | undefined): Decimal {
-  const decimal = Decimal.from(value);
-  return scale !== undefined && decimal.scale < scale ? decimal.withScale(scale) : decimal;
 }
 
 /** Java's notation, with the shortest digits that name the double. */

@@ -1,8 +1,8 @@
-import { CalendarDate } from "../../values/calendar-date.js";
-import { Decimal } from "../../values/decimal.js";
-import { Instant } from "../../values/instant.js";
 import type { DataType, SimpleKind } from "../../values/schema.js";
+import { BIGINT, type DecimalType, DOUBLE, EXACT, INT, inferType, STRING } from "../../values/types.js";
 import type { Value } from "../../values/value.js";
+
+export * from "../../values/types.js";
 
 export type IntervalUnit = "year" | "month" | "day" | "hour" | "minute" | "second";
 
@@ -13,19 +13,15 @@ export interface IntervalType {
   readonly to: IntervalUnit;
 }
 
-/** Without a precision, a value keeps its own scale and may be any exact number, a `number` too. */
-export interface DecimalType {
-  readonly kind: "decimal";
-  readonly precision?: number;
-  readonly scale?: number;
-}
-
 export interface SqlField {
   readonly name: string;
   readonly type: SqlType;
 }
 
-/** The types of columns, and those that exist only inside an expression. A map's keys are held as text. */
+/**
+ * The types of columns, and those that exist only inside an expression. A map's keys are held as text. A decimal
+ * without a precision may be any exact number, a `number` too.
+ */
 export type SqlType =
   | { readonly kind: SimpleKind | "void" }
   | DecimalType
@@ -34,17 +30,7 @@ export type SqlType =
   | { readonly kind: "map"; readonly key?: SqlType; readonly value: SqlType }
   | { readonly kind: "struct"; readonly fields: readonly SqlField[] };
 
-export const ANY: SqlType = { kind: "any" };
 export const VOID: SqlType = { kind: "void" };
-export const STRING: SqlType = { kind: "string" };
-export const BOOLEAN: SqlType = { kind: "boolean" };
-export const INT: SqlType = { kind: "int" };
-export const BIGINT: SqlType = { kind: "bigint" };
-export const DOUBLE: SqlType = { kind: "double" };
-export const DATE: SqlType = { kind: "date" };
-export const TIMESTAMP: SqlType = { kind: "timestamp" };
-export const BINARY: SqlType = { kind: "binary" };
-export const EXACT: SqlType = { kind: "decimal" };
 export const DAY_TIME: IntervalType = { kind: "interval", from: "day", to: "second" };
 export const YEAR_MONTH: IntervalType = { kind: "interval", from: "year", to: "month" };
 /** What `make_interval` gives. Told from other structs by identity. */
@@ -57,33 +43,13 @@ export const MIXED_INTERVAL: SqlType = {
 };
 /** Told from `STRING` by identity. */
 export const UNTYPED_TEXT: SqlType = { kind: "string" };
-export const ANY_ARRAY: SqlType = { kind: "array", element: ANY };
-export const ANY_MAP: SqlType = { kind: "map", value: ANY };
-
-export const MAX_PRECISION = 38;
 
 export function arrayOf(element: SqlType): SqlType {
   return { kind: "array", element };
 }
 
-export function isIntegral({ kind }: SqlType): boolean {
-  return kind === "int" || kind === "bigint" || kind === "smallint" || kind === "tinyint";
-}
-
-export function isFloating({ kind }: SqlType): boolean {
-  return kind === "double" || kind === "float";
-}
-
-export function isNumeric(type: SqlType): boolean {
-  return isIntegral(type) || isFloating(type) || type.kind === "decimal";
-}
-
 export function isTemporal({ kind }: SqlType): boolean {
   return kind === "date" || kind === "timestamp";
-}
-
-export function isNested({ kind }: SqlType): boolean {
-  return kind === "array" || kind === "map" || kind === "struct";
 }
 
 export function countsMonths(type: IntervalType): boolean {
@@ -92,35 +58,12 @@ export function countsMonths(type: IntervalType): boolean {
 
 /** The type that an untyped value counts as. There are few such types, and each is one object. */
 export function typeOfValue(value: Value): SqlType {
-  switch (typeof value) {
-    case "string":
-      return UNTYPED_TEXT;
-    case "boolean":
-      return BOOLEAN;
-    case "number":
-      if (Number.isSafeInteger(value)) {
-        return BIGINT;
-      }
-      return Math.abs(value) <= Number.MAX_SAFE_INTEGER ? EXACT : DOUBLE;
-    case "bigint":
-      return BigInt.asIntN(64, value) === value ? BIGINT : EXACT;
-  }
-  if (value === null) {
-    return VOID;
-  }
-  if (value instanceof Decimal) {
+  const type = inferType(value) ?? VOID;
+  // As in a literal, 0.1 means a tenth, so that sums of prices are exact.
+  if (type === DOUBLE && Math.abs(value as number) <= Number.MAX_SAFE_INTEGER) {
     return EXACT;
   }
-  if (value instanceof Instant) {
-    return TIMESTAMP;
-  }
-  if (value instanceof CalendarDate) {
-    return DATE;
-  }
-  if (value instanceof Uint8Array) {
-    return BINARY;
-  }
-  return Array.isArray(value) ? ANY_ARRAY : ANY_MAP;
+  return type === STRING ? UNTYPED_TEXT : type;
 }
 
 export function typeName(type: SqlType): string {

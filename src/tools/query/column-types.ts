@@ -4,11 +4,10 @@ import { CalendarDate } from "../../values/calendar-date.js";
 import { Decimal } from "../../values/decimal.js";
 import { Instant } from "../../values/instant.js";
 import { toJson } from "../../values/json-writer.js";
-import type { DataType } from "../../values/schema.js";
+import { fitsInteger, INT, isFloating, isIntegral, MAX_PRECISION } from "../../values/types.js";
 import { column, type Row, type Value } from "../../values/value.js";
-import { Profile } from "./profile.js";
+import { kindOf, Profile } from "./profile.js";
 
-const MAX_DECIMAL_DIGITS = 38;
 /** Untyped numbers with more decimals than this come from binary arithmetic, and would overflow as decimals. */
 const MAX_INFERRED_SCALE = 12;
 const MAX_MILLIS_AS_NANOS = 9.2e12;
@@ -27,7 +26,7 @@ const DOUBLE: ColumnType = scalar(duckdb.DOUBLE, (value) => Number(String(value)
 
 /** The declared type if it holds every value, else a wider one, and as a last resort text. No digit is lost. */
 export function columnTypeOf(profile: Profile): ColumnType {
-  switch (profile.kind ?? kindOfType(profile.declared)) {
+  switch (profile.kind ?? kindOf(profile.declared)) {
     case "boolean":
       return scalar(duckdb.BOOLEAN, (value) => value === true);
     case "number":
@@ -49,25 +48,6 @@ export function columnTypeOf(profile: Profile): ColumnType {
   }
 }
 
-function kindOfType({ kind }: DataType): Profile["kind"] {
-  switch (kind) {
-    case "any":
-    case "string":
-      return "text";
-    case "map":
-    case "struct":
-      return "object";
-    case "boolean":
-    case "date":
-    case "timestamp":
-    case "binary":
-    case "array":
-      return kind;
-    default:
-      return "number";
-  }
-}
-
 function scalar(type: duckdb.DuckDBType, convert: ColumnType["convert"], sql: string = type.toString()): ColumnType {
   return { type, sql, convert: (value) => (value === null ? null : convert(value)) };
 }
@@ -75,21 +55,20 @@ function scalar(type: duckdb.DuckDBType, convert: ColumnType["convert"], sql: st
 function numberType({ declared, magnitude, wholeDigits, areAllDoubles, areAllFinite, ...seen }: Profile): ColumnType {
   const decimal = declared.kind === "decimal" ? declared : undefined;
   const scale = Math.max(seen.scale, decimal?.scale ?? 0);
-  const fits = wholeDigits + scale <= MAX_DECIMAL_DIGITS;
-  const isFloating = declared.kind === "double" || declared.kind === "float";
-  if (areAllDoubles && (isFloating || !areAllFinite || (!decimal && (!fits || scale > MAX_INFERRED_SCALE)))) {
+  const fits = wholeDigits + scale <= MAX_PRECISION;
+  if (areAllDoubles && (isFloating(declared) || !areAllFinite || (!decimal && (!fits || scale > MAX_INFERRED_SCALE)))) {
     return DOUBLE;
   }
   const precision = decimal?.precision ?? Number.POSITIVE_INFINITY;
-  const fitsDeclared = precision <= MAX_DECIMAL_DIGITS && scale === decimal?.scale && scale <= precision;
+  const fitsDeclared = precision <= MAX_PRECISION && scale === decimal?.scale && scale <= precision;
   if (!areAllFinite || !fits) {
     return TEXT;
   }
   if (decimal === undefined && scale === 0 && magnitude < 2 ** 63) {
-    const isSmall = ["tinyint", "smallint", "int"].includes(declared.kind) && magnitude < 2 ** 31;
+    const isSmall = isIntegral(declared) && declared.kind !== "bigint" && fitsInteger(magnitude, INT);
     return isSmall ? scalar(duckdb.INTEGER, Number) : scalar(duckdb.BIGINT, (value) => unscaled(value, 0));
   }
-  const width = fitsDeclared && wholeDigits + scale <= precision ? precision : MAX_DECIMAL_DIGITS;
+  const width = fitsDeclared && wholeDigits + scale <= precision ? precision : MAX_PRECISION;
   return scalar(duckdb.DECIMAL(width, scale), (value) => duckdb.decimalValue(unscaled(value, scale), width, scale));
 }
 

@@ -1,9 +1,11 @@
 import { MAX_QUERY_STRUCT_FIELDS } from "../../limits.js";
 import { CalendarDate } from "../../values/calendar-date.js";
-import { Decimal } from "../../values/decimal.js";
+import { Decimal, magnitude } from "../../values/decimal.js";
 import { Instant } from "../../values/instant.js";
 import type { DataType } from "../../values/schema.js";
+import { ANY, inferType } from "../../values/types.js";
 import type { Row, Value } from "../../values/value.js";
+import { isNumber } from "../../values/value.js";
 
 type Kind = "boolean" | "number" | "text" | "date" | "timestamp" | "binary" | "array" | "object";
 
@@ -23,7 +25,7 @@ export class Profile {
   readonly members: Map<string, Profile> = new Map();
 
   /** `declared` guides the choice, and yields to values that it cannot hold. */
-  constructor(readonly declared: DataType = { kind: "any" }) {
+  constructor(readonly declared: DataType = ANY) {
     if (declared.kind === "array" || declared.kind === "map") {
       this.element = new Profile(declared.kind === "array" ? declared.element : declared.value);
     }
@@ -33,12 +35,13 @@ export class Profile {
   }
 
   observe(value: Value): void {
-    if (value === null || this.kind === "text") {
+    const type = inferType(value);
+    if (type === undefined || this.kind === "text") {
       return;
     }
-    const kind = kindOf(value);
+    const kind = kindOf(type);
     this.kind = (this.kind ?? kind) === kind ? kind : "text";
-    if (typeof value === "number" || typeof value === "bigint" || value instanceof Decimal) {
+    if (isNumber(value)) {
       this.observeNumber(value);
     } else if (value instanceof Instant) {
       this.observeTime(value.epochMillis);
@@ -47,7 +50,7 @@ export class Profile {
       this.observeTime(value.epochDays);
     } else if (kind === "array" || (kind === "object" && this.declared.kind === "map")) {
       this.element ??= new Profile();
-      for (const item of Object.values(value)) {
+      for (const item of Object.values(value as Row | Value[])) {
         this.element.observe(item);
       }
     } else if (kind === "object") {
@@ -63,7 +66,7 @@ export class Profile {
       this.wholeDigits = Math.max(this.wholeDigits, String(Math.abs(value as number)).length);
     } else {
       const { unscaled, scale } = Decimal.from(value);
-      const size = unscaled < 0n ? -unscaled : unscaled;
+      const size = magnitude(unscaled);
       // Rounding to a double must not push the largest 64-bit integers out of their range.
       this.magnitude = Math.max(this.magnitude, size < 2n ** 63n ? Math.min(Number(size), 2 ** 62) : 2 ** 63);
       this.scale = Math.max(this.scale, scale);
@@ -96,24 +99,22 @@ function isShortestDouble(value: bigint | Decimal): boolean {
   return Number.isFinite(double) && Decimal.from(double).compare(Decimal.from(value)) === 0;
 }
 
-function kindOf(value: Value): Kind {
-  if (typeof value === "string") {
-    return "text";
+/** Values of one kind can share a column. */
+export function kindOf({ kind }: DataType): Kind {
+  switch (kind) {
+    case "any":
+    case "string":
+      return "text";
+    case "map":
+    case "struct":
+      return "object";
+    case "boolean":
+    case "date":
+    case "timestamp":
+    case "binary":
+    case "array":
+      return kind;
+    default:
+      return "number";
   }
-  if (typeof value === "boolean") {
-    return "boolean";
-  }
-  if (typeof value !== "object" || value instanceof Decimal) {
-    return "number";
-  }
-  if (value instanceof Instant) {
-    return "timestamp";
-  }
-  if (value instanceof CalendarDate) {
-    return "date";
-  }
-  if (value instanceof Uint8Array) {
-    return "binary";
-  }
-  return Array.isArray(value) ? "array" : "object";
 }

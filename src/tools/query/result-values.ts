@@ -1,8 +1,8 @@
 import * as duckdb from "@duckdb/node-api";
 import { CalendarDate } from "../../values/calendar-date.js";
+import { textOf } from "../../values/cast.js";
 import { Decimal } from "../../values/decimal.js";
 import { Instant } from "../../values/instant.js";
-import { toJson } from "../../values/json-writer.js";
 import { integerValue, type Value } from "../../values/value.js";
 
 /** A value of DuckDB's as one of Cupel's. What has no counterpart, such as an interval, becomes its text. */
@@ -30,7 +30,7 @@ export function fromDuckDb(value: duckdb.DuckDBValue): Value {
 
 function fromRareType(value: duckdb.DuckDBValue): Value {
   if (value instanceof duckdb.DuckDBMapValue) {
-    return Object.fromEntries(value.entries.map((entry) => [keyText(fromDuckDb(entry.key)), fromDuckDb(entry.value)]));
+    return Object.fromEntries(value.entries.map((entry) => [textOf(fromDuckDb(entry.key)), fromDuckDb(entry.value)]));
   }
   if (value instanceof duckdb.DuckDBBlobValue) {
     return Buffer.from(value.bytes);
@@ -55,9 +55,4 @@ function fromRareType(value: duckdb.DuckDBValue): Value {
 
 function instantOf(ticks: bigint, nanosPerTick: bigint, isInRange: boolean): Instant {
   return isInRange ? Instant.fromNanos(ticks * nanosPerTick) : new Instant(Number(ticks) * Number.POSITIVE_INFINITY);
-}
-
-function keyText(key: Value): string {
-  const json = toJson(key);
-  return json.startsWith('"') ? JSON.parse(json) : json;
 }

@@ -1,5 +1,5 @@
-import { BadInputError } from "../../errors.js";
-import { MAX_NUMBER_DIGITS } from "../../limits.js";
+import { BadInputError } from "../errors.js";
+import { MAX_NUMBER_DIGITS } from "../limits.js";
 
 const MAX_NUMBER_BYTES = Math.ceil(MAX_NUMBER_DIGITS / Math.log10(256));
 
@@ -7,6 +7,9 @@ const MAX_NUMBER_BYTES = Math.ceil(MAX_NUMBER_DIGITS / Math.log10(256));
 export function integerFromBytes(bytes: Buffer): bigint {
   if (bytes.length > MAX_NUMBER_BYTES) {
     throw new BadInputError("number_too_long", `A decimal has more than ${MAX_NUMBER_DIGITS} digits. Send it as text.`);
+  }
+  if (bytes.length > 0 && bytes.length <= 6) {
+    return BigInt(bytes.readIntBE(0, bytes.length));
   }
   return BigInt.asIntN(bytes.length * 8, BigInt(`0x0${bytes.toString("hex")}`));
 }
