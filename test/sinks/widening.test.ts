@@ -70,6 +70,22 @@ const CASES = [
     "struct<a:int,b:date>",
   ],
   [
+    "a struct in an array that gains a field",
+    [
+      [[], "array<struct<a:int>>"],
+      [[], "array<struct<b:date>>"],
+    ],
+    "array<struct<a:int,b:date>>",
+  ],
+  [
+    "decimals that need more than 38 digits",
+    [
+      [decimal("1"), "decimal(38,0)"],
+      [decimal("0.5"), "decimal(2,1)"],
+    ],
+    UNSIZED,
+  ],
+  [
     "a struct whose field changes type",
     [
       [{}, "struct<a:int>"],
