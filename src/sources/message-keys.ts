@@ -1,4 +1,4 @@
-import { BadInputError } from "../errors.js";
+import { BadInputError, outcomeOf } from "../errors.js";
 import type { Datum, Format } from "../formats/input/format.js";
 import { MAX_INPUT_BYTES } from "../limits.js";
 import type { Logger } from "../logger.js";
@@ -59,14 +59,8 @@ export class MessageKeys {
 
   /** A message that has its row does not need its key, so one that cannot be read is as good as none. */
   readIfPossible(bytes: Buffer | null, message: Row): MessageKey | undefined {
-    try {
-      return this.read(bytes, message);
-    } catch (error) {
-      if (error instanceof BadInputError) {
-        return undefined;
-      }
-      throw error;
-    }
+    const outcome = outcomeOf(() => this.read(bytes, message));
+    return outcome instanceof BadInputError ? undefined : outcome;
   }
 
   /** Only a delete needs a key's values. Any other message needs its names, which rarely differ from the last one's. */

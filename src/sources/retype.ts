@@ -1,7 +1,6 @@
-import { BadInputError } from "../errors.js";
 import { type Declaration, RowTyper, TYPE_MISMATCH } from "../formats/typing/row-typer.js";
 import { BoundedCache } from "../values/bounded-cache.js";
-import { parseJson } from "../values/json-reader.js";
+import { tryParseJson } from "../values/json-reader.js";
 import type { Field } from "../values/schema.js";
 import { column, isRow, type Row, setColumn } from "../values/value.js";
 import type { Change } from "./change.js";
@@ -36,8 +35,9 @@ export class Retyper {
   /** Puts rescued values back in their columns, since they may fit now, and names them. */
   private restoreRescued(row: Row): string[] {
     const name = this.declaration.settings.rescued_column;
-    const rescued = name === undefined ? undefined : rescuedIn(row, name);
-    if (name === undefined || rescued === undefined) {
+    const text = name === undefined ? null : column(row, name);
+    const rescued = typeof text === "string" ? tryParseJson(text) : undefined;
+    if (name === undefined || !isRow(rescued)) {
       return [];
     }
     const isOurs = (each: string): boolean => each === name || (Object.hasOwn(row, each) && row[each] === null);
@@ -49,18 +49,5 @@ export class Retyper {
       setColumn(row, each, value);
     }
     return Object.keys(rescued);
-  }
-}
-
-function rescuedIn(row: Row, name: string): Row | undefined {
-  const text = column(row, name);
-  try {
-    const value = typeof text === "string" ? parseJson(text) : null;
-    return isRow(value) ? value : undefined;
-  } catch (error) {
-    if (error instanceof BadInputError) {
-      return undefined;
-    }
-    throw error;
   }
 }

@@ -1,4 +1,4 @@
-import { BadInputError, messageOf } from "../errors.js";
+import { assert, BadInputError, messageOf, outcomeOf } from "../errors.js";
 import { MAX_INPUT_BYTES, MAX_NESTING_DEPTH } from "../limits.js";
 import { Decimal } from "./decimal.js";
 import { integerValue, type Row, setColumn, type Value } from "./value.js";
@@ -20,6 +20,12 @@ export function parseJson(text: string, partsThatCount?: (rough: Value) => Value
     return rough;
   }
   return restoreDigits(rough, parseNatively(quoteLongNumbers(text)), 0);
+}
+
+/** Undefined if the text is no JSON, or is past a limit. */
+export function tryParseJson(text: string): Value | undefined {
+  const outcome = outcomeOf(() => parseJson(text));
+  return outcome instanceof BadInputError ? undefined : outcome;
 }
 
 /** The value of a JSON number: a `number` if that loses nothing. Undefined if the text is no number. */
@@ -122,8 +128,9 @@ function quoteLongNumbers(text: string): string {
 }
 
 /** The index just past the string that opens at `start`, in valid JSON. */
-function endOfString(text: string, start: number): number {
+export function endOfString(text: string, start: number): number {
   for (let quote = text.indexOf('"', start + 1); ; quote = text.indexOf('"', quote + 1)) {
+    assert(quote !== -1, "JSON text ends inside a string");
     let backslashes = 0;
     while (text.charCodeAt(quote - 1 - backslashes) === BACKSLASH) {
       backslashes++;

@@ -1,4 +1,4 @@
-import { assert } from "../../errors.js";
+import { endOfString } from "../../values/json-reader.js";
 
 /** A value as JSON text. Rows are passed on in this form, so that every digit stays as it was published. */
 export type Cell = string;
@@ -7,8 +7,6 @@ export const NULL_CELL: Cell = "null";
 
 /** JSON text has no bare control characters, so one can stand between cells. */
 export const SEPARATOR = "\x01";
-
-const BACKSLASH = 0x5c;
 
 /** The members of a valid JSON object, in their order, without parsing their values. */
 export function splitCells(json: string): Map<string, Cell> {
@@ -37,19 +35,6 @@ export function cellText(cell: Cell): string {
 
 function unquote(quoted: string): string {
   return quoted.includes("\\") ? JSON.parse(quoted) : quoted.slice(1, -1);
-}
-
-function endOfString(json: string, start: number): number {
-  for (let quote = json.indexOf('"', start + 1); ; quote = json.indexOf('"', quote + 1)) {
-    assert(quote !== -1, "JSON text ends inside a string");
-    let backslashes = 0;
-    while (json.charCodeAt(quote - 1 - backslashes) === BACKSLASH) {
-      backslashes++;
-    }
-    if (backslashes % 2 === 0) {
-      return quote + 1;
-    }
-  }
 }
 
 function endOfValue(json: string, start: number): number {

@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import type { RegistrySettings } from "../../log/kafka/settings.js";
-import { parseJson } from "../../values/json-reader.js";
+import { tryParseJson } from "../../values/json-reader.js";
 import { schemaIdOf } from "../avro/framing.js";
 import { openRegistry } from "../avro/registry.js";
 import { SchemaCache } from "../avro/schema-cache.js";
@@ -26,9 +26,6 @@ export function openAvroFormat(registry: RegistrySettings | undefined): Format {
 /** Many producers of Avro values write their keys as text or JSON. */
 function textKey(bytes: Buffer): Datum {
   const text = bytes.toString();
-  try {
-    return { value: parseJson(text), schema: undefined };
-  } catch {
-    return { value: text, schema: undefined };
-  }
+  const value = tryParseJson(text);
+  return { value: value === undefined ? text : value, schema: undefined };
 }

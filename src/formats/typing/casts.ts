@@ -1,6 +1,5 @@
-import { BadInputError } from "../../errors.js";
 import { parseBoolean, textOf } from "../../values/cast.js";
-import { parseJson } from "../../values/json-reader.js";
+import { tryParseJson } from "../../values/json-reader.js";
 import type { DataType } from "../../values/schema.js";
 import { isRow, type Row, setColumn, type Value } from "../../values/value.js";
 import type { Cast, CastOptions } from "./cast-options.js";
@@ -93,13 +92,6 @@ function membersCast(castOf: (name: string) => Cast | undefined): Cast {
 }
 
 /** A cell, or a database's JSON column, holds a nested value as JSON text. */
-function parsedIfText(value: Value): Value {
-  try {
-    return typeof value === "string" ? parseJson(value) : value;
-  } catch (error) {
-    if (error instanceof BadInputError) {
-      return value;
-    }
-    throw error;
-  }
+function parsedIfText(value: Value): Value | undefined {
+  return typeof value === "string" ? tryParseJson(value) : value;
 }

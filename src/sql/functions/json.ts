@@ -3,7 +3,7 @@ import { memoize } from "../../values/bounded-cache.js";
 import { parseDataType, parseDdl } from "../../values/ddl.js";
 import { Decimal } from "../../values/decimal.js";
 import type { Instant } from "../../values/instant.js";
-import { parseJson } from "../../values/json-reader.js";
+import { parseJson, tryParseJson } from "../../values/json-reader.js";
 import { toJson } from "../../values/json-writer.js";
 import { column, isNumber, isRow, type Row, type Value } from "../../values/value.js";
 import { mismatch, orNull, SqlError } from "../error.js";
@@ -29,18 +29,13 @@ const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 const PATH_STEP = /\[(\d+|\*)\]|\.([^.[]+)|\['([^']+)'\]/gy;
 const EVERY_ELEMENT = -1;
 
-/** Undefined if the text is no JSON. */
-function read(text: string): Value | undefined {
-  return orNull(() => [parseJson(text)])?.[0];
-}
-
 /**
  * Parses with an `s` before each name and string, and each number as text after an `n`. That keeps what plain values
  * lose and Spark's output shows: the order of names that are integers, and the difference between 1 and 1.0.
  */
 function readTagged(text: string): Value | undefined {
   const tag = (token: string): string => (token.startsWith('"') ? `"s${token.slice(1)}` : `"n${token}"`);
-  return read(text) === undefined ? undefined : JSON.parse(text.replace(STRING_OR_NUMBER, tag));
+  return tryParseJson(text) === undefined ? undefined : JSON.parse(text.replace(STRING_OR_NUMBER, tag));
 }
 
 function writeTagged(value: Value): string {
@@ -194,7 +189,7 @@ export const JSON_FUNCTIONS: Family = {
   to_json: generic(1, 1, toJsonText),
   from_json: generic(2, 2, fromJson),
   json_array_length: scalar(["string"], INT, (text) => {
-    const value = read(text);
+    const value = tryParseJson(text);
     return Array.isArray(value) ? value.length : null;
   }),
   json_object_keys: scalar(["string"], arrayOf(STRING), (text) => {
