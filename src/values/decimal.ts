@@ -58,7 +58,7 @@ export class Decimal {
 
   /** Undefined if a digit would be lost. */
   withoutRounding(scale: number = this.scale): Decimal | undefined {
-    const scaled = scale === this.scale ? this : this.withScale(scale);
+    const scaled = scale >= this.scale ? this.padded(scale) : this.withScale(scale);
     return scale >= this.scale || scaled.compare(this) === 0 ? scaled : undefined;
   }
 
@@ -73,7 +73,7 @@ export class Decimal {
 
   compare(other: Decimal): number {
     const scale = Math.max(this.scale, other.scale);
-    const difference = this.withScale(scale).unscaled - other.withScale(scale).unscaled;
+    const difference = this.padded(scale).unscaled - other.padded(scale).unscaled;
     return Math.sign(Number(difference));
   }
 

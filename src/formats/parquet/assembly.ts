@@ -1,7 +1,7 @@
 import type { SchemaTree } from "hyparquet";
 import { BadInputError } from "../../errors.js";
 import { MAX_INPUT_BYTES, MAX_NESTING_DEPTH } from "../../limits.js";
-import { toJson } from "../../values/json-writer.js";
+import { textOf } from "../../values/cast.js";
 import type { DataType } from "../../values/schema.js";
 import { type Row, setColumn, type Value } from "../../values/value.js";
 import { tooLarge } from "../input/format.js";
@@ -115,7 +115,7 @@ export class RowAssembly {
     const entries = this.field(entry, place, (inner) => {
       const [keys, values] = [this.field(key, inner), this.field(value, inner)];
       valueType = values.type;
-      return { type: valueType, read: () => [keyText(keys.read()), values.read()] };
+      return { type: valueType, read: () => [textOf(keys.read()), values.read()] };
     });
     return {
       type: { kind: "map", value: valueType },
@@ -143,8 +143,4 @@ function cursorOf(leaf: Leaf | undefined): ColumnCursor {
     throw new Error("a row group lacks a column");
   }
   return leaf.cursor;
-}
-
-function keyText(key: Value): string {
-  return typeof key === "string" ? key : toJson(key).replace(/^"(.*)"$/, "$1");
 }

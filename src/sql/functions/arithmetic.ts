@@ -15,7 +15,6 @@ import {
   type Integer,
   type Numeric,
   toDecimal,
-  unscaledAt,
 } from "../values/numbers.js";
 import {
   ANY,
@@ -118,7 +117,7 @@ function onDecimals(operator: Operator, left: Term, right: Term): Term {
   const type: DecimalType = first && second ? operator.decimalType(first, second) : { kind: "decimal" };
   const aligned = (a: Decimal, b: Decimal): Decimal => {
     const scale = Math.max(a.scale, b.scale);
-    return new Decimal(operator.onIntegers(unscaledAt(a, scale), unscaledAt(b, scale)), scale);
+    return new Decimal(operator.onIntegers(a.padded(scale).unscaled, b.padded(scale).unscaled), scale);
   };
   const apply = operator.onDecimals ?? aligned;
   return combine([left, right], type, (a: Numeric, b: Numeric) =>
@@ -177,7 +176,7 @@ function integerDivision(left: Term, right: Term): Term {
   return combine([cast(left, type), cast(right, type)], BIGINT, (a: Numeric, b: Numeric) => {
     const [dividend, divisor] = [toDecimal(a), toDecimal(b)];
     const scale = Math.max(dividend.scale, divisor.scale);
-    return checkedInteger(unscaledAt(dividend, scale) / nonZero(unscaledAt(divisor, scale)), BIGINT);
+    return checkedInteger(dividend.padded(scale).unscaled / nonZero(divisor.padded(scale).unscaled), BIGINT);
   });
 }
 

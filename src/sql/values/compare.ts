@@ -2,7 +2,7 @@ import { CalendarDate } from "../../values/calendar-date.js";
 import { Instant } from "../../values/instant.js";
 import { column, isFiniteNumber, isNumber, isRow, type Value } from "../../values/value.js";
 import { mismatch } from "../error.js";
-import { type Numeric, toDecimal, toDouble, unscaledAt } from "./numbers.js";
+import { type Numeric, toDecimal, toDouble } from "./numbers.js";
 import { typeName, typeOfValue } from "./types.js";
 
 /** Orders two values of one type as Spark does: null first, NaN last, text by code point. */
@@ -59,10 +59,7 @@ function compareNumbers(left: Numeric, right: Numeric): number {
   if (!isFiniteNumber(left) || !isFiniteNumber(right)) {
     return compareNumbers(toDouble(left), toDouble(right));
   }
-  const first = toDecimal(left);
-  const second = toDecimal(right);
-  const scale = Math.max(first.scale, second.scale);
-  return compareNumbers(unscaledAt(first, scale), unscaledAt(second, scale));
+  return toDecimal(left).compare(toDecimal(right));
 }
 
 function compareText(left: string, right: string): number {

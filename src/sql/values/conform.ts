@@ -1,12 +1,10 @@
-import { CalendarDate } from "../../values/calendar-date.js";
 import { shortestFloat } from "../../values/cast.js";
 import { Decimal } from "../../values/decimal.js";
-import { Instant } from "../../values/instant.js";
 import { column, isRow, type Value } from "../../values/value.js";
 import { type Conversion, conversion, keepingNull, UNCHANGED } from "./cast.js";
 import { intervalText } from "./intervals.js";
 import type { Integer } from "./numbers.js";
-import { ANY, fitsInteger, type SqlType } from "./types.js";
+import { ANY, fitsInteger, inferType, type SqlType } from "./types.js";
 
 /** A source keeps a value that does not fit its declared type, so a column is checked on its way into an expression. */
 export function entering(type: SqlType): Conversion {
@@ -21,9 +19,11 @@ export function fitsType(type: SqlType, isExact: boolean = false): (value: Value
     case "any":
       return () => true;
     case "string":
-      return (value) => typeof value === "string";
     case "boolean":
-      return (value) => typeof value === "boolean";
+    case "date":
+    case "timestamp":
+    case "binary":
+      return (value) => inferType(value)?.kind === type.kind;
     case "double":
       return (value) => typeof value === "number";
     case "float":
@@ -33,12 +33,6 @@ export function fitsType(type: SqlType, isExact: boolean = false): (value: Value
       return (value) =>
         value instanceof Decimal &&
         (!isExact || (value.scale === (type.scale ?? value.scale) && value.fitsPrecision(type.precision)));
-    case "date":
-      return (value) => value instanceof CalendarDate;
-    case "timestamp":
-      return (value) => value instanceof Instant;
-    case "binary":
-      return (value) => value instanceof Uint8Array;
     case "array": {
       const fits = fitsType(type.element, isExact);
       return (value) => Array.isArray(value) && value.every((item) => item === null || fits(item));

@@ -26,11 +26,6 @@ export function toDecimal(value: Numeric): Decimal {
   return Decimal.from(value);
 }
 
-/** The digits of a decimal at a scale that is no smaller than its own. */
-export function unscaledAt(decimal: Decimal, scale: number): bigint {
-  return scale === decimal.scale ? decimal.unscaled : decimal.unscaled * powerOfTen(scale - decimal.scale);
-}
-
 export function divideRounding(dividend: bigint, divisor: bigint, rounding: Rounding): bigint {
   const quotient = dividend / divisor;
   const twiceTheRest = magnitude(dividend % divisor) * 2n;
@@ -51,7 +46,7 @@ export function divideRounding(dividend: bigint, divisor: bigint, rounding: Roun
 /** A negative scale rounds to tens, hundreds and so on. */
 export function rescale(decimal: Decimal, scale: number, rounding: Rounding = "half_up"): Decimal {
   if (scale >= decimal.scale) {
-    return scale === decimal.scale ? decimal : new Decimal(unscaledAt(decimal, scale), scale);
+    return decimal.padded(scale);
   }
   return new Decimal(divideRounding(decimal.unscaled, powerOfTen(decimal.scale - scale), rounding), scale);
 }
