@@ -1,5 +1,5 @@
 import * as duckdb from "@duckdb/node-api";
-import { distinctNames, quoteName } from "../../sql/query-text.js";
+import { distinctNames } from "../../sql/query-text.js";
 import { CalendarDate } from "../../values/calendar-date.js";
 import { Decimal } from "../../values/decimal.js";
 import { Instant } from "../../values/instant.js";
@@ -16,7 +16,6 @@ const MAX_DAYS = 2e9;
 
 export interface ColumnType {
   readonly type: duckdb.DuckDBType;
-  readonly sql: string;
   /** Takes a value as it is read from JSON. */
   readonly convert: (value: Value) => duckdb.DuckDBValue;
 }
@@ -48,8 +47,8 @@ export function columnTypeOf(profile: Profile): ColumnType {
   }
 }
 
-function scalar(type: duckdb.DuckDBType, convert: ColumnType["convert"], sql: string = type.toString()): ColumnType {
-  return { type, sql, convert: (value) => (value === null ? null : convert(value)) };
+function scalar(type: duckdb.DuckDBType, convert: ColumnType["convert"]): ColumnType {
+  return { type, convert: (value) => (value === null ? null : convert(value)) };
 }
 
 function numberType({ declared, magnitude, wholeDigits, areAllDoubles, areAllFinite, ...seen }: Profile): ColumnType {
@@ -101,13 +100,13 @@ function toDate(value: Value): duckdb.DuckDBValue {
 
 function listType(element: ColumnType): ColumnType {
   const convert = (value: Value): duckdb.DuckDBValue => duckdb.listValue((value as Value[]).map(element.convert));
-  return scalar(duckdb.LIST(element.type), convert, `${element.sql}[]`);
+  return scalar(duckdb.LIST(element.type), convert);
 }
 
 function mapType(element: ColumnType): ColumnType {
   const convert = (map: Value): duckdb.DuckDBValue =>
     duckdb.mapValue(Object.entries(map as Row).map(([key, value]) => ({ key, value: element.convert(value) })));
-  return scalar(duckdb.MAP(duckdb.VARCHAR, element.type), convert, `MAP(VARCHAR, ${element.sql})`);
+  return scalar(duckdb.MAP(duckdb.VARCHAR, element.type), convert);
 }
 
 function structType(members: ReadonlyMap<string, Profile>): ColumnType {
@@ -123,6 +122,5 @@ function structType(members: ReadonlyMap<string, Profile>): ColumnType {
       Object.fromEntries(fields.map(({ name, convert }) => [name, convert(column(row as Row, name))])),
     );
   const types = fields.map(({ type }) => type);
-  const sql = `STRUCT(${fields.map(({ name, sql }) => `${quoteName(name)} ${sql}`).join(", ")})`;
-  return scalar(new duckdb.DuckDBStructType(names, types), convert, sql);
+  return scalar(new duckdb.DuckDBStructType(names, types), convert);
 }

@@ -6,6 +6,7 @@ import type { DataType } from "../../values/schema.js";
 import { column, type Row } from "../../values/value.js";
 import { type ColumnType, columnTypeOf } from "./column-types.js";
 import { type Database, explain } from "./database.js";
+import { typeSql } from "./parquet.js";
 import { Profile } from "./profile.js";
 
 /** A DuckDB chunk holds at most 2,048. */
@@ -68,7 +69,7 @@ export class RowLoader {
     await this.spool();
     const { database, table } = this;
     const columns = names.map((name) => ({ name, ...columnTypeOf(this.profileOf(name)) }));
-    const definitions = ["flags VARCHAR", ...columns.map(({ sql }, index) => `c${index} ${sql}`)];
+    const definitions = ["flags VARCHAR", ...columns.map(({ type }, index) => `c${index} ${typeSql(type)}`)];
     await database.run(`CREATE TABLE ${table.sql} (${definitions.join(", ")})`);
     const types = [VARCHAR, ...columns.map(({ type }) => type)];
     const appender = await database.connection.createAppender(table.name, table.schema);
