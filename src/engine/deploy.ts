@@ -2,12 +2,13 @@ import { randomBytes } from "node:crypto";
 import { CupelError, UsageError } from "../errors.js";
 import { diffCatalogs } from "../flow/columns/catalog.js";
 import type { Flow, Topology } from "../flow/topology/plan.js";
-import type { Log, TopicInfo } from "../log/log.js";
+import type { Log, TopicInfo, TopicPartition } from "../log/log.js";
 import type { Logger } from "../logger.js";
+import { positionName } from "../sources/addresses.js";
 import type { Control } from "./control/control.js";
 import type { Manifest } from "./control/manifest.js";
 import { fingerprintOf, misfits } from "./fingerprint.js";
-import { deployedFlow, topicSpecs, topicsOf } from "./topics.js";
+import { deployedFlow, partitionsOf, topicSpecs, topicsOf } from "./topics.js";
 
 export interface Deployment {
   /** With the manifest's topics and system columns. */
@@ -25,6 +26,17 @@ export interface Cluster {
 
 export function sourceTopics(flows: readonly Flow[]): string[] {
   return [...new Set(flows.flatMap((flow) => flow.sources.flatMap(({ topic }) => topic ?? [])))];
+}
+
+/** The partitions that a flow's source topics have now, each with the name of its position. */
+export async function sourcePartitions(log: Log, flow: Flow): Promise<(TopicPartition & { name: string })[]> {
+  const topics = await log.describeTopics(sourceTopics([flow]));
+  return flow.sources.flatMap(({ topic = "" }, source) =>
+    partitionsOf(topic, topics.get(topic)?.partitions ?? 0).map((place) => ({
+      ...place,
+      name: positionName(source, place.partition),
+    })),
+  );
 }
 
 /** Fails before anything is created, so that a misspelt name leaves nothing behind. */

@@ -25,6 +25,8 @@ export interface Undecoded {
   readonly raw: RawInput | undefined;
   /** The one change that was refused, if the others were not. */
   readonly part: number | undefined;
+  /** Why it was refused, where there are no bytes to find that out from. */
+  readonly finding?: Finding | undefined;
 }
 
 /** What a task's partition of the route topic carries. */
@@ -39,6 +41,7 @@ export type InboxMessage =
   | { readonly type: "undecoded"; readonly input: Undecoded; readonly requeued?: Requeued | undefined }
   /** Asks the task that reads files to look for new ones now. */
   | { readonly type: "scan" }
+  /** Asks a task to carry out the erasures in the control topic. The key is empty unless `cupel forget` is asking. */
   | { readonly type: "forget"; readonly key: string };
 
 /** A message's first line. A delivery's origin and row follow on a line each. */
@@ -55,6 +58,7 @@ interface Lead {
   at?: Coordinates;
   raw?: EncodedRaw | undefined;
   part?: number | undefined;
+  finding?: Finding | undefined;
 }
 
 export interface EncodedRaw {
@@ -80,8 +84,8 @@ export function encodeInbox(message: InboxMessage, schemas: Schemas): string {
     case "forget":
       return JSON.stringify({ ...lead, key: message.key });
     case "undecoded": {
-      const { at, raw, part } = message.input;
-      return JSON.stringify({ ...lead, at, raw: raw && encodeRaw(raw), part, requeued: message.requeued });
+      const { at, raw, part, finding } = message.input;
+      return JSON.stringify({ ...lead, at, raw: raw && encodeRaw(raw), part, finding, requeued: message.requeued });
     }
     case "delivery": {
       const { mode, origin, row, schema, keyColumns, findings, before } = message.delivery;
@@ -114,7 +118,12 @@ export function tryDecodeInbox(text: string, schemas: Schemas): InboxMessage | u
     case "undecoded":
       return {
         type,
-        input: { at: lead.at as Coordinates, raw: lead.raw && decodeRaw(lead.raw), part: lead.part },
+        input: {
+          at: lead.at as Coordinates,
+          raw: lead.raw && decodeRaw(lead.raw),
+          part: lead.part,
+          finding: lead.finding,
+        },
         requeued,
       };
     case "delivery": {

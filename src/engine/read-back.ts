@@ -9,7 +9,7 @@ import { type Finding, fatalFinding, NO_FINDINGS } from "../values/finding.js";
 import { parseJson } from "../values/json-reader.js";
 import { reviveRow } from "../values/revive.js";
 import { type Schema, UNKNOWN_SCHEMA } from "../values/schema.js";
-import { column, isRow, type Row } from "../values/value.js";
+import { column, type Row } from "../values/value.js";
 import type { Manifest } from "./control/manifest.js";
 import type { Schemas } from "./control/schemas.js";
 import { decodeRaw, type InboxMessage, type Undecoded } from "./inbox.js";
@@ -71,7 +71,10 @@ export function readBack(
 ): ReadBack {
   const origin = decodeOrigin(originText);
   if (flags.includes(RAW_FLAG)) {
-    return { type: "undecoded", input: undecodedOf(origin, JSON.parse(value)) };
+    const columns = JSON.parse(value);
+    const [finding] = findingsIn(columns, tableColumns(manifest.columns, layer));
+    const input = undecodedOf(origin, columns);
+    return { type: "undecoded", input: input.raw === undefined ? { ...input, finding } : input };
   }
   if (isMarkerOrigin(origin)) {
     return readBackMarker(origin);
@@ -79,16 +82,19 @@ export function readBack(
   const schema = schemas.schemaOf(schemaId);
   const published = parseJson(value) as Row;
   const systemColumns = tableColumns(manifest.columns, layer);
-  const findings = isFatalUpstream(published, systemColumns) ? FATAL_UPSTREAM : NO_FINDINGS;
+  // The one finding that checking the record again cannot repeat.
+  const isFatalUpstream = findingsIn(published, systemColumns).some(
+    ({ error_code }) => error_code === FATAL_UPSTREAM_CODE,
+  );
+  const findings = isFatalUpstream ? FATAL_UPSTREAM : NO_FINDINGS;
   const row = businessColumns(published, systemColumns, schema);
   return asReadBack({ origin, row, schema, keyColumns: keyColumnsOf(key) }, findings);
 }
 
-/** The one finding that checking the record again cannot repeat. */
-function isFatalUpstream(published: Row, systemColumns: readonly SystemColumn[]): boolean {
+function findingsIn(published: Row, systemColumns: readonly SystemColumn[]): readonly Finding[] {
   const name = systemColumns.find(({ role }) => role === "dq_messages")?.name;
   const findings = name === undefined ? null : column(published, name);
-  return Array.isArray(findings) && findings.some((item) => isRow(item) && item.error_code === FATAL_UPSTREAM_CODE);
+  return Array.isArray(findings) ? (findings as unknown as Finding[]) : NO_FINDINGS;
 }
 
 export function readBackMarker(origin: Origin): ReadBack {
@@ -111,7 +117,7 @@ export function isMarkerOrigin({ operation, markerRow }: Origin): boolean {
   return operation === "truncate" || operation === "absence" || markerRow !== undefined;
 }
 
-function undecodedOf(origin: Origin, columns: RawColumns): Undecoded {
+export function undecodedOf(origin: Origin, columns: RawColumns): Undecoded {
   const { source, recordId, arrival, receivedAtMs, load, fileName, line, code } = origin;
   const { raw_key: key, raw_value: value, raw_context: context } = columns;
   return {

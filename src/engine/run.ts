@@ -6,6 +6,7 @@ import type { Logger } from "../logger.js";
 import { Control } from "./control/control.js";
 import type { FlowCounts } from "./counts.js";
 import { type Cluster, type Deployment, deploy, requireSourceTopics } from "./deploy.js";
+import { passErasuresOn, requestErasures, warnOfUnerasedReplay } from "./erasures.js";
 import { drain } from "./group/drain.js";
 import { Instance, type InstanceOptions } from "./group/instance.js";
 import type { MetricsOptions } from "./metrics/server.js";
@@ -56,7 +57,15 @@ export async function startRun(topology: Topology, options: StartOptions): Promi
       followsManifests: true,
       name: options.instance,
     };
-    return await runDeployments(cluster, await deploy(cluster), settings, options);
+    const deployments = await deploy(cluster);
+    // A `forget` may have been killed half way.
+    for (const { manifest } of deployments) {
+      await requestErasures(cluster, manifest);
+      for (const beside of await passErasuresOn(cluster, manifest.flow)) {
+        warnOfUnerasedReplay(beside, manifest.flow);
+      }
+    }
+    return await runDeployments(cluster, deployments, settings, options);
   } catch (error) {
     await stores.close();
     throw error;

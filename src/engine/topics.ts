@@ -66,3 +66,12 @@ export function deployedFlow(flow: Flow, { topics, columns, output }: Manifest):
     columns: { ...columns, fixedValidity: flow.columns.fixedValidity },
   };
 }
+
+export function withTopicsUnder(prefix: string, flow: Flow): Flow {
+  const topicOf = (layer: string): string => `${prefix}.${flow.name}.${layer}`;
+  return {
+    ...flow,
+    topics: { bronze: topicOf("bronze"), quarantine: topicOf("quarantine") },
+    silver: flow.silver.map((table) => ({ ...table, topic: topicOf(table.name) })),
+  };
+}

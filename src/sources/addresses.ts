@@ -32,6 +32,10 @@ export function lineId(source: number, file: number, line: number | "end" | `cha
   return `${source}-f${file}-${line}`;
 }
 
+export function isChangeNotice(recordId: string): boolean {
+  return /^\d+-f\d+-changed/.test(recordId);
+}
+
 /** For a record of another flow's bronze. */
 export function upstreamId(source: number, recordId: string): string {
   return `${source}-u${recordId}`;

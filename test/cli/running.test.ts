@@ -54,3 +54,13 @@ it("exits with 1 when a test fails", async () => {
   const outcome = await cupel(folderWith({ "t.yaml": TOPOLOGY, "t.test.yaml": test }), "test", "t.yaml");
   expect(outcome).toMatchObject({ code: 1, stdout: expect.stringMatching(/^FAIL {2}wrong.*0 passed, 1 failed\n$/s) });
 });
+
+it("shows the key that it would forget, and erases it only when told to", async () => {
+  const folder = folderWith({ "t.yaml": TOPOLOGY, "in/1.csv": "id,name\n1,a\n", "in/2.csv": "id,name\n1,b\n2,c\n" });
+  await cupel(folder, "run", "t.yaml", "--once");
+  const stdout = 'Key: id="1"\nRows: 2 in bronze, 2 in silver, 0 in quarantine\n';
+  expect(await cupel(folder, "forget", "t.yaml", "f", "1")).toMatchObject({ code: 2, stdout });
+  expect(await cupel(folder, "forget", "t.yaml", "f", "1", "--yes")).toMatchObject({ code: 0, stdout });
+  const left = await cupel(folder, "table", "t.yaml", "f.bronze", "--columns", "name", "--format", "csv");
+  expect(left.stdout).toBe("name\nc\n");
+});

@@ -1,16 +1,29 @@
+import type { FoundKey } from "../../engine/operations/find-key.js";
+import { splitCells } from "../../engine/tables/cells.js";
 import { UsageError } from "../../errors.js";
-import { forgetKey } from "../../tools/library/operations.js";
+import { forgetIfConfirmed } from "../../tools/library/operations.js";
+import { terminalText } from "../../tools/printers/terminal-text.js";
 import type { Invocation } from "../invocation.js";
+import { writeOutput } from "../output.js";
 import { topologyOf } from "../session.js";
 
 export default async function forget(invocation: Invocation<{ yes?: boolean }>): Promise<void> {
   const { args, options, logger } = invocation;
   const [, flow = "", key = ""] = args;
   const topology = await topologyOf(invocation);
-  if (!options.yes) {
-    throw new UsageError("An erasure cannot be undone, not even by a replay. Add --yes to go ahead.");
-  }
-  await forgetKey(topology, flow, key, { logger });
+  const confirm = async (found: FoundKey): Promise<void> => {
+    await writeOutput(describeKey(found));
+    if (!options.yes) {
+      throw new UsageError("An erasure cannot be undone, not even by a replay. Add --yes to go ahead.");
+    }
+  };
+  await forgetIfConfirmed(topology, flow, key, { confirm, logger, access: options.yes ? "write" : "read" });
   // The key stays out of the log, which is one more place to erase it from.
   logger.info({ flow }, `${flow}: the key is erased.`);
+}
+
+function describeKey({ key, rowCounts }: FoundKey): string {
+  const columns = [...splitCells(key)].map(([name, cell]) => `${name}=${cell}`);
+  const counts = [...rowCounts].map(([layer, count]) => `${count} in ${layer}`);
+  return `Key: ${terminalText(columns.join(","))}\nRows: ${counts.join(", ")}\n`;
 }

@@ -15,7 +15,8 @@ export type ControlEntry =
   | { readonly type: "manifest"; readonly manifest: Manifest }
   | { readonly type: "schema"; readonly id: string; readonly schema: Schema }
   | { readonly type: "columns"; readonly incarnation: string; readonly sighting: ColumnSighting }
-  | { readonly type: "erasure"; readonly flow: string; readonly erasure: Erasure };
+  | { readonly type: "erasure"; readonly flow: string; readonly erasure: Erasure }
+  | { readonly type: "replay"; readonly flow: string; readonly name: string };
 
 /**
  * What all of a topology's tasks must agree on, kept in a topic of one partition. Everyone folds the same entries in
@@ -151,6 +152,9 @@ export class Control {
         break;
       case "erasure":
         this.forgottenOf(entry.flow).add(entry.erasure);
+        break;
+      case "replay":
+        this.forgottenOf(entry.flow).replayNames.add(entry.name);
         break;
     }
   }

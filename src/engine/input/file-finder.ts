@@ -107,8 +107,10 @@ export class FileFinder {
       }
       const digest = await files.digest(file);
       const { sizeBytes, modifiedAtMs } = file;
-      this.work.state.putJson(key, { ...known, seenAs: { sizeBytes, modifiedAtMs, digest } });
-      if (digest !== seenAs.digest) {
+      const hasChanged = digest !== seenAs.digest;
+      const loadedDigest = known.loadedDigest ?? (hasChanged ? seenAs.digest : undefined);
+      this.work.state.putJson(key, { ...known, seenAs: { sizeBytes, modifiedAtMs, digest }, loadedDigest });
+      if (hasChanged && digest !== loadedDigest) {
         this.onChanged(found, known);
       }
     }

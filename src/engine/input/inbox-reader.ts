@@ -92,10 +92,11 @@ export class InboxReader {
     return Number(this.work.state.get(REQUEUED_PREFIX + xxh64(key)) ?? -1) >= offset;
   }
 
-  private async decodeAgain({ at, raw, part }: Undecoded): Promise<Input> {
+  private async decodeAgain({ at, raw, part, finding }: Undecoded): Promise<Input> {
     const decoder = this.work.context.compiled.sources[at.source]?.decoder;
     if (raw === undefined || decoder === undefined) {
-      return this.intake.examine(at, new BadInputError("not_kept", NOT_KEPT), () => raw);
+      const error = new BadInputError(finding?.error_code ?? "not_kept", finding?.error_message ?? NOT_KEPT);
+      return this.intake.examine(at, error, () => raw);
     }
     await decoder.prepare([raw]);
     const settings = this.work.context.compiled.flow.sources[at.source];

@@ -12,6 +12,8 @@ export interface LoadedFileEntry {
   readonly isLoaded: boolean;
   /** Undefined where only bronze remembered the file. */
   readonly seenAs: (Pick<SourceFile, "sizeBytes" | "modifiedAtMs"> & { readonly digest: string }) | undefined;
+  /** Set once the file has changed, since `seenAs` then describes what took its place. */
+  readonly loadedDigest?: string | undefined;
 }
 
 export function loadedFileKey(source: number, path: string): string {

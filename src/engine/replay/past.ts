@@ -1,9 +1,10 @@
 import type { Origin } from "../../history/entry.js";
-import type { Log } from "../../log/log.js";
+import type { Log, TopicPartition } from "../../log/log.js";
 import { messagesOf } from "../../log/scan.js";
-import { addressOf, positionName } from "../../sources/addresses.js";
+import { addressOf, isChangeNotice, positionName } from "../../sources/addresses.js";
 import type { Manifest } from "../control/manifest.js";
 import { type LoadedFileEntry, loadedFileKey } from "../input/loaded-files.js";
+import { isMadeAnew } from "../input/made-anew.js";
 import { FILE_PREFIX, LOAD_PREFIX, LOAD_SIZES_PREFIX, MARKER_PREFIX } from "../state/keys.js";
 import { decodeMarker } from "../state/step-codec.js";
 import { type Checkpoint, readCheckpoint, type SourcePosition } from "../task/checkpoint.js";
@@ -17,8 +18,13 @@ export class Past {
   /** The state of loads on topics, as it was stored. */
   readonly loadState: Map<string, string> = new Map();
   readonly markers: Origin[] = [];
+  /** The numbers of the files that have given records, and of those whose change quarantine reports. */
+  readonly filesWithRecords: Set<number> = new Set();
+  readonly filesSeenToChange: Set<number> = new Set();
   /** The first task's, which reads files and loads. Undefined if the changelog is lost. */
   first: Checkpoint | undefined;
+  /** How many erasures all its tasks have carried out. */
+  erasures = 0;
 
   static async read(log: Log, manifest: Manifest | undefined): Promise<Past> {
     const past = new Past();
@@ -28,6 +34,7 @@ export class Past {
     }
     for (let task = 0; task < manifest.tasks; task++) {
       const checkpoint = await readCheckpoint(log, manifest, task);
+      past.erasures = Math.min(checkpoint?.erasures ?? 0, task === 0 ? Number.POSITIVE_INFINITY : past.erasures);
       past.first = task === 0 ? checkpoint : past.first;
       for (const [name, position] of Object.entries(checkpoint?.positions ?? {})) {
         past.positions.set(name, position);
@@ -42,7 +49,7 @@ export class Past {
         number: file.number,
         timeMs: file.timeMs,
         isLoaded: false,
-        seenAs: undefined,
+        seenAs: { sizeBytes: file.sizeBytes, modifiedAtMs: file.modifiedAtMs, digest: file.digest },
       });
     }
     return past;
@@ -50,6 +57,13 @@ export class Past {
 
   get lastFileNumber(): number {
     return [...this.files.values()].reduce((highest, { number }) => Math.max(highest, number), 0);
+  }
+
+  /** The epoch of the messages that a source partition has today. */
+  async epochNow(log: Log, name: string, partition: TopicPartition): Promise<number | undefined> {
+    const position = this.positions.get(name);
+    const isAnew = position !== undefined && (await isMadeAnew(log, partition, position));
+    return isAnew ? (position.epoch ?? 0) + 1 : position?.epoch;
   }
 
   /** A record shows that its source was read at least that far. */
@@ -60,6 +74,9 @@ export class Past {
     receivedAtMs,
   }: Pick<Origin, "recordId" | "source" | "fileName" | "receivedAtMs">): void {
     const at = addressOf(recordId);
+    if (at?.kind === "file") {
+      (isChangeNotice(recordId) ? this.filesSeenToChange : this.filesWithRecords).add(at.file);
+    }
     if (at?.kind === "file" && fileName !== undefined && !this.files.has(loadedFileKey(source, fileName))) {
       this.files.set(loadedFileKey(source, fileName), {
         number: at.file,

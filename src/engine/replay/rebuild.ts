@@ -1,4 +1,4 @@
-import { assert } from "../../errors.js";
+import { assert, CupelError } from "../../errors.js";
 import type { Flow } from "../../flow/topology/plan.js";
 import { addressOf } from "../../sources/addresses.js";
 import type { Manifest } from "../control/manifest.js";
@@ -8,7 +8,7 @@ import { loadedFileKey } from "../input/loaded-files.js";
 import { InboxWriter } from "../operations/inbox-writer.js";
 import { openStores, runDeployments, type StartOptions } from "../run.js";
 import { topicSpecs } from "../topics.js";
-import { filesOfFlow } from "./files.js";
+import { changeOfFile, filesOfFlow } from "./files.js";
 import { Past } from "./past.js";
 import { Records } from "./records.js";
 import { type SourceStart, type Start, seed, startAfterPast, startInSources } from "./start.js";
@@ -42,11 +42,24 @@ export async function rebuild(original: Original, target: Target, from: ReplaySt
     return rebuildFromBronze({ ...original, manifest }, target, past, from.skipsLost === true);
   }
   await requireSourceTopics(cluster.log, { ...cluster.topology, flows: [flow] });
-  if (target.replaces && manifest !== undefined) {
-    await requireWholeSources(cluster, { flow, manifest }, past, from, await startInSources(cluster, flow, past, from));
+  const needed =
+    target.replaces && manifest !== undefined
+      ? await requireWholeSources(
+          cluster,
+          { flow, manifest },
+          past,
+          from,
+          await startInSources(cluster, flow, past, from),
+        )
+      : [];
+  await create(target, past, await startInSources(cluster, flow, past, from));
+  const counts = await runOnce(target, true);
+  for (const { file, files } of needed) {
+    if (!(await files.isUnchanged(file))) {
+      throw new CupelError(`${file.path} changed during the replay of ${flow.name}. Run the replay again.`);
+    }
   }
-  await create(target, await startInSources(cluster, flow, past, from));
-  return runOnce(target, true);
+  return counts;
 }
 
 async function rebuildFromBronze(
@@ -59,7 +72,7 @@ async function rebuildFromBronze(
   try {
     await records.gather(cluster, flow, manifest);
     const rereadFile = past.first === undefined ? await rereadLastFile(cluster, flow, past) : undefined;
-    await create(target, await startAfterPast(cluster, flow, manifest, past, skipsLost));
+    await create(target, past, await startAfterPast(cluster, flow, manifest, past, skipsLost));
     // The first task sends each record on to its key's task, and so keeps them in order.
     await InboxWriter.use(target.cluster, target.deployment.manifest, async (inbox) => {
       for await (const { recordId, text } of records.inOrder()) {
@@ -79,22 +92,41 @@ async function rebuildFromBronze(
 /** Without the changelog nobody knows whether the last file was loaded whole. Returns its number. */
 async function rereadLastFile(cluster: Cluster, flow: Flow, past: Past): Promise<number | undefined> {
   const { lastFileNumber } = past;
-  for (const { source, file } of await filesOfFlow(cluster, flow)) {
-    const key = loadedFileKey(source, file.path);
+  for (const found of await filesOfFlow(cluster, flow)) {
+    const { path } = found.file;
+    const key = loadedFileKey(found.source, path);
     const entry = past.files.get(key);
-    if (entry?.number === lastFileNumber) {
+    if (entry?.number !== lastFileNumber) {
+      continue;
+    }
+    if ((await changeOfFile(flow, past, found, entry)) !== "changed") {
       past.files.set(key, { ...entry, isLoaded: false });
       return lastFileNumber;
     }
+    cluster.logger.warn(
+      { flow: flow.name, file: path },
+      `${flow.name}: ${path} has changed, so only its records in bronze count. If it was not loaded whole, deliver it under a new name.`,
+    );
   }
   return undefined;
 }
 
-async function create({ cluster: { log }, deployment, group }: Target, start: Start): Promise<void> {
+async function create(
+  { cluster: { log, control }, deployment, group, replaces }: Target,
+  past: Past,
+  start: Start,
+): Promise<void> {
   const specs = topicSpecs(deployment.manifest);
   await log.deleteTopics(specs.map(({ name }) => name));
   await log.createTopics(specs);
-  await seed(log, deployment, group, start);
+  const erasures = control.forgottenOf(deployment.flow.name).all;
+  // Without the changelog, the last files may be unknown. A new file must not get a number that an erasure covers.
+  const { lastFileNumber: known = 0 } = start.checkpoint;
+  const numbered = known === 0 ? [] : erasures.filter(({ files }) => files !== undefined);
+  const lastFileNumber = numbered.reduce((highest, erasure) => Math.max(highest, erasure.lastFileNumber), known);
+  // The new tasks never load what is erased, but the topics that they take over may still hold it.
+  const done = replaces ? past.erasures : erasures.length;
+  await seed(log, deployment, group, { ...start, checkpoint: { ...start.checkpoint, lastFileNumber } }, done);
 }
 
 async function runOnce({ cluster, deployment, group, state }: Target, readsSources: boolean): Promise<FlowCounts> {

@@ -4,9 +4,11 @@ import { Control, type ControlEntry } from "../control/control.js";
 import type { Manifest } from "../control/manifest.js";
 import { type FlowCounts, noCounts } from "../counts.js";
 import { type Cluster, draftManifest, requireManifest } from "../deploy.js";
+import { copyErasures, defaultReplayName } from "../erasures.js";
 import { fingerprintOf, misfits } from "../fingerprint.js";
+import { carryOutErasures } from "../operations/forget.js";
 import { clusterOf, flowNamed, isRunning, type OperationOptions } from "../operations/settle.js";
-import { deployedFlow, tableTopics, topicSpecs, topicsOf } from "../topics.js";
+import { deployedFlow, tableTopics, topicSpecs, topicsOf, withTopicsUnder } from "../topics.js";
 import { type Original, type ReplayStart, rebuild } from "./rebuild.js";
 import { publishDifference } from "./swap.js";
 
@@ -33,9 +35,12 @@ export async function replay(topology: Topology, flowName: string, options: Repl
   const needsOriginal = options.inPlace === true || options.from.kind === "bronze";
   const manifest = needsOriginal ? requireManifest(cluster.control, flow) : cluster.control.manifestOf(flowName);
   if (options.inPlace && manifest !== undefined) {
-    return { name: topology.name, counts: await replayInPlace({ cluster, flow, manifest }, options) };
+    const counts = await replayInPlace({ cluster, flow, manifest }, options);
+    // Those that were made meanwhile.
+    await carryOutErasures(cluster, flow, options.state);
+    return { name: topology.name, counts };
   }
-  const name = options.as ?? `${topology.name}-replay`;
+  const name = options.as ?? defaultReplayName(topology.name);
   return { name, counts: await replayBeside({ cluster, flow, manifest }, name, options) };
 }
 
@@ -54,33 +59,35 @@ async function replayBeside(original: Original, name: string, options: ReplayOpt
   await requireStopped(original.cluster, name, flow);
   const tasks = flow.partitions ?? original.manifest?.tasks ?? 1;
   const version = (earlier?.version ?? 0) + 1;
-  const manifest: Manifest = { ...draftManifest(name, flow, tasks, 1), version, status: "live", isReplay: true };
-  await control.append([...inheritedEntries(original, control), { type: "manifest", manifest }]);
+  const manifest: Manifest = { ...draftManifest(name, flow, tasks, 1), version, isReplay: true };
+  const source = original.cluster.control;
+  if (original.manifest !== undefined) {
+    await source.append([{ type: "replay", flow: flow.name, name }]);
+  }
+  await inherit(flow, source, control);
+  await control.append([{ type: "manifest", manifest }]);
   const cluster: Cluster = { log, logger, control, topology: { ...topology, name, flows: [flow] } };
-  return rebuild(
-    original,
-    { cluster, deployment: { flow, manifest }, group: name, state: options.state, replaces: false },
-    options.from,
-  );
+  const target = { cluster, deployment: { flow, manifest }, group: name, state: options.state, replaces: false };
+  const counts = await rebuild(original, target, options.from);
+
+  // A `forget` leaves the tasks alone until the flow is live. So either it sees that, or its erasure is seen here.
+  await propose(cluster, { ...manifest, version: version + 1, status: "live" });
+  await copyErasures(flow.name, await Control.read(log, topology.name), control);
+  await carryOutErasures(cluster, flow, options.state);
+  return counts;
 }
 
-/** What the flow needs from its own topology's control topic: the erasures, and what the flows that it reads publish. */
-function inheritedEntries({ cluster, flow }: Original, target: Control): ControlEntry[] {
-  const { control } = cluster;
+/** Gives a copy of a flow what the flows that it reads publish, and the keys that must not come back. */
+export async function inherit(flow: Flow, from: Control, to: Control): Promise<void> {
   const upstream = [...new Set(flow.sources.flatMap((source) => source.flow?.split(".")[0] ?? []))];
   const manifests = upstream.flatMap((name): ControlEntry[] => {
-    const manifest = control.manifestOf(name);
-    const version = (target.manifestOf(name)?.version ?? 0) + 1;
+    const manifest = from.manifestOf(name);
+    const version = (to.manifestOf(name)?.version ?? 0) + 1;
     return manifest === undefined ? [] : [{ type: "manifest", manifest: { ...manifest, version, isReplay: false } }];
   });
-  const schemas = upstream.length === 0 ? [] : control.schemas.entries();
-  return [
-    ...manifests,
-    ...schemas.map(([id, schema]): ControlEntry => ({ type: "schema", id, schema })),
-    ...control
-      .forgottenOf(flow.name)
-      .all.map((erasure): ControlEntry => ({ type: "erasure", flow: flow.name, erasure })),
-  ];
+  const schemas = upstream.length === 0 ? [] : from.schemas.entries();
+  await to.append([...manifests, ...schemas.map(([id, schema]): ControlEntry => ({ type: "schema", id, schema }))]);
+  await copyErasures(flow.name, from, to);
 }
 
 async function replayInPlace(original: Original & { manifest: Manifest }, options: ReplayOptions): Promise<FlowCounts> {
@@ -150,13 +157,4 @@ async function requireStopped({ log }: Cluster, group: string, flow: Flow): Prom
       `The group ${group} is running ${flow.name}. Stop its instances first. One that was killed counts until its session times out.`,
     );
   }
-}
-
-function withTopicsUnder(prefix: string, flow: Flow): Flow {
-  const topicOf = (layer: string): string => `${prefix}.${flow.name}.${layer}`;
-  return {
-    ...flow,
-    topics: { bronze: topicOf("bronze"), quarantine: topicOf("quarantine") },
-    silver: flow.silver.map((table) => ({ ...table, topic: topicOf(table.name) })),
-  };
 }

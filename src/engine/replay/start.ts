@@ -2,17 +2,17 @@ import { CupelError, UsageError } from "../../errors.js";
 import type { Flow } from "../../flow/topology/plan.js";
 import { Outbox } from "../../log/batches/outbox.js";
 import type { Log } from "../../log/log.js";
-import { partitionNamed, positionName } from "../../sources/addresses.js";
+import { boundsOf } from "../../log/scan.js";
+import { partitionNamed } from "../../sources/addresses.js";
 import type { Instant } from "../../values/instant.js";
 import type { Manifest } from "../control/manifest.js";
-import { type Cluster, type Deployment, sourceTopics } from "../deploy.js";
+import { type Cluster, type Deployment, sourcePartitions, sourceTopics } from "../deploy.js";
 import { type LoadedFileEntry, loadedFileKey } from "../input/loaded-files.js";
 import { isMadeAnew } from "../input/made-anew.js";
 import { readerOf } from "../input/topic-reader.js";
 import { CHECKPOINT_KEY, LINEAGE_KEY } from "../state/keys.js";
 import { type Checkpoint, firstCheckpoint, type SourcePosition } from "../task/checkpoint.js";
 import { newLineage, transactionalId } from "../task/take-over.js";
-import { partitionsOf } from "../topics.js";
 import { filesOfFlow } from "./files.js";
 import type { Past } from "./past.js";
 
@@ -61,25 +61,23 @@ async function startPositions(
   past: Past,
   from: SourceStart,
 ): Promise<Map<string, SourcePosition>> {
-  const topics = await log.describeTopics(sourceTopics([flow]));
+  const isOnlyTopic = sourceTopics([flow]).length === 1;
   const unused = new Set(from.kind === "offsets" ? from.offsets : []);
   const positions = new Map<string, SourcePosition>();
-  for (const [source, { topic = "" }] of flow.sources.entries()) {
-    for (const place of partitionsOf(topic, topics.get(topic)?.partitions ?? 0)) {
-      const [{ start = 0, end = 0 } = {}] = await log.bounds([place]);
-      const given = [...unused].find(
-        (it) => it.partition === place.partition && (it.topic ?? (topics.size === 1 && topic)) === topic,
+  for (const { name, ...place } of await sourcePartitions(log, flow)) {
+    const { topic } = place;
+    const { start, end } = await boundsOf(log, place);
+    const given = [...unused].find(
+      (it) => it.partition === place.partition && (it.topic ?? (isOnlyTopic && topic)) === topic,
+    );
+    const offset = from.kind === "time" ? await log.offsetAt(place, from.time.epochMillis) : (given?.offset ?? start);
+    if (offset < start || offset > end) {
+      throw new UsageError(
+        `Partition ${place.partition} of ${topic} has the offsets from ${start} to ${end}, and not ${offset}.`,
       );
-      const offset = from.kind === "time" ? await log.offsetAt(place, from.time.epochMillis) : (given?.offset ?? start);
-      if (offset < start || offset > end) {
-        throw new UsageError(
-          `Partition ${place.partition} of ${topic} has the offsets from ${start} to ${end}, and not ${offset}.`,
-        );
-      }
-      const name = positionName(source, place.partition);
-      positions.set(name, { offset, highestTimestampMs: 0, epoch: past.positions.get(name)?.epoch });
-      unused.delete(given as StartOffset);
     }
+    positions.set(name, { offset, highestTimestampMs: 0, epoch: await past.epochNow(log, name, place) });
+    unused.delete(given as StartOffset);
   }
   const [stray] = unused;
   if (stray !== undefined) {
@@ -145,9 +143,15 @@ function highestTimesOf(past: Past): Record<string, number> {
 }
 
 /** Writes the first commit of each task of a new flow. */
-export async function seed(log: Log, { flow, manifest }: Deployment, group: string, start: Start): Promise<void> {
+export async function seed(
+  log: Log,
+  { flow, manifest }: Deployment,
+  group: string,
+  start: Start,
+  erasures: number,
+): Promise<void> {
   for (let task = 0; task < manifest.tasks; task++) {
-    const checkpoint: Checkpoint = { ...firstCheckpoint(manifest), ...(task === 0 ? start.checkpoint : {}) };
+    const checkpoint: Checkpoint = { ...firstCheckpoint(manifest), erasures, ...(task === 0 ? start.checkpoint : {}) };
     for (const [name, position] of start.positions) {
       const { source, partition } = partitionNamed(name);
       const settings = flow.sources[source];

@@ -3,29 +3,39 @@ import type { Flow } from "../../flow/topology/plan.js";
 import { MAX_SORT_MEMORY_BYTES } from "../../limits.js";
 import type { Log, TopicPartition } from "../../log/log.js";
 import { messagesOf } from "../../log/scan.js";
-import { partitionNamed, positionName, type TopicAddress, topicAddressOf } from "../../sources/addresses.js";
+import {
+  isChangeNotice,
+  partitionNamed,
+  positionName,
+  type TopicAddress,
+  topicAddressOf,
+} from "../../sources/addresses.js";
 import { sortableInteger } from "../../values/sortable.js";
 import type { Manifest } from "../control/manifest.js";
-import { type Cluster, sourceTopics } from "../deploy.js";
-import { isAsSeen, loadedFileKey } from "../input/loaded-files.js";
-import { isMadeAnew } from "../input/made-anew.js";
+import { type Cluster, sourcePartitions, sourceTopics } from "../deploy.js";
+import { loadedFileKey } from "../input/loaded-files.js";
 import { originOf } from "../read-back.js";
+import { decodeOrigin } from "../state/origin-codec.js";
 import { readUnfilteredEvents } from "../tables/events.js";
-import { tablesOf } from "../tables/resolve.js";
+import { foldEvents } from "../tables/fold.js";
+import { ownTable } from "../tables/resolve.js";
 import { type Entry, Sorter } from "../tables/sorter.js";
-import { deployedFlow, partitionsOf } from "../topics.js";
-import { filesOfFlow } from "./files.js";
+import { deployedFlow } from "../topics.js";
+import { changeOfFile, type FlowFile, filesOfFlow } from "./files.js";
 import type { Past } from "./past.js";
 import type { SourceStart, Start } from "./start.js";
 
-/** A replay in place would retract the rows of whatever the source has lost, so each of bronze's records is looked for. */
+/**
+ * A replay in place would retract the rows of whatever the source has lost, so each of bronze's records is looked for.
+ * Returns the files that the history rests on.
+ */
 export async function requireWholeSources(
   cluster: Cluster,
   { flow, manifest }: { flow: Flow; manifest: Manifest },
   past: Past,
   from: SourceStart,
   start: Start,
-): Promise<void> {
+): Promise<FlowFile[]> {
   const sorter = new Sorter(MAX_SORT_MEMORY_BYTES);
   try {
     await gatherOffsets(cluster, deployedFlow(flow, manifest), past, sorter, (at, receivedAtMs) => {
@@ -37,7 +47,7 @@ export async function requireWholeSources(
   } finally {
     await sorter.close();
   }
-  await findFiles(cluster, flow, past, from);
+  return findFiles(cluster, flow, past, from);
 }
 
 function isLeftOutOnPurpose(flow: Flow, from: SourceStart, at: TopicAddress, receivedAtMs: number): boolean {
@@ -56,8 +66,18 @@ async function gatherOffsets(
   sorter: Sorter,
   isNeeded: (at: TopicAddress, receivedAtMs: number) => boolean,
 ): Promise<void> {
-  const [bronze] = tablesOf(flow);
-  if (bronze === undefined || !(await log.describeTopics([bronze.topic])).has(bronze.topic)) {
+  const [bronze, quarantine] = [ownTable(flow, "bronze"), ownTable(flow, "quarantine")];
+  const existing = await log.describeTopics([bronze.topic, quarantine.topic]);
+  for await (const rows of existing.has(quarantine.topic)
+    ? foldEvents(readUnfilteredEvents(log, topology, quarantine))
+    : []) {
+    for (const origin of rows
+      .map((row) => decodeOrigin(row.origin))
+      .filter(({ recordId }) => isChangeNotice(recordId))) {
+      past.noteRecord(origin);
+    }
+  }
+  if (!existing.has(bronze.topic)) {
     return;
   }
   let count = 0;
@@ -108,13 +128,9 @@ async function findOffsets(log: Log, flow: Flow, sorter: Sorter): Promise<void> 
 
 /** A topic that was made anew can have all the old offsets, with other messages at them. */
 async function requireSameTopics(log: Log, flow: Flow, past: Past): Promise<void> {
-  const topics = await log.describeTopics(sourceTopics([flow]));
-  for (const [source, { topic = "" }] of flow.sources.entries()) {
-    for (const place of partitionsOf(topic, topics.get(topic)?.partitions ?? 0)) {
-      const position = past.positions.get(positionName(source, place.partition));
-      if (position !== undefined && (await isMadeAnew(log, place, position))) {
-        throw thinned(flow, `The topic ${topic} was made anew`);
-      }
+  for (const { name, ...place } of await sourcePartitions(log, flow)) {
+    if ((await past.epochNow(log, name, place)) !== past.positions.get(name)?.epoch) {
+      throw thinned(flow, `The topic ${place.topic} was made anew`);
     }
   }
 }
@@ -125,32 +141,43 @@ async function* offsetsOf(log: Log, partition: TopicPartition, from: number): As
   }
 }
 
-async function findFiles(cluster: Cluster, flow: Flow, past: Past, from: SourceStart): Promise<void> {
+async function findFiles(cluster: Cluster, flow: Flow, past: Past, from: SourceStart): Promise<FlowFile[]> {
   const present = new Map(
     (await filesOfFlow(cluster, flow)).map((found) => [loadedFileKey(found.source, found.file.path), found]),
   );
-  for (const [key, { timeMs, seenAs }] of past.files) {
+  const needed: FlowFile[] = [];
+  for (const [key, entry] of past.files) {
     const found = present.get(key);
     const path = key.slice(key.indexOf(" ") + 1);
-    if (from.kind === "time" && timeMs < from.time.epochMillis) {
+    if (from.kind === "time" && entry.timeMs < from.time.epochMillis) {
       continue;
     }
     if (found === undefined) {
       throw thinned(flow, `The file ${path} is gone`);
     }
-    if (
-      seenAs !== undefined &&
-      !isAsSeen(found.file, seenAs) &&
-      (await found.files.digest(found.file)) !== seenAs.digest
-    ) {
+    const change = await changeOfFile(flow, past, found, entry);
+    if (past.filesWithRecords.has(entry.number)) {
+      if (change !== "same") {
+        const verb = change === "changed" ? "has" : "may have";
+        throw thinned(
+          flow,
+          `The file ${path} ${verb} changed since it was loaded`,
+          ", or replay beside the live topics",
+        );
+      }
+      needed.push(found);
+    } else if (change === "changed") {
       cluster.logger.warn(
         { flow: flow.name, file: path },
         `${flow.name}: ${path} has changed, and is replayed as it is now.`,
       );
     }
   }
+  return needed;
 }
 
-function thinned({ name }: Flow, cause: string): CupelError {
-  return new CupelError(`${cause}, so a replay of ${name} from the source would lose history. Use --from bronze.`);
+function thinned({ name }: Flow, cause: string, otherRemedy: string = ""): CupelError {
+  return new CupelError(
+    `${cause}, so a replay of ${name} from the source would lose history. Use --from bronze${otherRemedy}.`,
+  );
 }

@@ -17,9 +17,13 @@ export function businessKeyOf(messageKey: string): BusinessKey {
 
 /**
  * Reads a key as people type it: `42`, `42,NO` in the order of the key's columns, `id=42,region=NO`, or a JSON object.
- * Named columns may be only some of the key's. Only JSON tells the number 1 from the text "1".
+ * Named columns may be only some of the key's. Only JSON tells the number 1 from the text "1". The filter takes
+ * each event's key and row.
  */
-export function keyFilter(text: string, columns: readonly string[] | undefined): (key: BusinessKey) => boolean {
+export function keyFilter(
+  text: string,
+  columns: readonly string[] | undefined,
+): (key: BusinessKey, row: string | null) => boolean {
   const json = jsonObject(text);
   if (json !== undefined) {
     return (key) => {
@@ -30,14 +34,20 @@ export function keyFilter(text: string, columns: readonly string[] | undefined):
     };
   }
   let wanted: [string, string][] | undefined;
-  return (key) => {
-    if (key.size === 0) {
+  return (key, row) => {
+    if (key.size === 0 || (wanted === undefined && columns === undefined && key.size > 1 && row === null)) {
       return false;
     }
     // Where the envelope names the key, its columns are only known once a message shows them.
-    wanted ??= assign(text, columns ?? [...key.keys()]);
+    wanted ??= assign(text, columns ?? [...key.keys()], columns !== undefined || isInOrderOf(row, key));
     return wanted.every(([name, value]) => matches(key.get(name), value));
   };
+}
+
+/** A key that the messages name has its columns sorted by name, which need not be the order that people know. */
+function isInOrderOf(row: string | null, key: BusinessKey): boolean {
+  const inRow = [...splitCells(row ?? "{}").keys()].filter((name) => key.has(name));
+  return key.size === 1 || [...key.keys()].every((name, index) => name === inRow[index]);
 }
 
 function jsonObject(text: string): Map<string, Cell> | undefined {
@@ -59,7 +69,7 @@ function requireColumns(names: readonly string[], key: BusinessKey): void {
   }
 }
 
-function assign(text: string, columns: readonly string[]): [string, string][] {
+function assign(text: string, columns: readonly string[], isOrderKnown: boolean): [string, string][] {
   const parts = columns.length === 1 ? [text] : text.split(",");
   const named = parts.flatMap((part): [string, string][] => {
     const name = columns.find((column) => part.startsWith(`${column}=`));
@@ -68,9 +78,10 @@ function assign(text: string, columns: readonly string[]): [string, string][] {
   if (named.length === parts.length) {
     return named;
   }
-  if (named.length > 0 || parts.length !== columns.length) {
+  if (named.length > 0 || parts.length !== columns.length || !isOrderKnown) {
     const example = columns.map((name) => `${name}=VALUE`).join(",");
-    throw new UsageError(`The key has ${columns.length} columns. Give it as ${example}, or as a JSON object.`);
+    const caveat = isOrderKnown ? "" : ", whose order the flow does not set";
+    throw new UsageError(`The key has ${columns.length} columns${caveat}. Give it as ${example}, or as a JSON object.`);
   }
   return columns.map((name, index) => [name, parts[index] ?? ""]);
 }

@@ -86,7 +86,7 @@ async function* selectEvents(
     for (const { value } of keepsOldColumns ? chunk : []) {
       seen.pack(splitCells(value ?? "{}"));
     }
-    yield isWanted === undefined ? chunk : chunk.filter((event) => isWanted(businessKeyOf(event.key)));
+    yield isWanted === undefined ? chunk : chunk.filter((event) => isWanted(businessKeyOf(event.key), event.value));
   }
 }
 

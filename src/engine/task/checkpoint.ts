@@ -50,6 +50,8 @@ export interface Checkpoint {
   readonly census: Census;
   /** The rows that quarantine holds in this partition. */
   quarantined: number;
+  /** How many of the flow's erasures it has carried out. */
+  erasures?: number;
   revisions: number;
   columnsVersion: number;
   markers: number;

@@ -14,6 +14,7 @@ import { StoredRow } from "../../values/stored-row.js";
 import { countRule } from "../counts.js";
 import { changeOrigin, encodeOrigin } from "../state/origin-codec.js";
 import type { OutputTopic } from "./batch.js";
+import { isErasedMessage } from "./erased-rows.js";
 import { describeCoordinates, rawColumns } from "./raw-row.js";
 import type { Work } from "./work.js";
 
@@ -53,6 +54,9 @@ export class Quarantine {
 
   refuse({ at, raw, part, key, finding }: Refusal): void {
     const { context, revisions } = this.work;
+    if (isErasedMessage(context, { at, raw, part })) {
+      return;
+    }
     const origin = bareOrigin(at, "upsert", String(part ?? ""));
     const row = StoredRow.of(rawColumns(at, context.compiled.flow.sources[at.source], raw), UNKNOWN_SCHEMA);
     const entry: Entry = {

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
-import { Control, type ControlEntry } from "../../engine/control/control.js";
+import { Control } from "../../engine/control/control.js";
+import { inherit } from "../../engine/replay/replay.js";
 import { startRun } from "../../engine/run.js";
 import { type Cell, splitCells } from "../../engine/tables/cells.js";
 import { readEvents } from "../../engine/tables/events.js";
@@ -43,7 +44,7 @@ export async function tryFlow(live: Control, topology: Topology, planned: Flow, 
       partitions: 1,
     };
     const scratch: Topology = { ...topology, baseDir: sample.folder, flows: [flow] };
-    await (await Control.create(log, scratch.name)).append(inheritedEntries(live, flow));
+    await inherit(flow, live, await Control.create(log, scratch.name));
     const run = await startRun(scratch, { log, logger: silentLogger, once: true, state: "memory" });
     const failure = await run.done.then(() => undefined, reasonOf);
     const tables = new Map<string, Rows>();
@@ -61,17 +62,6 @@ export function reasonOf(error: unknown): string {
     throw error;
   }
   return error.message;
-}
-
-/** What the flows that it reads have published, and the keys that must not come back. */
-function inheritedEntries(live: Control, flow: Flow): ControlEntry[] {
-  const upstream = new Set(flow.sources.flatMap((source) => source.flow?.split(".")[0] ?? []));
-  const manifests = [...upstream].flatMap((name) => live.manifestOf(name) ?? []);
-  return [
-    ...manifests.map((manifest): ControlEntry => ({ type: "manifest", manifest: { ...manifest, version: 1 } })),
-    ...live.schemas.entries().map(([id, schema]): ControlEntry => ({ type: "schema", id, schema })),
-    ...live.forgottenOf(flow.name).all.map((erasure): ControlEntry => ({ type: "erasure", flow: flow.name, erasure })),
-  ];
 }
 
 async function rowsOf(log: Log, topology: Topology, table: Table): Promise<Rows> {

@@ -1,4 +1,4 @@
-import { forget } from "../../engine/operations/forget.js";
+import { type ForgetOptions, forget } from "../../engine/operations/forget.js";
 import { type RequeueResult, requeue } from "../../engine/operations/requeue.js";
 import { statusOfTasks, type TaskStatus } from "../../engine/operations/status.js";
 import { parseStart } from "../../engine/replay/parse-start.js";
@@ -59,6 +59,16 @@ export function forgetKey(
   options: OperationOptions = {},
 ): Promise<string> {
   return onLog(topology, "write", options, (log, logger) => forget(topology, flow, key, { log, logger }));
+}
+
+/** As `forgetKey`, but `confirm` sees the key first. With `read` access it can run beside a writer of the local log. */
+export function forgetIfConfirmed(
+  topology: Topology,
+  flow: string,
+  key: string,
+  { access, ...options }: Pick<ForgetOptions, "confirm" | "logger"> & { readonly access: "read" | "write" },
+): Promise<string> {
+  return onLog(topology, access, options, (log) => forget(topology, flow, key, { ...options, log }));
 }
 
 async function onLog<Result>(

@@ -1,0 +1,76 @@
+import { CupelError, outcomeOf, UsageError } from "../../errors.js";
+import { keyInMessageKey, keyOf } from "../../flow/keys.js";
+import type { Flow } from "../../flow/topology/plan.js";
+import { parseJson } from "../../values/json-reader.js";
+import { isRow } from "../../values/value.js";
+import type { Arrival } from "../control/forgotten.js";
+import type { Cluster } from "../deploy.js";
+import { originOf } from "../read-back.js";
+import { readUnfilteredEvents } from "../tables/events.js";
+import { type BusinessKey, businessKeyOf, keyFilter } from "../tables/key-filter.js";
+import { tablesOf } from "../tables/resolve.js";
+
+/** One key, and what a flow's tables hold of it. */
+export interface FoundKey {
+  /** As JSON. */
+  readonly key: string;
+  /** By layer. */
+  readonly rowCounts: ReadonlyMap<string, number>;
+  readonly arrivals: readonly Arrival[];
+  /** True if a key column holds both text and numbers, so that 7 and "7" may be two keys. */
+  readonly hasMixedTypes: boolean;
+}
+
+/** What a person types can fit several keys, such as 7 and "7", and an erasure must not guess. */
+export async function findKey({ log, topology }: Cluster, flow: Flow, text: string): Promise<FoundKey> {
+  const fits = keyFilter(text, flow.key);
+  const found = new Set<string>();
+  const rowCounts = new Map<string, number>();
+  const arrivals: Arrival[] = [];
+  const types = new Set<string>();
+  for (const table of tablesOf(flow)) {
+    const rowKeys = new Set<string>();
+    for await (const events of readUnfilteredEvents(log, topology, table)) {
+      for (const { key, value, message } of events) {
+        const cells = businessKeyOf(key);
+        types.add(typesOf(cells));
+        if (!fits(cells, value)) {
+          continue;
+        }
+        found.add(keyInMessageKey(key) ?? "");
+        rowKeys[value === null ? "delete" : "add"](key);
+        if (value !== null && table.kind !== "silver") {
+          const { recordId, receivedAtMs, fileName } = originOf(message);
+          arrivals.push({ recordId, receivedAtMs, fileName });
+        }
+      }
+      if (found.size > 1) {
+        throw new UsageError(
+          `More than one key fits, such as ${[...found].slice(0, 2).join(" and ")}. Give one whole, as JSON.`,
+        );
+      }
+    }
+    rowCounts.set(table.layer, rowKeys.size);
+  }
+  const [key = exactKey(text, flow.key)] = found;
+  if (key === undefined) {
+    throw new CupelError(
+      `${flow.name} has no such key. To erase one that has not been read yet, give it whole, as JSON.`,
+    );
+  }
+  types.add(typesOf(businessKeyOf(key))).delete("");
+  return { key, rowCounts, arrivals, hasMixedTypes: types.size > 1 };
+}
+
+function typesOf(key: BusinessKey): string {
+  return [...key.values()].map((cell) => cell.startsWith('"')).join();
+}
+
+function exactKey(text: string, keyColumns: readonly string[] | undefined): string | undefined {
+  const row = outcomeOf(() => parseJson(text));
+  if (!isRow(row)) {
+    return undefined;
+  }
+  const columns = keyColumns ?? Object.keys(row).sort();
+  return columns.length > 0 && columns.every((name) => Object.hasOwn(row, name)) ? keyOf(row, columns) : undefined;
+}
