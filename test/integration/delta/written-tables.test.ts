@@ -129,6 +129,14 @@ test("columns come, go and widen, and the partitioning changes", async () => {
   expect(await python(path, "result = DeltaTable(path).metadata().partition_columns")).toEqual(["open"]);
 });
 
+test("a struct in an array gains a field", async () => {
+  const { path } = workspace();
+  const sink = await destinationAt(path).open();
+  await write(sink, "lines ARRAY<STRUCT<a: INT>>", { old: { lines: [{ a: 1 }] } });
+  await write(sink, "lines ARRAY<STRUCT<a: INT, b: STRING>>", { new: { lines: [{ b: "x" }] } });
+  expect(await read(path)).toEqual({ old: { lines: [{ a: 1, b: null }] }, new: { lines: [{ a: null, b: "x" }] } });
+});
+
 test("statistics skip files, and never one that has the row", async () => {
   const { path } = workspace();
   const sink = await destinationAt(path).open();
