@@ -3,7 +3,7 @@ import { DELETED, type Entry, isMarker, isRecord } from "./entry.js";
 import { logPosition } from "./redelivery.js";
 import type { Rules } from "./rules.js";
 import { advanceSilver, EMPTY_SILVER, type Prepared, prepareForSilver } from "./silver.js";
-import type { Step, Summary, ValidRecord } from "./timeline.js";
+import type { Frame, Summary, ValidRecord } from "./timeline.js";
 
 export function emptySummary(rules: Rules): Summary {
   return { latest: undefined, highestPosition: "", silver: rules.silver.map(() => EMPTY_SILVER) };
@@ -14,10 +14,10 @@ export function isAlive(summary: Summary): boolean {
 }
 
 /**
- * The step that an entry makes after the step before it. A key's whole history is this function applied to its entries
+ * The frame that an entry makes after the frame before it. A key's whole history is this function applied to its entries
  * in order. `beforePlace` is the summary from before the entry's place, which only a tie needs.
  */
-export function advance(rules: Rules, previous: Step | undefined, entry: Entry, beforePlace: Summary): Step {
+export function advance(rules: Rules, previous: Frame | undefined, entry: Entry, beforePlace: Summary): Frame {
   const earlier = previous?.summary ?? emptySummary(rules);
   const sharesPlace = previous?.entry.place === entry.place;
   const record = isRecord(entry) ? entry : copyForMarker(entry, earlier, sharesPlace);

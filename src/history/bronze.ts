@@ -1,6 +1,6 @@
 import { type Finding, fatalFinding, NO_FINDINGS } from "../values/finding.js";
 import { type Entry, isRecord } from "./entry.js";
-import type { Step, ValidRecord } from "./timeline.js";
+import type { Frame, ValidRecord } from "./timeline.js";
 
 export interface BronzeRow {
   readonly entry: Entry;
@@ -17,26 +17,30 @@ const CONFLICT: Finding = fatalFinding(
   "Another record of this key has the same place and load but other content. Send the right one again, order them with sequence_by, or set on_tie: last.",
 );
 
-export function isFatal(step: Step): boolean {
-  return !step.isValid && isRecord(step.entry);
+export function isFatal(frame: Frame): boolean {
+  return !frame.isValid && isRecord(frame.entry);
 }
 
 /**
- * The bronze rows that a stretch of steps settles. A valid record is settled by the next valid one, so `pending`, the
+ * The bronze rows that a stretch of frames settles. A valid record is settled by the next valid one, so `pending`, the
  * last before the stretch, is among them, and the stretch's own last is only if the timeline ends there.
  */
-export function bronzeRows(pending: ValidRecord | undefined, steps: readonly Step[], reachesEnd: boolean): BronzeRow[] {
+export function bronzeRows(
+  pending: ValidRecord | undefined,
+  frames: readonly Frame[],
+  reachesEnd: boolean,
+): BronzeRow[] {
   const rows: BronzeRow[] = [];
   let latest = pending;
-  for (const step of steps) {
-    if (step.isValid) {
-      const next = step.summary.latest;
+  for (const frame of frames) {
+    if (frame.isValid) {
+      const next = frame.summary.latest;
       if (latest !== undefined) {
         rows.push(validRow(latest, latest.entry.content === next?.entry.content, false));
       }
       latest = next;
-    } else if (isFatal(step)) {
-      rows.push(fatalRow(step));
+    } else if (isFatal(frame)) {
+      rows.push(fatalRow(frame));
     }
   }
   if (latest !== undefined && reachesEnd) {
@@ -46,17 +50,17 @@ export function bronzeRows(pending: ValidRecord | undefined, steps: readonly Ste
 }
 
 /** A fatal record is a duplicate if its content comes again before a valid record of other content does. */
-export function markFatalDuplicates(steps: readonly Step[]): Step[] {
-  const marked = [...steps];
+export function markFatalDuplicates(frames: readonly Frame[]): Frame[] {
+  const marked = [...frames];
   let laterContents = new Set<string>();
   for (let index = marked.length - 1; index >= 0; index--) {
-    const step = marked[index] as Step;
-    if (step.isValid) {
-      laterContents = new Set([step.entry.content]);
-    } else if (isFatal(step)) {
-      const isFatalDuplicate = laterContents.has(step.entry.content);
-      marked[index] = isFatalDuplicate === step.isFatalDuplicate ? step : { ...step, isFatalDuplicate };
-      laterContents.add(step.entry.content);
+    const frame = marked[index] as Frame;
+    if (frame.isValid) {
+      laterContents = new Set([frame.entry.content]);
+    } else if (isFatal(frame)) {
+      const isFatalDuplicate = laterContents.has(frame.entry.content);
+      marked[index] = isFatalDuplicate === frame.isFatalDuplicate ? frame : { ...frame, isFatalDuplicate };
+      laterContents.add(frame.entry.content);
     }
   }
   return marked;
@@ -67,7 +71,7 @@ function validRow(record: ValidRecord, isDuplicate: boolean, isLatest: boolean):
   return { entry, findings: entry.findings, rejections, modifiedAt, isDuplicate, isLatest, inserted };
 }
 
-function fatalRow({ entry, failures, isFatalDuplicate }: Step): BronzeRow {
+function fatalRow({ entry, failures, isFatalDuplicate }: Frame): BronzeRow {
   return {
     entry,
     findings: [...entry.findings, ...failures, ...(entry.conflicted ? [CONFLICT] : [])],

@@ -1,7 +1,7 @@
 import { hasFatal } from "../values/finding.js";
 import { type Entry, isRecord } from "./entry.js";
 import type { Rules } from "./rules.js";
-import { backwardsFrom, forwardsFrom, type Step, stepAfter, stepBefore, type Timeline } from "./timeline.js";
+import { backwardsFrom, type Frame, forwardsFrom, frameAfter, frameBefore, type Timeline } from "./timeline.js";
 
 /** The edits for a record under `on_tie: conflict`: the record, and the rivals that it makes fatal. */
 export function withConflicts(rules: Rules, timeline: Timeline, record: Entry): [Entry, ...Entry[]] {
@@ -30,11 +30,11 @@ function conflicted(entry: Entry): Entry {
 
 /** The otherwise valid records with this one's place and load. */
 function* rivalsOf(rules: Rules, timeline: Timeline, record: Entry): Generator<Entry> {
-  yield* rivalsAmong(rules, backwardsFrom(timeline, stepBefore(timeline, record.order)), record);
-  yield* rivalsAmong(rules, forwardsFrom(timeline, stepAfter(timeline, record.order)), record);
+  yield* rivalsAmong(rules, backwardsFrom(timeline, frameBefore(timeline, record.order)), record);
+  yield* rivalsAmong(rules, forwardsFrom(timeline, frameAfter(timeline, record.order)), record);
 }
 
-function* rivalsAmong(rules: Rules, neighbours: Iterable<Step>, record: Entry): Generator<Entry> {
+function* rivalsAmong(rules: Rules, neighbours: Iterable<Frame>, record: Entry): Generator<Entry> {
   for (const { entry } of neighbours) {
     const sameLoad = entry.origin.load?.place === record.origin.load?.place;
     if (entry.place !== record.place || (isRecord(entry) && !sameLoad && !rules.loadsInterleave)) {

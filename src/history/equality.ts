@@ -33,7 +33,7 @@ export function sameVersion(left: Version | undefined, right: Version | undefine
   );
 }
 
-/** After equal summaries the same entries make the same steps. */
+/** After equal summaries the same entries make the same frames. */
 export function sameSummary(left: Summary, right: Summary): boolean {
   return (
     left.highestPosition === right.highestPosition &&

@@ -1,7 +1,7 @@
 import type { BronzeRow } from "./bronze.js";
 import { sameBronzeRow, sameVersion } from "./equality.js";
 import type { SilverRules } from "./rules.js";
-import type { SilverSummary, Step, Version } from "./timeline.js";
+import type { Frame, SilverSummary, Version } from "./timeline.js";
 
 /** A row that appeared, changed or vanished. */
 export interface Transition<Row> {
@@ -23,9 +23,9 @@ export interface SilverEvent extends SilverRow {
 
 /** A stretch of a timeline that ends where a place does. */
 export interface Stretch {
-  /** The step before the stretch, if it shares its place with the stretch's start. */
-  readonly tied: Step | undefined;
-  readonly steps: readonly Step[];
+  /** The frame before the stretch, if it shares its place with the stretch's start. */
+  readonly tied: Frame | undefined;
+  readonly frames: readonly Frame[];
   readonly reachesEnd: boolean;
 }
 
@@ -37,16 +37,16 @@ export function bronzeTransitions(before: readonly BronzeRow[], after: readonly 
 
 /** The rows of one table that a stretch settles, given the table's summary from before the stretch's first place. */
 export function silverRows(table: SilverRules, index: number, start: SilverSummary, stretch: Stretch): SilverRow[] {
-  const steps = stretch.tied === undefined ? stretch.steps : [stretch.tied, ...stretch.steps];
+  const frames = stretch.tied === undefined ? stretch.frames : [stretch.tied, ...stretch.frames];
   const rows: SilverRow[] = [];
   let open = start.open;
-  steps.forEach((step, position) => {
-    const summary = step.summary.silver[index] as SilverSummary;
+  frames.forEach((frame, position) => {
+    const summary = frame.summary.silver[index] as SilverSummary;
     if (table.keeps === "records") {
       if (summary.open !== undefined) {
-        rows.push({ id: step.entry.origin.recordId, version: summary.open, until: undefined });
+        rows.push({ id: frame.entry.origin.recordId, version: summary.open, until: undefined });
       }
-    } else if (steps[position + 1]?.entry.place !== step.entry.place) {
+    } else if (frames[position + 1]?.entry.place !== frame.entry.place) {
       if (table.keeps === "versions" && open !== undefined && open.place !== summary.open?.place) {
         rows.push({ id: open.place, version: open, until: summary.boundary });
       }

@@ -5,7 +5,7 @@ import { markersForRecord, markersForSweep, moveLogTruncates, placedMarkersAfter
 import { placeRecord } from "./placement.js";
 import { type Difference, revise } from "./revise.js";
 import type { Rules } from "./rules.js";
-import { backwardsFrom, stepAt, type Timeline } from "./timeline.js";
+import { backwardsFrom, frameAt, type Timeline } from "./timeline.js";
 
 /** Adds a record to its key's timeline. Undefined if it is too late, and then nothing has changed. */
 export function addRecord(rules: Rules, timeline: Timeline, record: Entry, sweeps: Sweeps): Difference | undefined {
@@ -78,13 +78,13 @@ function addWithMoves(
   };
 }
 
-/** What came before the horizon is pruned, so the horizon's own step cannot be made again. */
+/** What came before the horizon is pruned, so the horizon's own frame cannot be made again. */
 function isHorizon(timeline: Timeline, entry: Entry): boolean {
   return entry.order === timeline.horizon?.entry.order;
 }
 
 export function findEarlierSelf(timeline: Timeline, { order, origin }: Entry): Entry | undefined {
-  const atOwnPlace = stepAt(timeline, order)?.entry;
+  const atOwnPlace = frameAt(timeline, order)?.entry;
   const isSelf = atOwnPlace !== undefined && isRecord(atOwnPlace) && atOwnPlace.origin.recordId === origin.recordId;
   return isSelf ? atOwnPlace : findRecord(timeline, origin.recordId);
 }

@@ -1,13 +1,13 @@
 import { type Entry, isRecord, isRedelivery } from "./entry.js";
 import { logPosition } from "./redelivery.js";
-import { backwardsFrom, forwardsFrom, type Step, stepBefore, type Timeline } from "./timeline.js";
+import { backwardsFrom, type Frame, forwardsFrom, frameBefore, type Timeline } from "./timeline.js";
 
 /** True if a record with a later place was received more than the window before this one. */
 export function isTooLate(timeline: Timeline, record: Entry, windowMs: number): boolean {
   if (timeline.horizon !== undefined && isBehind(timeline.horizon, record)) {
     return true;
   }
-  const firstLater = timeline.split((step) => step.entry.place <= record.place).after;
+  const firstLater = timeline.split((frame) => frame.entry.place <= record.place).after;
   for (const { entry } of forwardsFrom(timeline, firstLater)) {
     if (isRecord(entry) && entry.origin.receivedAtMs < record.origin.receivedAtMs - windowMs) {
       return true;
@@ -16,7 +16,7 @@ export function isTooLate(timeline: Timeline, record: Entry, windowMs: number): 
   return false;
 }
 
-function isBehind(horizon: Step, record: Entry): boolean {
+function isBehind(horizon: Frame, record: Entry): boolean {
   // The original of a redelivery may be pruned. Its position and time still tell it from a new change.
   const { position, committedAt } = record.origin;
   const repeatsPruned =
@@ -29,13 +29,13 @@ function isBehind(horizon: Step, record: Entry): boolean {
 }
 
 /**
- * The oldest step that a record received from now on can need: the one before the last place that was reached before
+ * The oldest frame that a record received from now on can need: the one before the last place that was reached before
  * the cut-off. Whatever belongs earlier than that place is too late.
  */
-export function horizonAt(timeline: Timeline, cutOffMs: number): Step | undefined {
+export function horizonAt(timeline: Timeline, cutOffMs: number): Frame | undefined {
   for (const { entry } of backwardsFrom(timeline, timeline.last)) {
     if (isRecord(entry) && entry.origin.receivedAtMs < cutOffMs) {
-      return stepBefore(timeline, `${entry.place} `);
+      return frameBefore(timeline, `${entry.place} `);
     }
   }
   return undefined;

@@ -1,6 +1,6 @@
 import { isAlive } from "./advance.js";
 import { AFTER, type Entry, isMarker, isRecord, orderOf, vacated } from "./entry.js";
-import { backwardsFrom, stepAfter, stepAt, stepBefore, type Timeline } from "./timeline.js";
+import { backwardsFrom, frameAfter, frameAt, frameBefore, type Timeline } from "./timeline.js";
 
 /**
  * The flow's events that touch every key, as markers. A key's timeline holds only those that can matter to it: after
@@ -24,8 +24,8 @@ export function markersForSweep(timeline: Timeline, marker: Entry): Entry[] {
   if (marker.placing === "follows") {
     return followingMarker(timeline, marker);
   }
-  const previous = stepBefore(timeline, marker.order);
-  if (previous === undefined || stepAt(timeline, marker.order) !== undefined) {
+  const previous = frameBefore(timeline, marker.order);
+  if (previous === undefined || frameAt(timeline, marker.order) !== undefined) {
     return [];
   }
   const wasDelivered = marker.kind === "absence" && previous.entry.place === marker.place;
@@ -54,7 +54,7 @@ export function placedMarkersAfter(timeline: Timeline, record: Entry, sweeps: Sw
 
 /** True if the timeline has the marker, or a record nearer to it that has seen to that. */
 function isCovered(timeline: Timeline, record: Entry, marker: Entry): boolean {
-  const nearest = timeline.split((step) => step.entry.order <= marker.order).before?.entry;
+  const nearest = timeline.split((frame) => frame.entry.order <= marker.order).before?.entry;
   return nearest !== undefined && nearest.order > record.order && (nearest.order === marker.order || isRecord(nearest));
 }
 
@@ -75,7 +75,7 @@ function followingMarker(timeline: Timeline, truncate: Entry): Entry[] {
   for (const { entry } of backwardsFrom(timeline, timeline.last)) {
     if (isRecord(entry) && precedes(entry, truncate)) {
       const marker = behind(entry, truncate);
-      const next = stepAfter(timeline, entry.place + AFTER + AFTER)?.entry;
+      const next = frameAfter(timeline, entry.place + AFTER + AFTER)?.entry;
       const isGoneAlready = next?.kind === "truncate" && next.order <= marker.order;
       return isGoneAlready ? [] : [marker];
     }

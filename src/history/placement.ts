@@ -76,7 +76,7 @@ function mayMoveOthers(timeline: Timeline, record: Entry, twin: Entry | undefine
 
 /** Places all of the key's records again, in the order of their arrival. */
 function placeAllAnew(timeline: Timeline, overtaken: Entry): Placement {
-  const stored = [...backwardsFrom(timeline, timeline.last)].map((step) => step.entry).filter(isRecord);
+  const stored = [...backwardsFrom(timeline, timeline.last)].map((frame) => frame.entry).filter(isRecord);
   const records = [...stored, overtaken].sort((left, right) => (left.origin.arrival < right.origin.arrival ? -1 : 1));
   const horizon = timeline.horizon?.entry.order ?? "";
   const originals = new Map<string, Entry>();

@@ -1,6 +1,6 @@
 import { sortableInteger } from "../values/sortable.js";
 import { type Entry, isRecord, isRedelivery, type Origin } from "./entry.js";
-import { type Step, stepAt, type Timeline } from "./timeline.js";
+import { type Frame, frameAt, type Timeline } from "./timeline.js";
 
 /** A position that is unique across the flow's sources. Empty where the source gives none. */
 export function logPosition({ source, position }: Origin): string {
@@ -18,13 +18,13 @@ export function identityOf({ origin, row, kind }: Entry): string {
 }
 
 /** Most records raise the key's highest position, so a search finds them. The others need a note. */
-export function noteIfOutOfPosition(timeline: Timeline, previous: Step | undefined, entry: Entry): void {
+export function noteIfOutOfPosition(timeline: Timeline, previous: Frame | undefined, entry: Entry): void {
   const hasPosition = isRecord(entry) && entry.origin.position !== undefined && !isRedelivery(entry);
   if (!hasPosition || previous === undefined || logPosition(entry.origin) > previous.summary.highestPosition) {
     return;
   }
   const identity = identityOf(entry);
-  // An earlier record comes here again when its step is reworked, and must not displace a later twin.
+  // An earlier record comes here again when its frame is reworked, and must not displace a later twin.
   if ((notedOriginal(timeline, identity)?.origin.arrival ?? "") < entry.origin.arrival) {
     timeline.note(identity, entry.order);
   }
@@ -32,7 +32,7 @@ export function noteIfOutOfPosition(timeline: Timeline, previous: Step | undefin
 
 function notedOriginal(timeline: Timeline, identity: string): Entry | undefined {
   const order = timeline.recall(identity);
-  return ifOriginal(order === undefined ? undefined : stepAt(timeline, order)?.entry, identity);
+  return ifOriginal(order === undefined ? undefined : frameAt(timeline, order)?.entry, identity);
 }
 
 function ifOriginal(entry: Entry | undefined, identity: string): Entry | undefined {
@@ -43,7 +43,7 @@ function ifOriginal(entry: Entry | undefined, identity: string): Entry | undefin
 /** The record that first reached the entry's position, if one raised the key's highest position to just that. */
 export function firstAtPosition(timeline: Timeline, entry: Entry): Entry | undefined {
   const position = logPosition(entry.origin);
-  const first = timeline.split((step) => step.summary.highestPosition < position).after?.entry;
+  const first = timeline.split((frame) => frame.summary.highestPosition < position).after?.entry;
   return first !== undefined && isRecord(first) && logPosition(first.origin) === position ? first : undefined;
 }
 

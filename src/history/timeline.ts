@@ -55,7 +55,7 @@ export interface Summary {
 }
 
 /** An entry, with what became of it and the summary after it. */
-export interface Step {
+export interface Frame {
   readonly entry: Entry;
   readonly summary: Summary;
   readonly isValid: boolean;
@@ -75,47 +75,47 @@ export interface Arrivals {
 }
 
 export interface Split {
-  readonly before: Step | undefined;
-  readonly after: Step | undefined;
+  readonly before: Frame | undefined;
+  readonly after: Frame | undefined;
 }
 
-/** One key's steps, sorted by order. The last step and its neighbour cost one read, any other a logarithmic search. */
+/** One key's frames, sorted by order. The last frame and its neighbour cost one read, any other a logarithmic search. */
 export interface Timeline {
-  readonly last: Step | undefined;
-  /** The oldest step, if older ones were pruned. */
-  readonly horizon: Step | undefined;
+  readonly last: Frame | undefined;
+  /** The oldest frame, if older ones were pruned. */
+  readonly horizon: Frame | undefined;
   arrivals: Arrivals;
-  previous(step: Step): Step | undefined;
-  /** The two steps between which a test that is true for the earliest steps turns false. */
-  split(isBefore: (step: Step) => boolean): Split;
-  /** Adds the step, or replaces the one with its order. */
-  put(step: Step): void;
-  /** Notes name a step's order, to find the few steps that no search can. They may be out of date. */
+  previous(frame: Frame): Frame | undefined;
+  /** The two frames between which a test that is true for the earliest frames turns false. */
+  split(isBefore: (frame: Frame) => boolean): Split;
+  /** Adds the frame, or replaces the one with its order. */
+  put(frame: Frame): void;
+  /** Notes name a frame's order, to find the few frames that no search can. They may be out of date. */
   note(name: string, order: string): void;
   recall(name: string): string | undefined;
 }
 
-export function stepAt(timeline: Timeline, order: string): Step | undefined {
-  const { before } = timeline.split((step) => step.entry.order <= order);
+export function frameAt(timeline: Timeline, order: string): Frame | undefined {
+  const { before } = timeline.split((frame) => frame.entry.order <= order);
   return before?.entry.order === order ? before : undefined;
 }
 
-export function stepBefore(timeline: Timeline, order: string): Step | undefined {
-  return timeline.split((step) => step.entry.order < order).before;
+export function frameBefore(timeline: Timeline, order: string): Frame | undefined {
+  return timeline.split((frame) => frame.entry.order < order).before;
 }
 
-export function stepAfter(timeline: Timeline, order: string): Step | undefined {
-  return timeline.split((step) => step.entry.order <= order).after;
+export function frameAfter(timeline: Timeline, order: string): Frame | undefined {
+  return timeline.split((frame) => frame.entry.order <= order).after;
 }
 
-export function* backwardsFrom(timeline: Timeline, start: Step | undefined): Generator<Step> {
-  for (let step = start; step !== undefined; step = timeline.previous(step)) {
-    yield step;
+export function* backwardsFrom(timeline: Timeline, start: Frame | undefined): Generator<Frame> {
+  for (let frame = start; frame !== undefined; frame = timeline.previous(frame)) {
+    yield frame;
   }
 }
 
-export function* forwardsFrom(timeline: Timeline, start: Step | undefined): Generator<Step> {
-  for (let step = start; step !== undefined; step = stepAfter(timeline, step.entry.order)) {
-    yield step;
+export function* forwardsFrom(timeline: Timeline, start: Frame | undefined): Generator<Frame> {
+  for (let frame = start; frame !== undefined; frame = frameAfter(timeline, frame.entry.order)) {
+    yield frame;
   }
 }

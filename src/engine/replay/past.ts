@@ -5,8 +5,8 @@ import { addressOf, isChangeNotice, positionName } from "../../sources/addresses
 import type { Manifest } from "../control/manifest.js";
 import { type LoadedFileEntry, loadedFileKey } from "../input/loaded-files.js";
 import { isMadeAnew } from "../input/made-anew.js";
+import { decodeMarker } from "../state/frame-codec.js";
 import { FILE_PREFIX, LOAD_PREFIX, LOAD_SIZES_PREFIX, MARKER_PREFIX } from "../state/keys.js";
-import { decodeMarker } from "../state/step-codec.js";
 import { type Checkpoint, readCheckpoint, type SourcePosition } from "../task/checkpoint.js";
 
 /** What a flow has read so far, according to its changelog, or where that is lost, to its records. */

@@ -1,7 +1,7 @@
 import { CorruptedError } from "../../errors.js";
 import { ByteWriter } from "../../values/byte-writer.js";
 
-// Heads and steps are runs of fields. A count is its digits in base 32, lowest first: "@" plus the digit for the last,
+// Heads and frames are runs of fields. A count is its digits in base 32, lowest first: "@" plus the digit for the last,
 // and " " plus the digit for the others. Text is its count of UTF-16 units, then itself. The whole is thus UTF-8
 // without control characters: it is written as bytes, and read as one string that all its texts are slices of.
 const BASE = 32;

@@ -11,8 +11,8 @@ export const PROGRESS_KEY = "!progress";
 
 /** Where a business key's timeline ends. */
 export const HEAD_PREFIX = "h";
-/** A block of steps, by its number in the task. */
-export const STEP_PREFIX = "s";
+/** A block of frames, by its number in the task. */
+export const FRAME_PREFIX = "s";
 export const NOTE_PREFIX = "n";
 /** The rules of one revision. */
 export const REVISION_PREFIX = "r";

@@ -1,26 +1,26 @@
 import { CorruptedError, CupelError, messageOf } from "../../errors.js";
-import type { Arrivals, Step } from "../../history/timeline.js";
+import type { Arrivals, Frame } from "../../history/timeline.js";
 import type { StoredRow } from "../../values/stored-row.js";
 import { FieldReader, FieldWriter, present } from "./fields.js";
+import { FrameBlocks } from "./frame-blocks.js";
+import { forEachRow, readFrame, writeFrame } from "./frame-codec.js";
 import { HEAD_PREFIX } from "./keys.js";
 import type { Overlay } from "./overlay.js";
 import { indexOfRow, type Reference, readSlots, referTo, type SchemaIds, type Slot, writeSlots } from "./row-slots.js";
-import { StepBlocks } from "./step-blocks.js";
-import { forEachRow, readStep, writeStep } from "./step-codec.js";
 import type { Owner, ValueCache } from "./value-cache.js";
 
-/** A step as it is stored. */
+/** A frame as it is stored. */
 export interface Node {
   /** Unique in the task, and never 0. */
   readonly id: number;
   /** At each level of the skip list, the nearest earlier node that reaches it, or 0. Past its own height they are only kept right while it is the last. */
   links: number[];
-  step: Step;
-  /** Later steps refer to these by position, so a slot is never taken away. */
+  frame: Frame;
+  /** Later frames refer to these by position, so a slot is never taken away. */
   slots: Slot[];
 }
 
-/** Where a key's timeline ends, and what belongs to the key and not to any one step. */
+/** Where a key's timeline ends, and what belongs to the key and not to any one frame. */
 export interface Head {
   readonly last: Node;
   readonly arrivals: Arrivals;
@@ -41,7 +41,7 @@ const SMALL_NODE_LENGTH = 8192;
 export class Nodes {
   /** Counts the heads that the cache lacked, but not those whose rows are too large to be read ahead in numbers. */
   coldReads = 0;
-  private readonly blocks: StepBlocks;
+  private readonly blocks: FrameBlocks;
   private readonly owner: Owner;
   private readonly fields = new FieldWriter();
 
@@ -52,11 +52,11 @@ export class Nodes {
     readonly census: Census,
     private readonly cache: ValueCache,
   ) {
-    this.blocks = new StepBlocks(state, census);
+    this.blocks = new FrameBlocks(state, census);
     this.owner = cache.newOwner();
   }
 
-  /** The size of the steps that the next `flush` adds to the state. */
+  /** The size of the frames that the next `flush` adds to the state. */
   get unflushedBytes(): number {
     return this.blocks.unflushedBytes;
   }
@@ -73,7 +73,7 @@ export class Nodes {
     const newestPlace = fields.textOr("");
     const newestDependent = fields.text();
     const last = fields.isAtEnd ? this.readCold(id) : this.decode(id, fields);
-    const { origin, place } = last.step.entry;
+    const { origin, place } = last.frame.entry;
     const arrivals = { newest: newest || origin.arrival, newestPlace: newestPlace || place, newestDependent };
     return { last, arrivals, horizonId };
   }
@@ -90,7 +90,7 @@ export class Nodes {
   /** Writes the last node too, if it `hasChanged`. */
   writeHead(key: string, { last, arrivals, horizonId }: Head, hasChanged: boolean): void {
     const { fields } = this;
-    const { entry } = last.step;
+    const { entry } = last.frame;
     fields.reset();
     fields.count(last.id);
     fields.count(horizonId);
@@ -129,12 +129,12 @@ export class Nodes {
     this.blocks.set(id, this.fields, 0);
   }
 
-  create(step: Step, links: number[], previous: Node | undefined): Node {
+  create(frame: Frame, links: number[], previous: Node | undefined): Node {
     const slots: Slot[] = [];
-    addSlots(slots, step, previous);
+    addSlots(slots, frame, previous);
     this.census.steps++;
     const rowsLength = slots.reduce((sum, { row }) => sum + row.members.length, 0);
-    return { id: this.blocks.newId(rowsLength), links, step, slots };
+    return { id: this.blocks.newId(rowsLength), links, frame, slots };
   }
 
   /** Must come before each commit, and after the commit before has reached the store. */
@@ -150,25 +150,25 @@ export class Nodes {
     return this.decode(id, new FieldReader(text));
   }
 
-  private encode({ links, slots, step }: Node, whole: boolean): void {
+  private encode({ links, slots, frame }: Node, whole: boolean): void {
     const { fields } = this;
     fields.count(links.length);
     for (const link of links) {
       fields.count(link ?? 0);
     }
     writeSlots(fields, slots, this.schemas, whole);
-    writeStep(fields, step, slots);
+    writeFrame(fields, frame, slots);
   }
 
   private decode(id: number, fields: FieldReader): Node {
     try {
       const links = readLinks(fields);
       const slots = readSlots(fields, this.schemas, this.homeOf);
-      return { id, links, step: readStep(fields, slots), slots };
+      return { id, links, frame: readFrame(fields, slots), slots };
     } catch (error) {
       throw error instanceof CupelError
         ? error
-        : new CorruptedError(`A stored step is unreadable: ${messageOf(error)}`);
+        : new CorruptedError(`A stored frame is unreadable: ${messageOf(error)}`);
     }
   }
 
@@ -176,10 +176,10 @@ export class Nodes {
     return new FieldReader(present(this.blocks.get(id)));
   }
 
-  private readonly homeOf = ({ stepId, slot }: Reference): string => {
-    const fields = this.fieldsOf(stepId);
+  private readonly homeOf = ({ frameId, slot }: Reference): string => {
+    const fields = this.fieldsOf(frameId);
     readLinks(fields);
-    // A home is whole, so the step's other rows need not be completed.
+    // A home is whole, so the frame's other rows need not be completed.
     return present(readSlots(fields, this.schemas, () => "")[slot]).row.members;
   };
 }
@@ -196,22 +196,22 @@ function isHome({ reference }: Slot): boolean {
   return reference === undefined;
 }
 
-/** Gives a slot to each of the step's rows that has none. */
-export function addSlots(slots: Slot[], step: Step, previous: Node | undefined): void {
-  forEachRow(step, (row) => {
+/** Gives a slot to each of the frame's rows that has none. */
+export function addSlots(slots: Slot[], frame: Frame, previous: Node | undefined): void {
+  forEachRow(frame, (row) => {
     if (indexOfRow(slots, row) < 0) {
-      slots.push(slotFor(row, step, previous));
+      slots.push(slotFor(row, frame, previous));
     }
   });
 }
 
-/** A step's rows are its own, or carried over from the step before, or those of a duplicate of the last valid record. */
-export function slotFor(row: StoredRow, step: Step, previous: Node | undefined): Slot {
+/** A frame's rows are its own, or carried over from the frame before, or those of a duplicate of the last valid record. */
+export function slotFor(row: StoredRow, frame: Frame, previous: Node | undefined): Slot {
   if (previous === undefined) {
     return { row, reference: undefined };
   }
-  const latest = previous.step.summary.latest?.entry;
-  const isDuplicate = row === step.entry.row && latest?.content === step.entry.content;
+  const latest = previous.frame.summary.latest?.entry;
+  const isDuplicate = row === frame.entry.row && latest?.content === frame.entry.content;
   const similarText = isDuplicate ? latest.row.members : row.members;
   const index = previous.slots.findIndex((slot) => slot.row.members === similarText);
   const similar = index < 0 ? undefined : previous.slots[index];

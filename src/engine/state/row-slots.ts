@@ -8,18 +8,18 @@ export interface SchemaIds {
   schemaOf(id: string): Schema;
 }
 
-/** An earlier step's row, with which a row shares its first and its last characters. The two stretches may overlap. */
+/** An earlier frame's row, with which a row shares its first and its last characters. The two stretches may overlap. */
 export interface Reference {
-  readonly stepId: number;
+  readonly frameId: number;
   readonly slot: number;
   readonly prefixLength: number;
   readonly suffixLength: number;
 }
 
-/** One of a step's rows. */
+/** One of a frame's rows. */
 export interface Slot {
   readonly row: StoredRow;
-  /** Undefined if this step is the row's home, and stores it whole. */
+  /** Undefined if this frame is the row's home, and stores it whole. */
   readonly reference: Reference | undefined;
 }
 
@@ -28,15 +28,15 @@ const SURROGATE_MASK = 0xfc00;
 const HIGH_SURROGATE = 0xd800;
 const LOW_SURROGATE = 0xdc00;
 
-/** Refers a row to the home of a similar row in the step before, so that a duplicate is not stored again. */
-export function referTo(row: StoredRow, similar: Slot, stepId: number, slot: number): Reference {
+/** Refers a row to the home of a similar row in the frame before, so that a duplicate is not stored again. */
+export function referTo(row: StoredRow, similar: Slot, frameId: number, slot: number): Reference {
   const { members } = similar.row;
-  const home = similar.reference ?? { stepId, slot, prefixLength: members.length, suffixLength: members.length };
+  const home = similar.reference ?? { frameId, slot, prefixLength: members.length, suffixLength: members.length };
   if (row.members === members) {
     return home;
   }
   return {
-    stepId: home.stepId,
+    frameId: home.frameId,
     slot: home.slot,
     prefixLength: Math.min(home.prefixLength, sharedLength(row.members, members, "forwards")),
     suffixLength: Math.min(home.suffixLength, sharedLength(row.members, members, "backwards")),
@@ -76,8 +76,8 @@ export function writeSlots(fields: FieldWriter, slots: readonly Slot[], schemas:
       fields.count(NO_REFERENCE);
       fields.text(members);
     } else {
-      const { stepId, slot, prefixLength, suffixLength } = reference;
-      for (const count of [stepId, slot, prefixLength, suffixLength, members.length]) {
+      const { frameId, slot, prefixLength, suffixLength } = reference;
+      for (const count of [frameId, slot, prefixLength, suffixLength, members.length]) {
         fields.count(count);
       }
       fields.text(whole ? members : members.slice(prefixLength, Math.max(0, members.length - suffixLength)));
@@ -104,9 +104,9 @@ export function readSlots(fields: FieldReader, schemas: SchemaIds, homeOf: (refe
 }
 
 function readReference(fields: FieldReader): Reference | undefined {
-  const stepId = fields.count();
-  if (stepId === NO_REFERENCE) {
+  const frameId = fields.count();
+  if (frameId === NO_REFERENCE) {
     return undefined;
   }
-  return { stepId, slot: fields.count(), prefixLength: fields.count(), suffixLength: fields.count() };
+  return { frameId, slot: fields.count(), prefixLength: fields.count(), suffixLength: fields.count() };
 }

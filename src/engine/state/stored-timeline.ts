@@ -3,7 +3,7 @@ import { isRecord } from "../../history/entry.js";
 import { NO_ARRIVALS } from "../../history/placement.js";
 import { identityOf } from "../../history/redelivery.js";
 import { fatalNote } from "../../history/revise.js";
-import type { Arrivals, Split, Step, Timeline } from "../../history/timeline.js";
+import type { Arrivals, Frame, Split, Timeline } from "../../history/timeline.js";
 import { xxh64 } from "../../values/hash.js";
 import { NOTE_PREFIX } from "./keys.js";
 import { addSlots, type Node, type Nodes, slotFor } from "./nodes.js";
@@ -39,47 +39,47 @@ export class StoredTimeline implements Timeline {
     this.horizonId = head?.horizonId ?? 0;
   }
 
-  get last(): Step | undefined {
-    return this.tail?.step;
+  get last(): Frame | undefined {
+    return this.tail?.frame;
   }
 
-  get horizon(): Step | undefined {
-    return this.load(this.horizonId)?.step;
+  get horizon(): Frame | undefined {
+    return this.load(this.horizonId)?.frame;
   }
 
-  previous(step: Step): Step | undefined {
-    const node = this.nodeAt(step.entry.order);
-    return node && this.follow(node, 0)?.step;
+  previous(frame: Frame): Frame | undefined {
+    const node = this.nodeAt(frame.entry.order);
+    return node && this.follow(node, 0)?.frame;
   }
 
-  split(isBefore: (step: Step) => boolean): Split {
+  split(isBefore: (frame: Frame) => boolean): Split {
     const { tail } = this;
-    if (tail === undefined || isBefore(tail.step)) {
-      return { before: tail?.step, after: undefined };
+    if (tail === undefined || isBefore(tail.frame)) {
+      return { before: tail?.frame, after: undefined };
     }
     const { before, path } = this.search(tail, isBefore);
-    return { before: before?.step, after: path[0]?.step };
+    return { before: before?.frame, after: path[0]?.frame };
   }
 
-  put(step: Step): void {
+  put(frame: Frame): void {
     const { tail } = this;
-    const { order } = step.entry;
+    const { order } = frame.entry;
     this.isHeadChanged = true;
     if (tail === undefined) {
       this.nodes.census.keys++;
-      this.tail = this.nodes.create(step, [], undefined);
+      this.tail = this.nodes.create(frame, [], undefined);
       this.changed.push(this.tail);
-    } else if (order > tail.step.entry.order) {
-      this.append(tail, step);
+    } else if (order > tail.frame.entry.order) {
+      this.append(tail, frame);
     } else {
       const { before, path } = this.search(tail, (other) => other.entry.order < order);
       const after = path[0] ?? tail;
-      if (after.step.entry.order === order) {
-        after.step = step;
-        addSlots(after.slots, step, before);
+      if (after.frame.entry.order === order) {
+        after.frame = frame;
+        addSlots(after.slots, frame, before);
         this.changed.push(after);
       } else {
-        this.insert(step, before, (level) => path[level] ?? tail);
+        this.insert(frame, before, (level) => path[level] ?? tail);
       }
     }
   }
@@ -109,21 +109,21 @@ export class StoredTimeline implements Timeline {
     this.isHeadChanged = false;
   }
 
-  /** Drops the steps before this one. */
-  pruneBefore(horizon: Step): void {
+  /** Drops the frames before this one. */
+  pruneBefore(horizon: Frame): void {
     const all = this.allNodes();
-    const keptFrom = all.findIndex((node) => node.step.entry.order === horizon.entry.order);
+    const keptFrom = all.findIndex((node) => node.frame.entry.order === horizon.entry.order);
     if (keptFrom <= 0) {
       return;
     }
     const dropped = new Set(all.slice(0, keptFrom).map((node) => node.id));
     const kept = all.slice(keptFrom);
     kept.forEach((node, index) => {
-      const losesRow = node.slots.some(({ reference }) => reference !== undefined && dropped.has(reference.stepId));
+      const losesRow = node.slots.some(({ reference }) => reference !== undefined && dropped.has(reference.frameId));
       if (losesRow || node.links.some((id) => dropped.has(id))) {
         node.links = node.links.map((id) => (dropped.has(id) ? 0 : id));
         node.slots = node.slots.map((slot) =>
-          dropped.has(slot.reference?.stepId ?? 0) ? slotFor(slot.row, node.step, kept[index - 1]) : slot,
+          dropped.has(slot.reference?.frameId ?? 0) ? slotFor(slot.row, node.frame, kept[index - 1]) : slot,
         );
         this.changed.push(node);
       }
@@ -142,7 +142,7 @@ export class StoredTimeline implements Timeline {
     }
   }
 
-  private append(tail: Node, step: Step): void {
+  private append(tail: Node, frame: Frame): void {
     const height = heightOf(tail.id);
     const links = [...tail.links];
     for (let level = 0; level < height; level++) {
@@ -152,12 +152,12 @@ export class StoredTimeline implements Timeline {
     if (this.changed.length > 0 || this.nodesById !== undefined) {
       this.remember(tail);
     }
-    this.tail = this.nodes.create(step, links, tail);
+    this.tail = this.nodes.create(frame, links, tail);
     this.changed.push(this.tail);
   }
 
-  private insert(step: Step, before: Node | undefined, successorAt: (level: number) => Node): void {
-    const node = this.nodes.create(step, [], before);
+  private insert(frame: Frame, before: Node | undefined, successorAt: (level: number) => Node): void {
+    const node = this.nodes.create(frame, [], before);
     for (let level = 0; level < heightOf(node.id); level++) {
       const successor = successorAt(level);
       node.links[level] = successor.links[level] ?? 0;
@@ -169,8 +169,8 @@ export class StoredTimeline implements Timeline {
   }
 
   /** The last node must lie past the split. Climbs only as high as needed, so a split near the end is found quickly. */
-  private search(tail: Node, isBefore: (step: Step) => boolean): Search {
-    const isPast = (node: Node | undefined): node is Node => node !== undefined && !isBefore(node.step);
+  private search(tail: Node, isBefore: (frame: Frame) => boolean): Search {
+    const isPast = (node: Node | undefined): node is Node => node !== undefined && !isBefore(node.frame);
     let topLevel = 0;
     while (isPast(this.follow(tail, topLevel))) {
       topLevel++;
@@ -188,17 +188,17 @@ export class StoredTimeline implements Timeline {
 
   private nodeAt(order: string): Node | undefined {
     const { tail } = this;
-    if (tail === undefined || tail.step.entry.order === order) {
+    if (tail === undefined || tail.frame.entry.order === order) {
       return tail;
     }
-    return this.nodesByOrder?.get(order) ?? this.search(tail, (step) => step.entry.order < order).path[0];
+    return this.nodesByOrder?.get(order) ?? this.search(tail, (frame) => frame.entry.order < order).path[0];
   }
 
   /** A damaged link could otherwise lead in a circle for ever. */
   private follow(node: Node, level: number): Node | undefined {
     const earlier = this.load(node.links[level]);
-    if (earlier !== undefined && earlier.step.entry.order >= node.step.entry.order) {
-      throw new CorruptedError("A key's stored steps are out of order.");
+    if (earlier !== undefined && earlier.frame.entry.order >= node.frame.entry.order) {
+      throw new CorruptedError("A key's stored frames are out of order.");
     }
     return earlier;
   }
@@ -217,7 +217,7 @@ export class StoredTimeline implements Timeline {
     this.nodesById ??= new Map();
     this.nodesByOrder ??= new Map();
     this.nodesById.set(node.id, node);
-    this.nodesByOrder.set(node.step.entry.order, node);
+    this.nodesByOrder.set(node.frame.entry.order, node);
     return node;
   }
 
@@ -230,8 +230,8 @@ export class StoredTimeline implements Timeline {
   }
 
   private remove(nodes: readonly Node[]): void {
-    for (const { id, step } of nodes) {
-      const { entry } = step;
+    for (const { id, frame } of nodes) {
+      const { entry } = frame;
       const hasPosition = entry.origin.position !== undefined && isRecord(entry);
       for (const name of hasPosition ? [fatalNote(entry.content), identityOf(entry)] : [fatalNote(entry.content)]) {
         if (this.recall(name) === entry.order) {

@@ -17,7 +17,7 @@ interface Group {
 const GROUP_SIZE = 64;
 /** With fewer cold reads in a group, reading ahead costs more than it saves. */
 const COLD_GROUP_READS = 8;
-/** The store answers between turns of the event loop, first with the heads and then with their steps. */
+/** The store answers between turns of the event loop, first with the heads and then with their frames. */
 const GROUPS_AHEAD = 4;
 
 /** Hands on records in order and in groups. While their keys miss the cache, they wait for other threads to read them. */

@@ -2,8 +2,8 @@ import type { Classified } from "../../flow/records/classifier.js";
 import type { Entry } from "../../history/entry.js";
 import { rankOf, type Sweeps } from "../../history/markers.js";
 import { present } from "../state/fields.js";
+import { decodeMarker, encodeMarker } from "../state/frame-codec.js";
 import { MARKER_PREFIX } from "../state/keys.js";
-import { decodeMarker, encodeMarker } from "../state/step-codec.js";
 import type { Work } from "./work.js";
 
 /** The flow's truncates and complete loads. Every task keeps all of them for good. */

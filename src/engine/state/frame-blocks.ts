@@ -1,22 +1,22 @@
 import { ByteWriter } from "../../values/byte-writer.js";
 import { sortableInteger } from "../../values/sortable.js";
-import { STEP_PREFIX } from "./keys.js";
+import { FRAME_PREFIX } from "./keys.js";
 import type { Overlay } from "./overlay.js";
 
-const STEPS_PER_BLOCK = 8;
-/** With rows of this length a block takes no more steps, so that reading or changing one never costs much more than itself. */
+const FRAMES_PER_BLOCK = 8;
+/** With rows of this length a block takes no more frames, so that reading or changing one never costs much more than itself. */
 const FULL_BLOCK_LENGTH = 8192;
 const SEPARATOR = "\x1d";
 
 /**
- * Stores steps under ids that rise with time, several to a state entry. Rising keys are the ones that LevelDB need not
+ * Stores frames under ids that rise with time, several to a state entry. Rising keys are the ones that LevelDB need not
  * compact again and again, and fewer entries are fewer changelog messages.
  */
-export class StepBlocks {
-  /** Steps whose blocks are in the state are changed there. Those from this id on wait in `fresh`. */
+export class FrameBlocks {
+  /** Frames whose blocks are in the state are changed there. Those from this id on wait in `fresh`. */
   private firstFreshId: number;
   private readonly fresh = new ByteWriter();
-  /** Where each fresh step's latest form starts and ends, by its distance from the first. */
+  /** Where each fresh frame's latest form starts and ends, by its distance from the first. */
   private starts: number[] = [];
   private ends: number[] = [];
   private newestBlockLength: number = FULL_BLOCK_LENGTH;
@@ -38,7 +38,7 @@ export class StepBlocks {
     const { counter } = this;
     const isFull = this.newestBlockLength >= FULL_BLOCK_LENGTH;
     counter.lastStepId = isFull ? nextBlockStart(counter.lastStepId) : counter.lastStepId + 1;
-    const startsBlock = counter.lastStepId % STEPS_PER_BLOCK === 0;
+    const startsBlock = counter.lastStepId % FRAMES_PER_BLOCK === 0;
     this.newestBlockLength = (startsBlock ? 0 : this.newestBlockLength) + rowsLength;
     while (this.starts.length <= counter.lastStepId - this.firstFreshId) {
       this.starts.push(0);
@@ -50,7 +50,7 @@ export class StepBlocks {
   get(id: number): string | undefined {
     const index = id - this.firstFreshId;
     if (index < 0) {
-      return this.storedTexts(id)[id % STEPS_PER_BLOCK] || undefined;
+      return this.storedTexts(id)[id % FRAMES_PER_BLOCK] || undefined;
     }
     return this.fresh.bytes.toString(undefined, this.starts[index] ?? 0, this.ends[index] ?? 0) || undefined;
   }
@@ -59,7 +59,7 @@ export class StepBlocks {
     await this.state.readAhead(ids.map(keyOf));
   }
 
-  /** The step is what the writer holds from `start` on. If that is nothing, it is removed. */
+  /** The frame is what the writer holds from `start` on. If that is nothing, it is removed. */
   set(id: number, { bytes, length }: ByteWriter, start: number): void {
     const index = id - this.firstFreshId;
     if (index >= 0) {
@@ -69,7 +69,7 @@ export class StepBlocks {
       return;
     }
     const texts = this.storedTexts(id);
-    texts[id % STEPS_PER_BLOCK] = bytes.toString(undefined, start, length);
+    texts[id % FRAMES_PER_BLOCK] = bytes.toString(undefined, start, length);
     if (texts.some((text) => text !== "")) {
       this.state.put(keyOf(id), texts.join(SEPARATOR));
     } else {
@@ -82,8 +82,8 @@ export class StepBlocks {
     const { flushed, starts } = this;
     flushed.reset();
     flushed.reserve(this.fresh.length + starts.length);
-    for (let first = 0; first < starts.length; first += STEPS_PER_BLOCK) {
-      this.flushBlock(first, Math.min(starts.length, first + STEPS_PER_BLOCK));
+    for (let first = 0; first < starts.length; first += FRAMES_PER_BLOCK) {
+      this.flushBlock(first, Math.min(starts.length, first + FRAMES_PER_BLOCK));
     }
     this.fresh.reset();
     this.starts = [];
@@ -99,8 +99,8 @@ export class StepBlocks {
       flushed.copy(this.fresh.bytes, this.starts[index] ?? 0, this.ends[index] ?? 0);
       flushed.utf8(SEPARATOR);
     }
-    const hasSteps = flushed.length - blockStart > end - first;
-    if (hasSteps) {
+    const hasFrames = flushed.length - blockStart > end - first;
+    if (hasFrames) {
       this.state.put(keyOf(this.firstFreshId + first), flushed.view(blockStart));
     }
   }
@@ -111,10 +111,10 @@ export class StepBlocks {
 }
 
 function nextBlockStart(id: number): number {
-  return (Math.floor(id / STEPS_PER_BLOCK) + 1) * STEPS_PER_BLOCK;
+  return (Math.floor(id / FRAMES_PER_BLOCK) + 1) * FRAMES_PER_BLOCK;
 }
 
-/** The key of the block that holds the step. */
+/** The key of the block that holds the frame. */
 function keyOf(id: number): string {
-  return STEP_PREFIX + sortableInteger(Math.floor(id / STEPS_PER_BLOCK));
+  return FRAME_PREFIX + sortableInteger(Math.floor(id / FRAMES_PER_BLOCK));
 }

@@ -1,6 +1,6 @@
 import { type Entry, type EntryKind, orderOf, type Placing } from "../../history/entry.js";
 import { logPosition } from "../../history/redelivery.js";
-import type { SilverSummary, Step, ValidRecord, Version } from "../../history/timeline.js";
+import type { Frame, SilverSummary, ValidRecord, Version } from "../../history/timeline.js";
 import { type Finding, NO_FINDINGS } from "../../values/finding.js";
 import { EMPTY_ROW, type StoredRow } from "../../values/stored-row.js";
 import { FieldReader, FieldWriter, present } from "./fields.js";
@@ -14,17 +14,17 @@ const PLACINGS: readonly Placing[] = ["own", "arrival", "follows"];
 const NO_COLUMNS: readonly string[] = [];
 const MARKER_SLOTS: readonly Slot[] = [{ row: EMPTY_ROW, reference: undefined }];
 
-/** The step's rows are stored beside it, in the slots. */
-export function writeStep(fields: FieldWriter, step: Step, slots: readonly Slot[]): void {
-  new StepWriter(fields, slots).write(step);
+/** The frame's rows are stored beside it, in the slots. */
+export function writeFrame(fields: FieldWriter, frame: Frame, slots: readonly Slot[]): void {
+  new FrameWriter(fields, slots).write(frame);
 }
 
-export function readStep(fields: FieldReader, slots: readonly Slot[]): Step {
-  return new StepReader(fields, slots).read();
+export function readFrame(fields: FieldReader, slots: readonly Slot[]): Frame {
+  return new FrameReader(fields, slots).read();
 }
 
-/** Calls `visit` with every row that `writeStep` needs a slot for. */
-export function forEachRow({ entry, summary }: Step, visit: (row: StoredRow) => void): void {
+/** Calls `visit` with every row that `writeFrame` needs a slot for. */
+export function forEachRow({ entry, summary }: Frame, visit: (row: StoredRow) => void): void {
   const visitOther = (row: StoredRow | undefined): void => {
     if (row !== undefined && row !== entry.row) {
       visit(row);
@@ -42,15 +42,15 @@ export function forEachRow({ entry, summary }: Step, visit: (row: StoredRow) => 
 
 export function encodeMarker(marker: Entry): string {
   const fields = new FieldWriter();
-  new StepWriter(fields, MARKER_SLOTS).entry(marker);
+  new FrameWriter(fields, MARKER_SLOTS).entry(marker);
   return fields.toString();
 }
 
 export function decodeMarker(text: string): Entry {
-  return new StepReader(new FieldReader(text), MARKER_SLOTS).entry();
+  return new FrameReader(new FieldReader(text), MARKER_SLOTS).entry();
 }
 
-class StepWriter {
+class FrameWriter {
   private readonly entries: Entry[] = [];
 
   constructor(
@@ -58,7 +58,7 @@ class StepWriter {
     private readonly slots: readonly Slot[],
   ) {}
 
-  write({ entry, summary, isValid, isFatalDuplicate, failures }: Step): void {
+  write({ entry, summary, isValid, isFatalDuplicate, failures }: Frame): void {
     this.entry(entry);
     this.flags(isValid, isFatalDuplicate, summary.latest !== undefined);
     this.list(failures);
@@ -143,7 +143,7 @@ class StepWriter {
   }
 }
 
-class StepReader {
+class FrameReader {
   private readonly entries: Entry[] = [];
 
   constructor(
@@ -151,7 +151,7 @@ class StepReader {
     private readonly slots: readonly Slot[],
   ) {}
 
-  read(): Step {
+  read(): Frame {
     const { fields } = this;
     const entry = this.entry();
     const flags = fields.count();
