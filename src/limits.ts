@@ -69,6 +69,12 @@ export const MAX_PARQUET_PAGE_BYTES: number = 128 * MEBIBYTE;
 /** The most columns that a flow's records may have between them. */
 export const MAX_FLOW_COLUMNS = 4096;
 
+/** How much an instance holds of late records that wait to be applied together. */
+export const MAX_WAITING_BYTES: number = 32 * MEBIBYTE;
+
+/** How many records the histories of the keys that they wait at may have between them. */
+export const MAX_WAITING_HISTORY = 200_000;
+
 /** How many rows a reader of a filtered table remembers, to tell a row that became hidden from one that always was. */
 export const MAX_FILTER_MEMORY_ROWS = 500_000;
 

@@ -1,4 +1,5 @@
 import { newerFormat } from "../errors.js";
+import type { ColumnSighting } from "../flow/records/column-list.js";
 import type { Coordinates, Delivery, DeliveryMode } from "../flow/records/delivery.js";
 import type { RawInput } from "../formats/input/format.js";
 import { type Finding, NO_FINDINGS } from "../values/finding.js";
@@ -10,7 +11,8 @@ import type { Row } from "../values/value.js";
 import type { Schemas } from "./control/schemas.js";
 import { changeOrigin, decodeOrigin, encodeOrigin } from "./state/origin-codec.js";
 
-const INBOX_FORMAT = 1;
+/** Only `columns` is new in format 2. The others keep their number, so that a command can reach an older group. */
+const INBOX_FORMAT = 2;
 
 /** The quarantine message that a record is fed back from. */
 export interface Requeued {
@@ -39,6 +41,7 @@ export type InboxMessage =
       readonly requeued?: Requeued | undefined;
     }
   | { readonly type: "undecoded"; readonly input: Undecoded; readonly requeued?: Requeued | undefined }
+  | { readonly type: "columns"; readonly sighting: ColumnSighting }
   /** Asks the task that reads files to look for new ones now. */
   | { readonly type: "scan" }
   /** Asks a task to carry out the erasures in the control topic. The key is empty unless `cupel forget` is asking. */
@@ -55,6 +58,7 @@ interface Lead {
   findings?: readonly Finding[] | undefined;
   requeued?: Requeued | undefined;
   key?: string;
+  sighting?: ColumnSighting;
   at?: Coordinates;
   raw?: EncodedRaw | undefined;
   part?: number | undefined;
@@ -77,10 +81,12 @@ export function decodeRaw({ key, value, context }: EncodedRaw): RawInput {
 }
 
 export function encodeInbox(message: InboxMessage, schemas: Schemas): string {
-  const lead: Lead = { format: INBOX_FORMAT, type: message.type };
+  const lead: Lead = { format: message.type === "columns" ? INBOX_FORMAT : 1, type: message.type };
   switch (message.type) {
     case "scan":
       return JSON.stringify(lead);
+    case "columns":
+      return JSON.stringify({ ...lead, sighting: message.sighting });
     case "forget":
       return JSON.stringify({ ...lead, key: message.key });
     case "undecoded": {
@@ -106,13 +112,15 @@ export function encodeInbox(message: InboxMessage, schemas: Schemas): string {
 export function tryDecodeInbox(text: string, schemas: Schemas): InboxMessage | undefined {
   const [leadText = "", originText = "", rowText = ""] = text.split("\n");
   const lead: Lead = JSON.parse(leadText);
-  if (lead.format !== INBOX_FORMAT) {
+  if (lead.format > INBOX_FORMAT) {
     throw newerFormat("A routed message", lead.format);
   }
   const { type, requeued, mode = "new", keyColumns, findings = NO_FINDINGS } = lead;
   switch (type) {
     case "scan":
       return { type };
+    case "columns":
+      return { type, sighting: lead.sighting as ColumnSighting };
     case "forget":
       return { type, key: lead.key ?? "" };
     case "undecoded":

@@ -4,7 +4,6 @@ import type { Source } from "../sources/source.js";
 import { compileLayout, type Layout } from "./columns/layout.js";
 import { Classifier } from "./records/classifier.js";
 import { Collisions } from "./records/collisions.js";
-import type { ColumnList } from "./records/column-list.js";
 import { contentTest } from "./records/content.js";
 import { EntryMaker } from "./records/entries.js";
 import { columnsExpected } from "./records/named-columns.js";
@@ -20,7 +19,6 @@ export interface CompiledFlow {
   /** By source. */
   readonly shapers: readonly (SourceShaper | undefined)[];
   readonly hasPlaceholders: boolean;
-  readonly columns: ColumnList;
   readonly shapes: Shapes;
   readonly classifier: Classifier;
   readonly entries: EntryMaker;
@@ -33,12 +31,7 @@ export interface CompiledFlow {
 
 const MAX_DISTINCT_WARNINGS = 1000;
 
-export async function compileFlow(
-  topology: Topology,
-  flow: Flow,
-  columns: ColumnList,
-  logger: Logger,
-): Promise<CompiledFlow> {
+export async function compileFlow(topology: Topology, flow: Flow, logger: Logger): Promise<CompiledFlow> {
   const { baseDir } = topology;
   const warned = new Set<string>();
   const warnOnce = (message: string): void => {
@@ -50,7 +43,7 @@ export async function compileFlow(
   const collisions = new Collisions(flow, warnOnce);
   const isContent = contentTest(flow, collisions.rename);
   const shapes = new Shapes(isContent);
-  const viewContext: ViewContext = { baseDir, columns, collisions, isContent, warnOnce };
+  const viewContext: ViewContext = { baseDir, collisions, isContent, warnOnce };
   const views = await Promise.all(flow.silver.map((table) => TableView.compile(table, viewContext)));
 
   const sources = await openSources(topology, flow, logger);
@@ -69,10 +62,9 @@ export async function compileFlow(
     sources,
     shapers: flow.sources.map(SourceShaper.of),
     hasPlaceholders: readsBronze || sources.some((source) => source.hasPlaceholders),
-    columns,
     shapes,
     classifier: new Classifier(flow, shapes, collisions),
-    entries: new EntryMaker(flow, sources, collisions.rename),
+    entries: new EntryMaker(flow, collisions.rename),
     views,
     viewContext,
     layouts: {

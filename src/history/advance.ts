@@ -15,7 +15,7 @@ export function isAlive(summary: Summary): boolean {
 
 /**
  * The frame that an entry makes after the frame before it. A key's whole history is this function applied to its entries
- * in order. `beforePlace` is the summary from before the entry's place, which only a tie needs.
+ * in order, passing over vacancies. `beforePlace` is the summary from before the entry's place, which only a tie needs.
  */
 export function advance(rules: Rules, previous: Frame | undefined, entry: Entry, beforePlace: Summary): Frame {
   const earlier = previous?.summary ?? emptySummary(rules);
@@ -33,7 +33,7 @@ export function advance(rules: Rules, previous: Frame | undefined, entry: Entry,
   const silver = prepared.map((input, index) =>
     advanceSilver(input, valid, sharesPlace, beforePlace.silver[index] ?? EMPTY_SILVER),
   );
-  const position = isRecord(entry) ? logPosition(entry.origin) : "";
+  const position = isRecord(entry) && entry.placing === "arrival" ? logPosition(entry.origin) : "";
   const highestPosition = position > earlier.highestPosition ? position : earlier.highestPosition;
   const summary: Summary = { latest: valid ?? earlier.latest, highestPosition, silver };
   return { entry, summary, isValid: valid !== undefined, failures, isFatalDuplicate: false };

@@ -14,7 +14,7 @@ export interface BronzeRow {
 
 const CONFLICT: Finding = fatalFinding(
   "conflicting_versions",
-  "Another record of this key has the same place and load but other content. Send the right one again, order them with sequence_by, or set on_tie: last.",
+  "Another record of this key has the same place and load but other content. Send the right one in a new load or with a later sequence, or add a fatal rule that the wrong one fails and run `cupel requeue`. To let the last one win, set on_tie: last and replay the flow.",
 );
 
 export function isFatal(frame: Frame): boolean {
@@ -22,15 +22,15 @@ export function isFatal(frame: Frame): boolean {
 }
 
 /**
- * The bronze rows that a stretch of frames settles. A valid record is settled by the next valid one, so `pending`, the
+ * Adds the bronze rows that a stretch of frames settles. A valid record is settled by the next valid one, so `pending`, the
  * last before the stretch, is among them, and the stretch's own last is only if the timeline ends there.
  */
-export function bronzeRows(
+export function addBronzeRows(
+  rows: BronzeRow[],
   pending: ValidRecord | undefined,
   frames: readonly Frame[],
   reachesEnd: boolean,
 ): BronzeRow[] {
-  const rows: BronzeRow[] = [];
   let latest = pending;
   for (const frame of frames) {
     if (frame.isValid) {

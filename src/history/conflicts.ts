@@ -1,47 +1,73 @@
 import { hasFatal } from "../values/finding.js";
+import type { Draft } from "./draft.js";
 import { type Entry, isRecord } from "./entry.js";
-import type { Rules } from "./rules.js";
-import { backwardsFrom, type Frame, forwardsFrom, frameAfter, frameBefore, type Timeline } from "./timeline.js";
+import { earliestArrivalIn, NO_ARRIVAL, NO_PLACE, type Place, startOf } from "./places.js";
 
-/** The edits for a record under `on_tie: conflict`: the record, and the rivals that it makes fatal. */
-export function withConflicts(rules: Rules, timeline: Timeline, record: Entry): [Entry, ...Entry[]] {
-  const isPastLastPlace = record.place > (timeline.last?.entry.place ?? "");
-  if (rules.onTie === "last" || isPastLastPlace || hasFatal(record.findings)) {
-    return [record];
+/**
+ * Rivals are otherwise valid records with one place and one load. Under `on_tie: conflict` they are all fatal for as
+ * long as they disagree, so this is worked out anew at every place that has an edit.
+ */
+export function markConflicts(draft: Draft): void {
+  const { edits, timeline } = draft;
+  const [first] = edits;
+  const last = timeline.last?.entry;
+  const isOneAppended = first !== undefined && edits.length === 1 && (last === undefined || first.order > last.order);
+  if (isOneAppended && (first.place !== last?.place || joinsRivals(draft, first))) {
+    return;
   }
-  // Rivals either all agree or are all conflicted already, so one of them speaks for all.
-  const [rival] = rivalsOf(rules, timeline, record);
-  if (rival === undefined || (rival.content === record.content && !rival.conflicted)) {
-    return [record];
+  for (const place of new Set(edits.map((edit) => edit.place))) {
+    markPlace(draft, place);
   }
-  const others = rival.conflicted ? [] : [...rivalsOf(rules, timeline, record)];
-  return [conflicted(record), ...others.map(conflicted)];
 }
 
-/** A rival that moves within its place takes its new conflict along. */
-export function withConflictOf(edits: readonly Entry[], moved: Entry): Entry {
-  const before = edits.find(({ origin, place }) => origin.recordId === moved.origin.recordId && place === moved.place);
-  return before?.conflicted && isRecord(moved) ? conflicted(moved) : moved;
+/** Rivals all agree or are all in conflict, so the nearest speaks for all. False if the record begins a conflict. */
+function joinsRivals(draft: Draft, record: Entry): boolean {
+  const rival = canConflict(record) ? nearestRival(draft, record) : undefined;
+  if (rival?.conflicted) {
+    draft.put({ ...record, conflicted: true });
+  }
+  return rival === undefined || rival.conflicted || rival.content === record.content;
 }
 
-function conflicted(entry: Entry): Entry {
-  return { ...entry, conflicted: true };
-}
-
-/** The otherwise valid records with this one's place and load. */
-function* rivalsOf(rules: Rules, timeline: Timeline, record: Entry): Generator<Entry> {
-  yield* rivalsAmong(rules, backwardsFrom(timeline, frameBefore(timeline, record.order)), record);
-  yield* rivalsAmong(rules, forwardsFrom(timeline, frameAfter(timeline, record.order)), record);
-}
-
-function* rivalsAmong(rules: Rules, neighbours: Iterable<Frame>, record: Entry): Generator<Entry> {
-  for (const { entry } of neighbours) {
-    const sameLoad = entry.origin.load?.place === record.origin.load?.place;
-    if (entry.place !== record.place || (isRecord(entry) && !sameLoad && !rules.loadsInterleave)) {
-      return;
+function nearestRival(draft: Draft, record: Entry): Entry | undefined {
+  const load = loadOf(record);
+  const earliest = load === NO_PLACE ? NO_ARRIVAL : earliestArrivalIn(load);
+  for (const entry of draft.before(record.order)) {
+    if (entry.place !== record.place || entry.origin.arrival < earliest) {
+      return undefined;
     }
-    if (sameLoad && isRecord(entry) && !hasFatal(entry.findings)) {
-      yield entry;
+    if (canConflict(entry) && loadOf(entry) === load) {
+      return entry;
     }
   }
+  return undefined;
+}
+
+function markPlace(draft: Draft, place: Place): void {
+  const rivalsByLoad = new Map<Place, Entry[]>();
+  for (const entry of draft.after(startOf(place))) {
+    if (entry.place !== place) {
+      break;
+    }
+    if (canConflict(entry)) {
+      const rivals = rivalsByLoad.get(loadOf(entry)) ?? [];
+      rivalsByLoad.set(loadOf(entry), rivals);
+      rivals.push(entry);
+    }
+  }
+  for (const rivals of rivalsByLoad.values()) {
+    const conflicted = rivals.some(({ content }) => content !== rivals[0]?.content);
+    for (const rival of rivals.filter((entry) => entry.conflicted !== conflicted)) {
+      draft.put({ ...rival, conflicted });
+    }
+  }
+}
+
+function canConflict(entry: Entry): boolean {
+  return isRecord(entry) && !hasFatal(entry.findings);
+}
+
+/** Records without a load count as one load. */
+function loadOf({ origin }: Entry): Place {
+  return origin.load?.place ?? NO_PLACE;
 }

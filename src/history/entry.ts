@@ -1,17 +1,17 @@
 import type { Finding } from "../values/finding.js";
 import type { StoredRow } from "../values/stored-row.js";
+import type { Arrival, Order, Place } from "./places.js";
 
 export interface Load {
   readonly id: string;
-  /** Sortable text: where the load stands among the flow's loads. */
-  readonly place: string;
+  /** Where it stands among the flow's loads. */
+  readonly place: Place;
 }
 
 /** What the source said about a record. No setting of the flow changes it, so a replay can start from it. */
 export interface Origin {
   readonly recordId: string;
-  /** Sortable text, unique in the flow. */
-  readonly arrival: string;
+  readonly arrival: Arrival;
   readonly source: number;
   readonly receivedAtMs: number;
   /** `absence` is the end of a complete load. */
@@ -37,7 +37,7 @@ export interface Origin {
 
 /**
  * A record is an `upsert` or a `delete`. A `truncate` or an `absence` is a marker: it deletes the key if the key is
- * alive there. `vacant` is what an entry that moved leaves behind.
+ * alive there. `vacant` is what an entry that was removed leaves behind.
  */
 export type EntryKind = "upsert" | "delete" | "truncate" | "absence" | "vacant";
 
@@ -49,9 +49,10 @@ export interface Entry {
   readonly kind: EntryKind;
   readonly origin: Origin;
   readonly placing: Placing;
-  readonly place: string;
-  /** The place, then what breaks a tie. A timeline is sorted by it. */
-  readonly order: string;
+  readonly place: Place;
+  readonly order: Order;
+  /** For a redelivery, the arrival of the record that it repeats. */
+  readonly original: Arrival | undefined;
   readonly row: StoredRow;
   /** The hash of the content, or `DELETED`. */
   readonly content: string;
@@ -70,13 +71,6 @@ export interface Entry {
 
 export const DELETED = "deleted";
 
-/** Sorts after all sortable text, so `place + AFTER + x` lies between a place and the next one. */
-export const AFTER = "\x7f";
-
-export function orderOf(place: string, tieBreak: string): string {
-  return `${place} ${tieBreak}`;
-}
-
 export function isRecord(entry: Entry): boolean {
   return entry.kind === "upsert" || entry.kind === "delete";
 }
@@ -85,13 +79,8 @@ export function isMarker(entry: Entry): boolean {
   return entry.kind === "truncate" || entry.kind === "absence";
 }
 
-/** A redelivery is ordered by its original's arrival first. */
-export function isRedelivery(entry: Entry): boolean {
-  return entry.order.length > entry.place.length + 1 + entry.origin.arrival.length;
-}
-
-export function vacated(entry: Entry): Entry {
-  return { ...entry, kind: "vacant" };
+export function isRedelivery(entry: Pick<Entry, "original">): boolean {
+  return entry.original !== undefined;
 }
 
 /** Entries are read from state many times, so they cannot be compared by identity. */

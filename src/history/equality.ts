@@ -1,4 +1,6 @@
 import type { Finding } from "../values/finding.js";
+import { toJson } from "../values/json-writer.js";
+import type { StoredRow } from "../values/stored-row.js";
 import type { BronzeRow } from "./bronze.js";
 import { sameEntry } from "./entry.js";
 import type { SilverSummary, Summary, ValidRecord, Version } from "./timeline.js";
@@ -27,8 +29,8 @@ export function sameVersion(left: Version | undefined, right: Version | undefine
     left.isFirst === right.isFirst &&
     left.inserted === right.inserted &&
     left.lastSeenAtMs === right.lastSeenAtMs &&
-    left.row.members === right.row.members &&
     sameEntry(left.entry, right.entry) &&
+    sameButForNulls(left.row, right.row) &&
     sameFindings(left.findings, right.findings)
   );
 }
@@ -65,6 +67,13 @@ function sameValidRecord(left: ValidRecord | undefined, right: ValidRecord | und
     sameEntry(left.entry, right.entry) &&
     sameFindings(left.rejections, right.rejections)
   );
+}
+
+/** Format 1 stored a version's row with the nulls that it was published with. */
+function sameButForNulls(left: StoredRow, right: StoredRow): boolean {
+  const present = (row: StoredRow): string[] =>
+    Object.entries(row.values()).flatMap((member) => (member[1] === null ? [] : [toJson(member)]));
+  return left.members === right.members || present(left).sort().join() === present(right).sort().join();
 }
 
 function sameFindings(left: readonly Finding[], right: readonly Finding[]): boolean {

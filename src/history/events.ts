@@ -1,7 +1,7 @@
 import type { BronzeRow } from "./bronze.js";
 import { sameBronzeRow, sameVersion } from "./equality.js";
 import type { SilverRules } from "./rules.js";
-import type { Frame, SilverSummary, Version } from "./timeline.js";
+import type { Frame, SilverSummary, Summary, Version } from "./timeline.js";
 
 /** A row that appeared, changed or vanished. */
 export interface Transition<Row> {
@@ -35,11 +35,16 @@ export function bronzeTransitions(before: readonly BronzeRow[], after: readonly 
   return transitions(before, after, (row) => row.entry.origin.recordId, sameBronzeRow);
 }
 
-/** The rows of one table that a stretch settles, given the table's summary from before the stretch's first place. */
-export function silverRows(table: SilverRules, index: number, start: SilverSummary, stretch: Stretch): SilverRow[] {
+/** Adds the rows of one table that a stretch settles, given the summary from before the stretch's first place. */
+export function addSilverRows(
+  rows: SilverRow[],
+  table: SilverRules,
+  index: number,
+  start: Summary,
+  stretch: Stretch,
+): SilverRow[] {
   const frames = stretch.tied === undefined ? stretch.frames : [stretch.tied, ...stretch.frames];
-  const rows: SilverRow[] = [];
-  let open = start.open;
+  let open = start.silver[index]?.open;
   frames.forEach((frame, position) => {
     const summary = frame.summary.silver[index] as SilverSummary;
     if (table.keeps === "records") {

@@ -1,99 +1,167 @@
-import { withConflictOf, withConflicts } from "./conflicts.js";
-import { type Entry, isRecord, vacated } from "./entry.js";
-import { isTooLate } from "./lateness.js";
-import { markersForRecord, markersForSweep, moveLogTruncates, placedMarkersAfter, type Sweeps } from "./markers.js";
-import { placeRecord } from "./placement.js";
+import { markConflicts } from "./conflicts.js";
+import { Draft } from "./draft.js";
+import { type Entry, isRecord } from "./entry.js";
+import { LateWindow } from "./lateness.js";
+import type { Markers } from "./markers.js";
+import { type Placement, placeAllAnew, placeRecord } from "./placement.js";
+import { BEFORE_ALL, NO_PLACE, type Order } from "./places.js";
+import { RecordFinder } from "./record-finder.js";
+import { noteOriginal } from "./redelivery.js";
 import { type Difference, revise } from "./revise.js";
 import type { Rules } from "./rules.js";
-import { backwardsFrom, frameAt, type Timeline } from "./timeline.js";
+import type { Timeline } from "./timeline.js";
 
-/** Adds a record to its key's timeline. Undefined if it is too late, and then nothing has changed. */
-export function addRecord(rules: Rules, timeline: Timeline, record: Entry, sweeps: Sweeps): Difference | undefined {
-  const { entry, moves, arrivals } = placeRecord(timeline, record);
-  if (rules.lateWindowMs !== undefined && isTooLate(timeline, entry, rules.lateWindowMs)) {
-    return undefined;
+/** What to publish, in this order. */
+export type Differences = readonly Difference[];
+
+const NOTHING: Differences = [];
+
+/**
+ * One key's history, open for changes. A record in order takes effect at once, so it always has events of its own.
+ * Every other edit waits for `settle`, so that a backfill reworks the history once and only its net effect is published.
+ */
+export class KeyHistory {
+  private waiting: Draft;
+  private needsPlacing = false;
+  private readonly window: LateWindow | undefined;
+  private records: RecordFinder | undefined;
+
+  constructor(
+    private readonly rules: Rules,
+    private readonly timeline: Timeline,
+    private readonly markers: Markers,
+  ) {
+    this.waiting = new Draft(timeline);
+    this.window = rules.lateWindowMs === undefined ? undefined : new LateWindow(rules.lateWindowMs);
   }
-  timeline.arrivals = arrivals;
-  if (moves.length > 0) {
-    return addWithMoves(rules, timeline, entry, moves, sweeps);
+
+  get isSettled(): boolean {
+    return this.waiting.edits.length === 0 && !this.needsPlacing;
   }
-  return revise(rules, timeline, [
-    ...withConflicts(rules, timeline, entry),
-    ...markersForRecord(timeline, entry, sweeps),
-  ]);
-}
 
-/** The record takes the place of its earlier self, as after a fix to the rule that it failed. */
-export function addRecordAgain(
-  rules: Rules,
-  timeline: Timeline,
-  record: Entry,
-  sweeps: Sweeps,
-): Difference | undefined {
-  const earlier = findEarlierSelf(timeline, record);
-  if (earlier === undefined) {
-    return addRecord(rules, timeline, record, sweeps);
-  }
-  if (isHorizon(timeline, earlier)) {
-    return undefined;
-  }
-  if (record.placing === "own" && record.place !== earlier.place) {
-    return addWithMoves(rules, timeline, record, [vacated(earlier)], sweeps);
-  }
-  const { place, order, conflicted } = earlier;
-  return revise(rules, timeline, withConflicts(rules, timeline, { ...record, place, order, conflicted }));
-}
-
-/** Takes a record out again, as when the flow that it came from retracts it. */
-export function withdrawRecord(rules: Rules, timeline: Timeline, recordId: string): Difference {
-  const earlier = findRecord(timeline, recordId);
-  return revise(rules, timeline, earlier === undefined || isHorizon(timeline, earlier) ? [] : [vacated(earlier)]);
-}
-
-/** Brings a truncate or a complete load to one key. */
-export function applySweep(rules: Rules, timeline: Timeline, marker: Entry): Difference {
-  return revise(rules, timeline, markersForSweep(timeline, marker));
-}
-
-function addWithMoves(
-  rules: Rules,
-  timeline: Timeline,
-  entry: Entry,
-  moves: readonly Entry[],
-  sweeps: Sweeps,
-): Difference {
-  const added = withConflicts(rules, timeline, entry);
-  const moved = moves.map((move) => withConflictOf(added, move));
-  const edits = new Map([...added, ...moved].map((edit) => [edit.order, edit]));
-  const differences = [revise(rules, timeline, [...edits.values()])];
-  // A marker that followed a moved record must find its place again, which it can only do once all have moved.
-  const records = [entry, ...moves.filter(isRecord)];
-  for (const record of records) {
-    differences.push(revise(rules, timeline, placedMarkersAfter(timeline, record, sweeps)));
-  }
-  differences.push(revise(rules, timeline, moveLogTruncates(timeline, records, sweeps)));
-  return {
-    bronze: differences.flatMap((difference) => difference.bronze),
-    silver: rules.silver.map((_, index) => differences.flatMap((difference) => difference.silver[index] ?? [])),
-  };
-}
-
-/** What came before the horizon is pruned, so the horizon's own frame cannot be made again. */
-function isHorizon(timeline: Timeline, entry: Entry): boolean {
-  return entry.order === timeline.horizon?.entry.order;
-}
-
-export function findEarlierSelf(timeline: Timeline, { order, origin }: Entry): Entry | undefined {
-  const atOwnPlace = frameAt(timeline, order)?.entry;
-  const isSelf = atOwnPlace !== undefined && isRecord(atOwnPlace) && atOwnPlace.origin.recordId === origin.recordId;
-  return isSelf ? atOwnPlace : findRecord(timeline, origin.recordId);
-}
-
-function findRecord(timeline: Timeline, recordId: string): Entry | undefined {
-  for (const { entry } of backwardsFrom(timeline, timeline.last)) {
-    if (isRecord(entry) && entry.origin.recordId === recordId) {
-      return entry;
+  /** Undefined if the record is too late, and then nothing has changed. */
+  add(record: Entry): Differences | undefined {
+    const placement = placeRecord(this.waiting, record, this.rules.scale);
+    if (this.window?.admits(this.waiting, placement.entry) === false) {
+      return undefined;
     }
+    // Edits before the last place can go on waiting, since they have no say in where this record and its rivals stand.
+    const lastWaiting = this.waiting.edits.at(-1);
+    const waitsAtEnd = lastWaiting !== undefined && lastWaiting.place >= (this.timeline.last?.entry.place ?? NO_PLACE);
+    if (waitsAtEnd && this.isInOrder(placement)) {
+      const earlier = this.settle();
+      return [...earlier, ...this.enter(placeRecord(this.waiting, record, this.rules.scale))];
+    }
+    return this.enter(placement);
   }
-  return undefined;
+
+  /** The record takes the place of its earlier self, as after a fix to the rule that it failed. */
+  addAgain(record: Entry): Differences | undefined {
+    const earlier = this.earlierSelf(record);
+    if (earlier === undefined) {
+      return this.add(record);
+    }
+    const moves = record.placing === "own" && record.place !== earlier.place;
+    const { place, order, original } = moves ? record : earlier;
+    if (!this.waiting.canEdit(earlier.order) || !this.waiting.canEdit(order)) {
+      return undefined;
+    }
+    const entry = { ...record, place, order, original };
+    if (moves) {
+      this.remove(earlier);
+    }
+    this.records?.remember(entry);
+    return this.wait(entry);
+  }
+
+  /** Takes a record out again, as when the flow that it came from retracts it. */
+  withdraw(record: Entry): Differences {
+    const earlier = this.earlierSelf(record);
+    if (earlier !== undefined) {
+      this.remove(earlier);
+    }
+    return NOTHING;
+  }
+
+  earlierSelf({ order, origin }: Entry): Entry | undefined {
+    const atOwnPlace = this.waiting.at(order);
+    if (atOwnPlace !== undefined && isRecord(atOwnPlace) && atOwnPlace.origin.recordId === origin.recordId) {
+      return atOwnPlace;
+    }
+    this.records ??= new RecordFinder(this.waiting);
+    return this.records.find(origin.recordId);
+  }
+
+  /** Brings the key the truncates and complete loads that the flow has gained since it was last opened. */
+  meet(added: readonly Entry[]): Differences {
+    this.markers.bring(this.waiting, added);
+    const first = this.waiting.edits[0];
+    return first !== undefined && first.order > this.lastOrder() ? this.settle() : NOTHING;
+  }
+
+  /** Works the whole history out again, for rules that now make something else of old records. */
+  reconsider(): Differences {
+    for (const entry of this.waiting.after(BEFORE_ALL)) {
+      this.waiting.put(entry);
+    }
+    return this.settle();
+  }
+
+  /** Applies the edits that wait. */
+  settle(): Differences {
+    if (this.isSettled) {
+      return NOTHING;
+    }
+    const draft = this.waiting;
+    if (this.needsPlacing) {
+      this.timeline.arrivals = placeAllAnew(draft, this.rules.scale);
+    }
+    this.waiting = new Draft(this.timeline);
+    this.needsPlacing = false;
+    this.records = undefined;
+    return [this.apply(draft)];
+  }
+
+  /** Every edit goes this way: first the further edits that it calls for, and then their effect on the tables. */
+  private apply(draft: Draft): Difference {
+    if (this.rules.onTie === "conflict") {
+      markConflicts(draft);
+    }
+    this.markers.followEdits(draft);
+    return revise(this.rules, draft);
+  }
+
+  private enter(placement: Placement): Differences {
+    const { entry, arrivals, unsettlesOthers } = placement;
+    this.timeline.arrivals = arrivals;
+    this.needsPlacing ||= unsettlesOthers;
+    this.records?.remember(entry);
+    if (!this.isInOrder(placement)) {
+      return this.wait(entry);
+    }
+    const draft = new Draft(this.timeline);
+    draft.put(entry);
+    return [this.apply(draft)];
+  }
+
+  private isInOrder({ entry: { order }, unsettlesOthers }: Placement): boolean {
+    return !unsettlesOthers && order > this.lastOrder() && order > (this.waiting.edits.at(-1)?.order ?? BEFORE_ALL);
+  }
+
+  private wait(entry: Entry): Differences {
+    this.waiting.put(entry);
+    noteOriginal(this.waiting, entry);
+    return NOTHING;
+  }
+
+  /** A redelivery may have repeated the record, or a delete followed it, and the next delete would. */
+  private remove(record: Entry): void {
+    const { newest, newestDependent } = this.timeline.arrivals;
+    this.waiting.remove(record);
+    this.needsPlacing ||= record.origin.arrival <= newestDependent || record.origin.arrival === newest;
+  }
+
+  private lastOrder(): Order {
+    return this.timeline.last?.entry.order ?? BEFORE_ALL;
+  }
 }

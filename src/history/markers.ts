@@ -1,137 +1,71 @@
-import { isAlive } from "./advance.js";
-import { AFTER, type Entry, isMarker, isRecord, orderOf, vacated } from "./entry.js";
-import { backwardsFrom, frameAfter, frameAt, frameBefore, type Timeline } from "./timeline.js";
+import { firstIndex } from "../values/search.js";
+import type { Draft } from "./draft.js";
+import { type Entry, isRecord } from "./entry.js";
+import { TruncateLog } from "./log-truncates.js";
 
 /**
- * The flow's events that touch every key, as markers. A key's timeline holds only those that can matter to it: after
- * each of its records, the next one.
+ * The flow's events that touch every key: truncates, and the ends of full extracts. A key's timeline holds only those
+ * that can matter to it: after each of its records, the next one.
  */
-export interface Sweeps {
-  /** Complete loads of full extracts, sorted by order. */
-  readonly absences: readonly Entry[];
-  /** Truncates with a place, sorted by order. */
-  readonly truncates: readonly Entry[];
-  /** Truncates from a database log, sorted by `rankOf`. Each follows the key's last record that precedes it. */
-  readonly logTruncates: readonly Entry[];
-}
+export class Markers {
+  /** Sorted by order. */
+  private readonly absences: Entry[] = [];
+  private readonly truncates: Entry[] = [];
+  /** Truncates from a database's log have no place of their own. By source. */
+  private readonly logs = new Map<number, TruncateLog>();
 
-export function rankOf({ origin }: Entry): string {
-  return (origin.position ?? "") + origin.arrival;
-}
-
-/** The edits that bring a new truncate or complete load to one key. */
-export function markersForSweep(timeline: Timeline, marker: Entry): Entry[] {
-  if (marker.placing === "follows") {
-    return followingMarker(timeline, marker);
+  /** False if the marker may lie before another. Otherwise it means nothing to a key that a marker deleted last. */
+  add(marker: Entry): boolean {
+    if (marker.placing === "follows") {
+      const log = this.logs.get(marker.origin.source) ?? new TruncateLog(marker.origin.source);
+      this.logs.set(marker.origin.source, log);
+      return log.add(marker) && this.logs.size === 1 && this.absences.length + this.truncates.length === 0;
+    }
+    const isLast = [this.absences.at(-1), this.truncates.at(-1)].every((last) => !last || last.order < marker.order);
+    const list = marker.kind === "absence" ? this.absences : this.truncates;
+    const index = firstIndex(list, (other) => other.order > marker.order);
+    list.splice(index, 0, marker);
+    return isLast && this.logs.size === 0;
   }
-  const previous = frameBefore(timeline, marker.order);
-  if (previous === undefined || frameAt(timeline, marker.order) !== undefined) {
-    return [];
-  }
-  const wasDelivered = marker.kind === "absence" && previous.entry.place === marker.place;
-  const isGoneAlready = isMarker(previous.entry) && !isAlive(previous.summary);
-  return wasDelivered || isGoneAlready ? [] : [marker];
-}
 
-/** The edits that bring the truncates and complete loads which lie after a new record to its key. */
-export function markersForRecord(timeline: Timeline, record: Entry, sweeps: Sweeps): Entry[] {
-  const placed = placedMarkersAfter(timeline, record, sweeps);
-  return sweeps.logTruncates.length === 0 ? placed : [...placed, ...moveLogTruncates(timeline, [record], sweeps)];
-}
-
-/** Of those, the ones that have a place of their own. */
-export function placedMarkersAfter(timeline: Timeline, record: Entry, sweeps: Sweeps): Entry[] {
-  const edits: Entry[] = [];
-  const nextAbsence = firstWhere(sweeps.absences, (marker) => marker.place > record.place);
-  const nextTruncate = firstWhere(sweeps.truncates, (marker) => marker.order > record.order);
-  for (const marker of [nextAbsence, nextTruncate]) {
-    if (marker !== undefined && !isCovered(timeline, record, marker)) {
-      edits.push(marker);
+  /** Brings a key the markers that were added since it was last opened. */
+  bring(draft: Draft, added: readonly Entry[]): void {
+    const placed = added.filter(({ placing }) => placing !== "follows");
+    this.followRecords(draft, new Set(placed.map(({ order }) => draft.recordBefore(order))));
+    for (const log of this.logs.values()) {
+      log.bring(draft, added);
     }
   }
-  return edits;
-}
 
-/** True if the timeline has the marker, or a record nearer to it that has seen to that. */
-function isCovered(timeline: Timeline, record: Entry, marker: Entry): boolean {
-  const nearest = timeline.split((frame) => frame.entry.order <= marker.order).before?.entry;
-  return nearest !== undefined && nearest.order > record.order && (nearest.order === marker.order || isRecord(nearest));
-}
-
-/** By position where both have one from the same log, else by arrival. */
-function precedes({ origin: record }: Entry, { origin: truncate }: Entry): boolean {
-  if (record.source === truncate.source && record.position !== undefined && truncate.position !== undefined) {
-    return record.position < truncate.position;
-  }
-  return record.arrival < truncate.arrival;
-}
-
-function behind(record: Entry, truncate: Entry): Entry {
-  const place = record.place + AFTER + AFTER + rankOf(truncate);
-  return { ...truncate, place, order: orderOf(place, truncate.origin.arrival) };
-}
-
-function followingMarker(timeline: Timeline, truncate: Entry): Entry[] {
-  for (const { entry } of backwardsFrom(timeline, timeline.last)) {
-    if (isRecord(entry) && precedes(entry, truncate)) {
-      const marker = behind(entry, truncate);
-      const next = frameAfter(timeline, entry.place + AFTER + AFTER)?.entry;
-      const isGoneAlready = next?.kind === "truncate" && next.order <= marker.order;
-      return isGoneAlready ? [] : [marker];
+  /** Brings a key the markers that lie after the records which the draft adds, or which it has left uncovered. */
+  followEdits(draft: Draft): void {
+    if (this.absences.length + this.truncates.length > 0) {
+      const records = draft.edits.map((edit) => (edit.kind === "vacant" ? draft.recordBefore(edit.order) : edit));
+      this.followRecords(draft, records);
+    }
+    for (const log of this.logs.values()) {
+      log.followEdits(draft);
     }
   }
-  return [];
+
+  private followRecords(draft: Draft, records: Iterable<Entry | undefined>): void {
+    const { absences, truncates } = this;
+    for (const record of records) {
+      if (record !== undefined && isRecord(record)) {
+        follow(draft, record, absences[firstIndex(absences, (marker) => marker.place > record.place)]);
+        follow(draft, record, truncates[firstIndex(truncates, (marker) => marker.order > record.order)]);
+      }
+    }
+  }
 }
 
-/**
- * The truncates that belong after these newly placed records may so far have followed others. The timeline must hold
- * all of the records but the earliest.
- */
-export function moveLogTruncates(timeline: Timeline, records: readonly Entry[], sweeps: Sweeps): Entry[] {
-  const isAffected = (truncate: Entry): boolean => records.some((record) => precedes(record, truncate));
-  const truncates = sweeps.logTruncates.filter(isAffected);
-  if (truncates.length === 0) {
-    return [];
+function follow(draft: Draft, record: Entry, marker: Entry | undefined): void {
+  if (marker === undefined) {
+    return;
   }
-  const earliest = records.reduce((least, record) => (record.order < least.order ? record : least));
-  const existing = new Map<string, Entry>();
-  const laterRecords: Entry[] = [];
-  for (const { entry } of backwardsFrom(timeline, timeline.last)) {
-    if (entry.kind === "truncate" && entry.placing === "follows" && isAffected(entry)) {
-      existing.set(entry.order, entry);
-    } else if (isRecord(entry) && entry.order > earliest.order) {
-      laterRecords.push(entry);
-    } else if (
-      isRecord(entry) &&
-      entry.order < earliest.order &&
-      truncates.every((truncate) => precedes(entry, truncate))
-    ) {
-      break;
-    }
+  const [next] = draft.after(record.order);
+  const hasNearerRecord = next !== undefined && isRecord(next) && next.order < marker.order;
+  if (!hasNearerRecord && draft.at(marker.order) === undefined) {
+    draft.put(marker);
   }
-  const added: Entry[] = [];
-  let unplaced = truncates;
-  for (const anchor of [...laterRecords, earliest]) {
-    const first = unplaced.find((truncate) => precedes(anchor, truncate));
-    const marker = first === undefined ? undefined : behind(anchor, first);
-    if (marker !== undefined && !existing.delete(marker.order)) {
-      added.push(marker);
-    }
-    unplaced = unplaced.filter((truncate) => !precedes(anchor, truncate));
-  }
-  return [...[...existing.values()].map(vacated), ...added];
-}
-
-function firstWhere(sorted: readonly Entry[], isLater: (marker: Entry) => boolean): Entry | undefined {
-  let low = 0;
-  let high = sorted.length;
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (isLater(sorted[middle] as Entry)) {
-      high = middle;
-    } else {
-      low = middle + 1;
-    }
-  }
-  return sorted[low];
 }

@@ -1,103 +1,113 @@
-import { AFTER, type Entry, isRecord, isRedelivery, orderOf, vacated } from "./entry.js";
-import { arrivalBeside } from "./places.js";
-import { continuesFrom, findTwin, firstAtPosition, identityOf, isPastAllPositions } from "./redelivery.js";
-import { type Arrivals, backwardsFrom, type Timeline } from "./timeline.js";
+import type { Draft } from "./draft.js";
+import { type Entry, isRecord, isRedelivery } from "./entry.js";
+import { type Arrival, followingPlace, NO_ARRIVAL, NO_PLACE, orderOf, placeOfArrival, type Scale } from "./places.js";
+import { continuesFrom, findTwin, identityOf, logPosition } from "./redelivery.js";
+import type { Arrivals } from "./timeline.js";
 
-export const NO_ARRIVALS: Arrivals = { newest: "", newestPlace: "", newestDependent: "" };
+export const NO_ARRIVALS: Arrivals = {
+  newest: NO_ARRIVAL,
+  newestPlace: NO_PLACE,
+  newestDependent: NO_ARRIVAL,
+  highestPosition: "",
+};
+
+/** What placing needs of a record. Only the digest of its row counts. */
+export type Placeable = Pick<Entry, "kind" | "origin" | "placing" | "place" | "order" | "original"> & {
+  readonly row: { digest(): string };
+};
 
 export interface Placement {
   readonly entry: Entry;
-  /** Edits for the records that had to move because this one arrived before them. */
-  readonly moves: readonly Entry[];
   readonly arrivals: Arrivals;
+  /** True if it was overtaken by records whose places may depend on it. All must then be placed again. */
+  readonly unsettlesOthers: boolean;
 }
 
 /** Finds a new record's place among the key's others. */
-export function placeRecord(timeline: Timeline, record: Entry): Placement {
-  const twin = findTwin(timeline, record);
-  if (record.origin.arrival < timeline.arrivals.newest && mayMoveOthers(timeline, record, twin)) {
-    return placeAllAnew(timeline, record);
-  }
-  const current = twin === undefined ? undefined : currentRecord(timeline);
-  const entry = place(record, twin, current, timeline.arrivals);
-  return { entry, moves: [], arrivals: afterArrivalOf(entry, twin, timeline.arrivals) };
+export function placeRecord(draft: Draft, record: Entry, scale: Scale): Placement {
+  const { arrivals } = draft.timeline;
+  const { arrival } = record.origin;
+  const twin = findTwin(draft, record);
+  const entry = place(record, twin, twin && draft.recordBefore(), arrivals, scale);
+  const isDependent = twin !== undefined || record.placing === "follows";
+  const unsettlesOthers = arrival < (isDependent ? arrivals.newest : arrivals.newestDependent);
+  return { entry, arrivals: afterArrivalOf(entry, twin, arrivals), unsettlesOthers };
 }
 
-function place(record: Entry, twin: Entry | undefined, current: Entry | undefined, arrivals: Arrivals): Entry {
+/** Places all of the draft's records again. */
+export function placeAllAnew(draft: Draft, scale: Scale): Arrivals {
+  const records = [...draft.before()].filter(isRecord);
+  const { placed, arrivals } = placeInOrderOfArrival(records, scale);
+  for (const [record, moved] of placed) {
+    if (moved.order !== record.order && draft.canEdit(record.order) && draft.canEdit(moved.order)) {
+      draft.remove(record);
+      draft.put(moved);
+    }
+  }
+  return { ...arrivals, highestPosition: draft.timeline.arrivals.highestPosition };
+}
+
+/** The definition of placing: each of a key's records, with itself as it stands if none overtakes another. */
+export function placeInOrderOfArrival<Item extends Placeable>(
+  records: readonly Item[],
+  scale: Scale,
+): { placed: Map<Item, Item>; arrivals: Arrivals } {
+  const placed = new Map<Item, Item>();
+  const originals = new Map<string, Item>();
+  let arrivals = NO_ARRIVALS;
+  let current: Item | undefined;
+  for (const record of records.toSorted((left, right) => (left.origin.arrival < right.origin.arrival ? -1 : 1))) {
+    const identity = record.origin.position === undefined ? undefined : identityOf(record);
+    const twin = identity === undefined ? undefined : originals.get(identity);
+    const entry = place(record, twin, current, arrivals, scale);
+    if (identity !== undefined && !isRedelivery(entry)) {
+      originals.set(identity, entry);
+    }
+    current = current === undefined || entry.order > current.order ? entry : current;
+    arrivals = afterArrivalOf(entry, twin, arrivals);
+    placed.set(record, entry);
+  }
+  return { placed, arrivals };
+}
+
+function place<Item extends Placeable>(
+  record: Item,
+  twin: Placeable | undefined,
+  current: Placeable | undefined,
+  arrivals: Arrivals,
+  scale: Scale,
+): Item {
   const { arrival } = record.origin;
+  const at = (place: Entry["place"], original?: Arrival): Item => ({
+    ...record,
+    place,
+    original,
+    order: orderOf(place, arrival, original),
+  });
   if (twin !== undefined && !continuesFrom(current, record)) {
-    // Right behind its original, so that it cannot win a tie which its original lost.
-    return at(record, twin.place, twin.origin.arrival + arrival);
+    return at(twin.place, twin.origin.arrival);
   }
   if (record.placing === "follows") {
-    const [followed = ""] = arrivals.newestPlace.split(AFTER);
-    return at(record, (followed || "!") + AFTER + arrival, arrival);
+    return at(followingPlace(arrivals.newestPlace, arrival));
   }
-  const hasOthersPlace = record.placing === "arrival" && record.place !== arrival && !record.place.endsWith(arrival);
-  return hasOthersPlace ? at(record, arrivalBeside(record.place, arrival), arrival) : record;
+  if (isRedelivery(record)) {
+    // It was taken for one while its original had overtaken it.
+    return at(record.placing === "arrival" ? placeOfArrival(arrival, scale) : record.place);
+  }
+  return record;
 }
 
-function at(record: Entry, newPlace: string, tieBreak: string): Entry {
-  return { ...record, place: newPlace, order: orderOf(newPlace, tieBreak) };
-}
-
-function afterArrivalOf(entry: Entry, twin: Entry | undefined, arrivals: Arrivals): Arrivals {
+function afterArrivalOf(entry: Placeable, twin: Placeable | undefined, arrivals: Arrivals): Arrivals {
   const { arrival } = entry.origin;
+  const position = logPosition(entry.origin);
+  const highestPosition = position > arrivals.highestPosition ? position : arrivals.highestPosition;
   if (arrival < arrivals.newest) {
-    return arrivals;
+    return { ...arrivals, highestPosition };
   }
   return {
     newest: arrival,
     newestPlace: isRedelivery(entry) ? arrivals.newestPlace : entry.place,
     newestDependent: entry.placing === "follows" || twin !== undefined ? arrival : arrivals.newestDependent,
+    highestPosition,
   };
-}
-
-function currentRecord(timeline: Timeline): Entry | undefined {
-  for (const { entry } of backwardsFrom(timeline, timeline.last)) {
-    if (isRecord(entry)) {
-      return entry;
-    }
-  }
-  return undefined;
-}
-
-/**
- * A record that was overtaken on its way here may be the original of another, or the one that a delete follows. It may
- * also decide whether a later record with a twin is a redelivery.
- */
-function mayMoveOthers(timeline: Timeline, record: Entry, twin: Entry | undefined): boolean {
-  if (record.placing === "follows" || record.origin.arrival < timeline.arrivals.newestDependent) {
-    return true;
-  }
-  const mayShare = !isPastAllPositions(timeline, record.origin);
-  return mayShare && (twin !== undefined || firstAtPosition(timeline, record) !== undefined);
-}
-
-/** Places all of the key's records again, in the order of their arrival. */
-function placeAllAnew(timeline: Timeline, overtaken: Entry): Placement {
-  const stored = [...backwardsFrom(timeline, timeline.last)].map((frame) => frame.entry).filter(isRecord);
-  const records = [...stored, overtaken].sort((left, right) => (left.origin.arrival < right.origin.arrival ? -1 : 1));
-  const horizon = timeline.horizon?.entry.order ?? "";
-  const originals = new Map<string, Entry>();
-  const moves: Entry[] = [];
-  let arrivals = NO_ARRIVALS;
-  let current: Entry | undefined;
-  let entry = overtaken;
-  for (const record of records) {
-    const identity = record.origin.position === undefined ? undefined : identityOf(record);
-    const twin = identity === undefined ? undefined : originals.get(identity);
-    const placed = place(at(record, record.place, record.origin.arrival), twin, current, arrivals);
-    if (identity !== undefined && !isRedelivery(placed)) {
-      originals.set(identity, placed);
-    }
-    current = current === undefined || placed.order > current.order ? placed : current;
-    arrivals = afterArrivalOf(placed, twin, arrivals);
-    if (record === overtaken) {
-      entry = placed;
-    } else if (placed.order !== record.order && record.order > horizon && placed.order > horizon) {
-      moves.push(vacated(record), placed);
-    }
-  }
-  return { entry, moves, arrivals };
 }

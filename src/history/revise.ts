@@ -1,9 +1,19 @@
 import { advance, emptySummary } from "./advance.js";
-import { type BronzeRow, bronzeRows, isFatal, markFatalDuplicates } from "./bronze.js";
+import { addBronzeRows, type BronzeRow, isFatal, markFatalDuplicates } from "./bronze.js";
+import type { Draft } from "./draft.js";
 import type { Entry } from "./entry.js";
 import { sameSummary } from "./equality.js";
-import { bronzeTransitions, type SilverEvent, silverEvents, silverRows, type Transition } from "./events.js";
-import { noteIfOutOfPosition } from "./redelivery.js";
+import {
+  addSilverRows,
+  bronzeTransitions,
+  type SilverEvent,
+  type SilverRow,
+  type Stretch,
+  silverEvents,
+  type Transition,
+} from "./events.js";
+import { startOf } from "./places.js";
+import { noteUnlessFound } from "./redelivery.js";
 import type { Rules } from "./rules.js";
 import {
   backwardsFrom,
@@ -11,7 +21,6 @@ import {
   frameAfter,
   frameAt,
   frameBefore,
-  type SilverSummary,
   type Summary,
   type Timeline,
 } from "./timeline.js";
@@ -23,45 +32,53 @@ export interface Difference {
   readonly silver: readonly (readonly SilverEvent[])[];
 }
 
-export const NO_DIFFERENCE: Difference = { bronze: [], silver: [] };
-
 /** The stretch of a timeline that some edits affect, as it was and as it is to be. */
 interface Rework {
   readonly previous: Frame | undefined;
-  readonly tied: Frame | undefined;
   readonly beforePlace: Summary;
-  readonly oldFrames: Frame[];
-  readonly newFrames: Frame[];
-  readonly reachesEnd: boolean;
+  readonly before: Stretch;
+  readonly after: Stretch;
+  /** The index of the first edit that lies past it. */
+  readonly nextEdit: number;
 }
 
-/** Puts entries into a timeline, each replacing any of its order, and returns what that changes in the tables. */
-export function revise(rules: Rules, timeline: Timeline, edits: readonly Entry[]): Difference {
-  if (edits.length === 0) {
-    return NO_DIFFERENCE;
-  }
-  const sorted = edits.length === 1 ? edits : edits.toSorted((left, right) => (left.order < right.order ? -1 : 1));
-  const { previous, tied, beforePlace, oldFrames, newFrames, reachesEnd } = rework(rules, timeline, sorted);
+/** The rows that the reworked stretches settle. */
+interface Rows {
+  readonly bronze: BronzeRow[];
+  readonly silver: readonly SilverRow[][];
+}
 
-  const isAppended = oldFrames.length === 0 && reachesEnd;
-  const fatals = earlierFatals(timeline, previous, isAppended ? newFrames : undefined);
-  const hasFatals = fatals.length > 0 || newFrames.some(isFatal);
-  const marked = hasFatals ? markFatalDuplicates([...fatals, ...newFrames]) : newFrames;
-  store(timeline, previous, marked, fatals);
+/** Puts a draft's edits into its timeline, and returns what that changes in the tables. */
+export function revise(rules: Rules, draft: Draft): Difference {
+  const { timeline, edits } = draft;
+  const oldRows: Rows = { bronze: [], silver: rules.silver.map(() => []) };
+  const newRows: Rows = { bronze: [], silver: rules.silver.map(() => []) };
+  for (let next = 0; next < edits.length; ) {
+    const { previous, beforePlace, before, after, nextEdit } = rework(rules, draft, next);
+    const isAppended = before.frames.length === 0 && before.reachesEnd;
+    const fatals = earlierFatals(timeline, previous, isAppended ? after.frames : undefined);
+    const hasFatals = fatals.length > 0 || after.frames.some(isFatal);
+    const marked = hasFatals ? markFatalDuplicates([...fatals, ...after.frames]) : after.frames;
+    store(draft, previous, marked, fatals);
 
-  const pending = previous?.summary.latest;
-  const bronze = bronzeTransitions(
-    bronzeRows(pending, hasFatals ? [...fatals, ...oldFrames] : oldFrames, reachesEnd),
-    bronzeRows(pending, marked, reachesEnd),
-  );
-  const silver = rules.silver.map((table, index) => {
-    const start = beforePlace.silver[index] as SilverSummary;
-    return silverEvents(
-      silverRows(table, index, start, { tied, frames: oldFrames, reachesEnd }),
-      silverRows(table, index, start, { tied, frames: newFrames, reachesEnd }),
+    const pending = previous?.summary.latest;
+    addBronzeRows(
+      oldRows.bronze,
+      pending,
+      hasFatals ? [...fatals, ...before.frames] : before.frames,
+      before.reachesEnd,
     );
-  });
-  return { bronze, silver };
+    addBronzeRows(newRows.bronze, pending, marked, after.reachesEnd);
+    rules.silver.forEach((table, index) => {
+      addSilverRows(oldRows.silver[index] as SilverRow[], table, index, beforePlace, before);
+      addSilverRows(newRows.silver[index] as SilverRow[], table, index, beforePlace, after);
+    });
+    next = nextEdit;
+  }
+  return {
+    bronze: bronzeTransitions(oldRows.bronze, newRows.bronze),
+    silver: oldRows.silver.map((rows, index) => silverEvents(rows, newRows.silver[index] as SilverRow[])),
+  };
 }
 
 /** Every row that a timeline still holds, as if each had changed. For publishing them again with other columns. */
@@ -69,54 +86,71 @@ export function restate(rules: Rules, timeline: Timeline): Difference {
   const all = [...backwardsFrom(timeline, timeline.last)].reverse();
   const start = timeline.horizon?.summary ?? emptySummary(rules);
   const frames = timeline.horizon === undefined ? all : all.slice(1);
-  const bronze = bronzeRows(start.latest, frames, true).map((row) => ({ before: row, after: row }));
+  const bronze = addBronzeRows([], start.latest, frames, true).map((row) => ({ before: row, after: row }));
   const silver = rules.silver.map((table, index) => {
-    const rows = silverRows(table, index, start.silver[index] as SilverSummary, {
-      tied: undefined,
-      frames,
-      reachesEnd: true,
-    });
+    const rows = addSilverRows([], table, index, start, { tied: undefined, frames, reachesEnd: true });
     return rows.map((row): SilverEvent => ({ ...row, event: "amend" }));
   });
   return { bronze, silver };
 }
 
-/** Advances from the first edit until the summary is what it was before, since nothing after that can differ. */
-function rework(rules: Rules, timeline: Timeline, edits: readonly Entry[]): Rework {
-  const first = edits[0] as Entry;
+/** Advances from an edit until the summary is what it was before, since nothing up to the next edit can differ. */
+function rework(rules: Rules, { timeline, edits }: Draft, firstEdit: number): Rework {
+  const first = edits[firstEdit] as Entry;
   const { before: previous, after } = timeline.split((frame) => frame.entry.order < first.order);
   const tied = previous?.entry.place === first.place ? previous : undefined;
-  const beforeFirstPlace = (tied ? frameBefore(timeline, `${first.place} `) : previous)?.summary ?? emptySummary(rules);
+  const beforeFirstPlace =
+    (tied ? frameBefore(timeline, startOf(first.place)) : previous)?.summary ?? emptySummary(rules);
 
   const oldFrames: Frame[] = [];
   const newFrames: Frame[] = [];
   let upcoming = after;
-  let current = previous;
+  let current = skipVacancies(timeline, previous);
+  let place = first.place;
   let beforePlace = beforeFirstPlace;
-  let edited = 0;
-  while (edited < edits.length || upcoming !== undefined) {
-    const edit = edits[edited];
-    const isEdit = edit !== undefined && (upcoming === undefined || edit.order <= upcoming.entry.order);
-    const entry = isEdit ? edit : (upcoming as Frame).entry;
+  let nextEdit = firstEdit;
+  for (let entry: Entry | undefined = first; entry !== undefined; ) {
+    nextEdit += entry === edits[nextEdit] ? 1 : 0;
     const old = upcoming?.entry.order === entry.order ? upcoming : undefined;
-    edited += isEdit ? 1 : 0;
     if (old !== undefined) {
       oldFrames.push(old);
       upcoming = frameAfter(timeline, entry.order);
     }
-    if (current !== undefined && current.entry.place !== entry.place) {
-      beforePlace = current.summary;
+    if (entry.place !== place) {
+      place = entry.place;
+      beforePlace = current?.summary ?? beforePlace;
     }
-    current = advance(rules, current, entry, beforePlace);
-    newFrames.push(current);
+    const frame = advance(rules, current, entry, beforePlace);
+    newFrames.push(frame);
+    current = entry.kind === "vacant" ? current : frame;
 
-    const endsPlace = upcoming !== undefined && upcoming.entry.place !== entry.place;
-    const isValidBothWays = old?.isValid === true && current.isValid;
-    if (edited === edits.length && endsPlace && isValidBothWays && sameSummary(old.summary, current.summary)) {
+    entry = earlierOf(edits[nextEdit], upcoming?.entry);
+    const mayEnd = upcoming !== undefined && entry !== edits[nextEdit] && entry?.place !== place;
+    if (mayEnd && old?.isValid && frame.isValid && sameSummary(old.summary, frame.summary)) {
       break;
     }
   }
-  return { previous, tied, beforePlace: beforeFirstPlace, oldFrames, newFrames, reachesEnd: upcoming === undefined };
+  const reachesEnd = upcoming === undefined;
+  return {
+    previous,
+    beforePlace: beforeFirstPlace,
+    before: { tied, frames: oldFrames, reachesEnd },
+    after: { tied, frames: newFrames, reachesEnd },
+    nextEdit,
+  };
+}
+
+function earlierOf(edit: Entry | undefined, stored: Entry | undefined): Entry | undefined {
+  return edit !== undefined && (stored === undefined || edit.order <= stored.order) ? edit : stored;
+}
+
+function skipVacancies(timeline: Timeline, start: Frame | undefined): Frame | undefined {
+  let frame = start;
+  // The horizon's summary is all that is left of what came before it.
+  while (frame?.entry.kind === "vacant" && frame.entry.order !== timeline.horizon?.entry.order) {
+    frame = timeline.previous(frame);
+  }
+  return frame;
 }
 
 /**
@@ -156,12 +190,8 @@ export function fatalNote(content: string): string {
   return `fatal ${content}`;
 }
 
-function store(
-  timeline: Timeline,
-  previous: Frame | undefined,
-  marked: readonly Frame[],
-  fatals: readonly Frame[],
-): void {
+function store(draft: Draft, previous: Frame | undefined, marked: readonly Frame[], fatals: readonly Frame[]): void {
+  const { timeline } = draft;
   marked.forEach((frame, index) => {
     if (frame !== fatals[index]) {
       timeline.put(frame);
@@ -169,7 +199,7 @@ function store(
   });
   let before = previous;
   for (const frame of marked.slice(fatals.length)) {
-    noteIfOutOfPosition(timeline, before, frame.entry);
+    noteUnlessFound(draft, before, frame.entry);
     before = frame;
   }
   // Only the fatal records after the key's last valid one can be affected by an appended frame.

@@ -1,6 +1,7 @@
 import type { Finding } from "../values/finding.js";
 import type { StoredRow } from "../values/stored-row.js";
 import type { Entry } from "./entry.js";
+import type { Scale } from "./places.js";
 
 /** What a silver table makes of one filled row. */
 export type View =
@@ -37,11 +38,13 @@ export interface SilverRules {
   deletedRow(entry: Entry): StoredRow;
 }
 
-/** All that the history needs to know of a flow. Whatever involves column names lies behind these functions. */
+/**
+ * All that the history needs to know of a flow. Whatever involves column names lies behind these functions,
+ * whose results depend on their arguments alone.
+ */
 export interface Rules {
   readonly onTie: "conflict" | "last";
-  /** False if a load's records always arrive together, as a file's do. */
-  readonly loadsInterleave: boolean;
+  readonly scale: Scale;
   readonly lateWindowMs: number | undefined;
   /** Undefined if the sources have no placeholders. */
   readonly fillPlaceholders: ((entry: Entry, earlier: SentRow | undefined) => SentRow) | undefined;

@@ -1,6 +1,7 @@
 import type { Finding } from "../values/finding.js";
 import type { StoredRow } from "../values/stored-row.js";
 import type { Entry } from "./entry.js";
+import type { Arrival, Order, Place } from "./places.js";
 import type { SentRow } from "./rules.js";
 
 /** A valid record. For a marker that took effect, the entry is its flagged copy of the last valid row. */
@@ -17,7 +18,7 @@ export interface ValidRecord {
 
 export interface Version {
   /** Its first place, which identifies it. */
-  readonly place: string;
+  readonly place: Place;
   readonly from: string;
   readonly tracked: string;
   /** Its last record, whose system columns it shows. */
@@ -50,6 +51,7 @@ export interface SilverSummary {
 /** All that the entries so far mean to those that follow. Its size does not depend on their number. */
 export interface Summary {
   readonly latest: ValidRecord | undefined;
+  /** Of the records that stand in the order of their arrival. It lets a search find the original of a redelivery. */
   readonly highestPosition: string;
   readonly silver: readonly SilverSummary[];
 }
@@ -67,11 +69,13 @@ export interface Frame {
 
 /** What placing a record needs to know of those that arrived before it. */
 export interface Arrivals {
-  readonly newest: string;
+  readonly newest: Arrival;
   /** The place of the newest record that was no redelivery. */
-  readonly newestPlace: string;
+  readonly newestPlace: Place;
   /** The arrival of the newest record whose place depends on those before it: it follows another, or has a twin. */
-  readonly newestDependent: string;
+  readonly newestDependent: Arrival;
+  /** The highest position in a database's log among them. */
+  readonly highestPosition: string;
 }
 
 export interface Split {
@@ -91,31 +95,25 @@ export interface Timeline {
   /** Adds the frame, or replaces the one with its order. */
   put(frame: Frame): void;
   /** Notes name a frame's order, to find the few frames that no search can. They may be out of date. */
-  note(name: string, order: string): void;
-  recall(name: string): string | undefined;
+  note(name: string, order: Order): void;
+  recall(name: string): Order | undefined;
 }
 
-export function frameAt(timeline: Timeline, order: string): Frame | undefined {
+export function frameAt(timeline: Timeline, order: Order): Frame | undefined {
   const { before } = timeline.split((frame) => frame.entry.order <= order);
   return before?.entry.order === order ? before : undefined;
 }
 
-export function frameBefore(timeline: Timeline, order: string): Frame | undefined {
+export function frameBefore(timeline: Timeline, order: Order): Frame | undefined {
   return timeline.split((frame) => frame.entry.order < order).before;
 }
 
-export function frameAfter(timeline: Timeline, order: string): Frame | undefined {
+export function frameAfter(timeline: Timeline, order: Order): Frame | undefined {
   return timeline.split((frame) => frame.entry.order <= order).after;
 }
 
 export function* backwardsFrom(timeline: Timeline, start: Frame | undefined): Generator<Frame> {
   for (let frame = start; frame !== undefined; frame = timeline.previous(frame)) {
-    yield frame;
-  }
-}
-
-export function* forwardsFrom(timeline: Timeline, start: Frame | undefined): Generator<Frame> {
-  for (let frame = start; frame !== undefined; frame = frameAfter(timeline, frame.entry.order)) {
     yield frame;
   }
 }

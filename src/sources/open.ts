@@ -50,9 +50,7 @@ export async function openSource(settings: SourceSettings, context: SourceContex
   return {
     decoder,
     files,
-    filesAreLoads: files !== undefined && settings.format !== "kcat",
     hasPlaceholders: connect,
-    ordersByPosition: envelope.ordersByPosition === true,
   };
 }
 

@@ -154,3 +154,8 @@ export type SourceSettings = z.output<typeof sourceSettings>;
 export function replacesColumns({ select, kafka_columns }: SourceSettings): boolean {
   return kafka_columns === true || (select !== undefined && !select.includes("*"));
 }
+
+/** False for topics and dumps of topics. */
+export function filesAreLoads({ files, delta, format }: SourceSettings): boolean {
+  return (files ?? delta) !== undefined && format !== "kcat";
+}

@@ -65,10 +65,6 @@ export interface Source {
   readonly decoder: Decoder;
   /** Undefined for a topic. */
   readonly files: FileSource | undefined;
-  /** True if each file is a load. False for topics and dumps of topics. */
-  readonly filesAreLoads: boolean;
   /** True if its changes can carry placeholders. */
   readonly hasPlaceholders: boolean;
-  /** True if its changes arrive in no order, and each has a position that gives the order. */
-  readonly ordersByPosition?: boolean;
 }

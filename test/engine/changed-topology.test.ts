@@ -66,7 +66,7 @@ it("refuses state that a newer release wrote", async () => {
   await rig.log.deleteTopics(["rig.t.changelog"]);
   await rig.log.createTopics([{ name: "rig.t.changelog", partitions: 1, config: {} }]);
   const outbox = new Outbox(Date.now());
-  outbox.to("rig.t.changelog", 0).add("!lineage", '{"format":2,"id":"x"}');
+  outbox.to("rig.t.changelog", 0).add("!lineage", '{"format":3,"id":"x"}');
   await rig.log.append(outbox);
-  await expect(rig.run()).rejects.toThrow(/format 2, which a newer Cupel wrote/);
+  await expect(rig.run()).rejects.toThrow(/format 3, which a newer Cupel wrote/);
 });

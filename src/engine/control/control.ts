@@ -8,10 +8,12 @@ import { type Erasure, ForgottenKeys } from "./forgotten.js";
 import type { Manifest } from "./manifest.js";
 import { Schemas } from "./schemas.js";
 
-const CONTROL_FORMAT = 1;
+/** A release stops at an entry of a newer format, so this also keeps older releases away from newer state. */
+const CONTROL_FORMAT = 2;
 const FETCH_BYTES = 1024 * 1024;
 
 export type ControlEntry =
+  | { readonly type: "upgrade" }
   | { readonly type: "manifest"; readonly manifest: Manifest }
   | { readonly type: "schema"; readonly id: string; readonly schema: Schema }
   | { readonly type: "columns"; readonly incarnation: string; readonly sighting: ColumnSighting }
@@ -29,6 +31,7 @@ export class Control {
   private readonly columnLists = new Map<string, ColumnList>();
   private readonly forgotten = new Map<string, ForgottenKeys>();
   private offset = 0;
+  private highestFormat = 0;
 
   private constructor(
     private readonly log: Log,
@@ -95,8 +98,15 @@ export class Control {
     await this.readUntil(end?.offset ?? 0);
   }
 
-  async publishSchemas(): Promise<void> {
-    await this.append([...this.schemas.unpublished].map(([id, schema]) => ({ type: "schema", id, schema })));
+  /** What the messages of a commit name, and the other entries that their readers need, must be there before them. */
+  async publishSchemas(others: readonly ControlEntry[] = []): Promise<void> {
+    const schemas = [...this.schemas.unpublished].map(([id, schema]): ControlEntry => ({ type: "schema", id, schema }));
+    await this.append([...schemas, ...others]);
+  }
+
+  /** Must come before any state is written. A release that cannot read that state takes no task over after this. */
+  async upgrade(): Promise<void> {
+    await this.append(this.highestFormat < CONTROL_FORMAT ? [{ type: "upgrade" }] : []);
   }
 
   /** For a row that another instance may have published since the last read. */
@@ -135,9 +145,10 @@ export class Control {
 
   private apply(message: Message): void {
     const entry: ControlEntry & { format: number } = JSON.parse(String(message.value));
-    if (entry.format !== CONTROL_FORMAT) {
+    if (entry.format > CONTROL_FORMAT) {
       throw newerFormat(`An entry of ${this.topic}`, entry.format);
     }
+    this.highestFormat = Math.max(this.highestFormat, entry.format);
     switch (entry.type) {
       case "manifest":
         if (entry.manifest.version === (this.manifestOf(entry.manifest.flow)?.version ?? 0) + 1) {

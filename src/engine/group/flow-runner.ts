@@ -45,8 +45,8 @@ export class FlowRunner {
 
   /** Tasks that start from now on use this deployment. */
   async load({ flow, manifest }: Deployment): Promise<void> {
-    const { topology, control, logger } = this.shared;
-    const compiled = await compileFlow(topology, flow, control.columnsOf(manifest.incarnation), logger);
+    const { topology, logger } = this.shared;
+    const compiled = await compileFlow(topology, flow, logger);
     const codec = await openCodec(manifest.output, topology.kafka.schema_registry);
     const onCommit = (partition: number, batch: Batch, checkpoint: Checkpoint): void => {
       this.checkpoints.set(partition, checkpoint);
@@ -89,7 +89,9 @@ export class FlowRunner {
 
   /** Where `cupel check` knew no schema, a misspelt column shows only now. It would read as null for ever. */
   private checkColumns(): void {
-    const { flow, columns, warnOnce, viewContext } = this.context.compiled;
+    const { compiled, control, manifest } = this.context;
+    const { flow, warnOnce, viewContext } = compiled;
+    const columns = control.columnsOf(manifest.incarnation);
     if (this.hasCheckedColumns || columns.fields.size === 0 || this.counts.records === 0) {
       return;
     }

@@ -52,6 +52,7 @@ export class Instance {
     deployments: readonly Deployment[],
     options: InstanceOptions,
   ): Promise<Instance> {
+    await cluster.control.upgrade();
     const instance = new Instance(cluster, options);
     const shared: SharedContext = {
       ...cluster,

@@ -1,18 +1,17 @@
 import { BadInputError, CupelError, RetriableError } from "../../errors.js";
-import { arrivalPrefix, type Coordinates } from "../../flow/records/delivery.js";
-import { loadPlace } from "../../history/places.js";
+import type { Coordinates } from "../../flow/records/delivery.js";
+import type { FlowSource } from "../../flow/topology/plan.js";
+import { arrivalAtEndOf, arrivalWithin, loadPlace, NO_ARRIVAL, partitionArrival } from "../../history/places.js";
 import { lineId, positionName } from "../../sources/addresses.js";
-import { replacesColumns } from "../../sources/settings.js";
+import { filesAreLoads, replacesColumns } from "../../sources/settings.js";
 import type { FileItem, FileSource, SourceFile } from "../../sources/source.js";
-import { sortableInteger } from "../../values/sortable.js";
 import { yieldToEvents } from "../../waiting.js";
 import type { FileCursor } from "../task/checkpoint.js";
-import type { Input, Intake } from "../task/intake.js";
+import type { Intake } from "../task/intake.js";
 import { HaltError, isBatchFull, type Work } from "../task/work.js";
 import { FileFinder, type FoundFile } from "./file-finder.js";
 import { isAsSeen, type LoadedFileEntry, loadedFileKey } from "./loaded-files.js";
 import { endLoad, hidesKey } from "./loads.js";
-import { renamingWarning } from "./renamed-columns.js";
 
 const HELD_UP_SCAN_INTERVAL_MS = 200;
 const ITEMS_PER_TURN = 512;
@@ -113,9 +112,10 @@ export class FileReader {
     const number = known?.number ?? checkpoint.lastFileNumber + 1;
     const timeMs = known?.timeMs ?? Math.floor(file.time.epochMillis);
     const arrivedAtMs = this.highestTimeMs(String(source), timeMs);
-    const arrival = arrivalPrefix(arrivedAtMs, source, 0) + sortableInteger(number);
-    const place = loadPlace(context.compiled.flow.sources[source]?.dated_names ? timeMs : arrivedAtMs, arrival);
-    const isLoad = context.compiled.sources[source]?.filesAreLoads && file.isNoLoad !== true;
+    const arrival = arrivalWithin(partitionArrival(arrivedAtMs, source, 0), number);
+    const settings = context.compiled.flow.sources[source] as FlowSource;
+    const place = loadPlace(settings.dated_names ? timeMs : arrivedAtMs, arrival);
+    const isLoad = filesAreLoads(settings) && file.isNoLoad !== true;
     const load = isLoad ? { id: String(number), place } : undefined;
     const { path, sizeBytes, modifiedAtMs } = file;
     const seen = { source, path, number, sizeBytes, modifiedAtMs, digest, timeMs, arrival, load };
@@ -146,10 +146,6 @@ export class FileReader {
     let taken = 0;
     for (const item of this.items) {
       const input = intake.examine(this.coordinatesOf(cursor, item), item.outcome, () => item.raw());
-      if (intake.hasNewColumns(input)) {
-        this.warnOfRenaming(cursor.path, input);
-        await intake.reportColumns(input);
-      }
       intake.dispatch(input);
       cursor.line = item.line;
       cursor.rows += input.accepted.length;
@@ -168,20 +164,12 @@ export class FileReader {
    * would depend on which came first. Reshaped rows have other columns than their files.
    */
   private earlierColumns(source: number): string[] {
-    const { columns, sources, flow } = this.work.context.compiled;
+    const { sources, flow } = this.work.context.compiled;
     const settings = flow.sources[source];
     const isSettled = sources.every(({ files }) => files !== undefined);
-    return isSettled && settings !== undefined && !replacesColumns(settings) ? [...columns.fields.keys()] : [];
-  }
-
-  private warnOfRenaming(path: string, { accepted }: Input): void {
-    const { compiled } = this.work.context;
-    for (const record of accepted.filter(({ kind }) => kind === "upsert")) {
-      const warning = renamingWarning(path, record, compiled.columns);
-      if (warning !== undefined) {
-        compiled.warnOnce(warning);
-      }
-    }
+    return isSettled && settings !== undefined && !replacesColumns(settings)
+      ? [...this.work.columns.list.fields.keys()]
+      : [];
   }
 
   private coordinatesOf(
@@ -193,7 +181,7 @@ export class FileReader {
       return {
         source,
         recordId,
-        arrival: arrival + sortableInteger(line),
+        arrival: arrivalWithin(arrival, line),
         receivedAtMs: timeMs,
         load,
         fileName: path,
@@ -201,8 +189,7 @@ export class FileReader {
       };
     }
     const highestMs = this.highestTimeMs(positionName(source, dumped.partition), dumped.timestampMs);
-    const inTopic =
-      arrivalPrefix(highestMs, source, dumped.partition) + sortableInteger(number) + sortableInteger(line);
+    const inTopic = arrivalWithin(arrivalWithin(partitionArrival(highestMs, source, dumped.partition), number), line);
     return { source, recordId, arrival: inTopic, receivedAtMs: dumped.timestampMs, load, fileName: path, line };
   }
 
@@ -226,7 +213,7 @@ export class FileReader {
       const at = {
         source,
         recordId: lineId(source, number, "end"),
-        arrival: `${cursor.arrival}~`,
+        arrival: arrivalAtEndOf(cursor.arrival),
         receivedAtMs: timeMs,
       };
       const unreadable = cursor.hasUnreadableKey ? "the key of one of its lines cannot be read" : undefined;
@@ -252,7 +239,7 @@ export class FileReader {
     const at = {
       source,
       recordId,
-      arrival: "",
+      arrival: NO_ARRIVAL,
       receivedAtMs: timeMs,
       load: undefined,
       fileName: file.path,

@@ -29,11 +29,7 @@ export class InboxReader {
     if (message?.type !== "delivery" || message.requeued !== undefined || message.isReadBack) {
       return this.takeSlowly(text, message);
     }
-    const input = this.intake.examineDelivery(message.delivery);
-    if (this.intake.hasNewColumns(input)) {
-      return this.takeSlowly(text, message);
-    }
-    this.intake.dispatch(input, true);
+    this.intake.dispatch(this.intake.examineDelivery(message.delivery), true);
     return undefined;
   }
 
@@ -45,6 +41,9 @@ export class InboxReader {
     const message = decoded ?? decodeInbox(text, control.schemas);
     if (message.type === "scan") {
       return this.requestScan();
+    }
+    if (message.type === "columns") {
+      return this.processor.applySighting(message.sighting);
     }
     if (message.type === "forget") {
       return forgetKey(this.work, this.processor.publisher, message.key);
@@ -58,7 +57,6 @@ export class InboxReader {
       message.type === "undecoded"
         ? await this.decodeAgain(message.input)
         : this.intake.examineDelivery(isRouted ? message.delivery : this.retyped(message.delivery));
-    await this.intake.reportColumns(input);
     if (message.requeued === undefined) {
       this.intake.dispatch(input, isRouted);
     } else {

@@ -9,12 +9,9 @@ const MAX_NAMES_SHOWN = 5;
  * A warning if a record's new columns seem to be old ones under other names, which would split each one's history in
  * two. A column that is only added, or only dropped, is ordinary.
  */
-export function renamingWarning(
-  path: string,
-  { shape, delivery }: Classified,
-  columns: ColumnList,
-): string | undefined {
+export function renamingWarning({ shape, delivery }: Classified, columns: ColumnList): string | undefined {
   const { schema, origin } = delivery;
+  const path = origin.fileName;
   const present = new Set([...shape.names, ...schema.fields.map(({ name }) => name)]);
   const added = [...present].filter((name) => !columns.fields.has(name));
   const previous = columns.newest(origin.source);
@@ -23,7 +20,7 @@ export function renamingWarning(
   const earlier = isExact ? previous.fields.map(({ name }) => name) : [...columns.fields.keys()];
   const absent = earlier.filter((name) => !present.has(name));
   const [now, before] = isExact ? [added, absent] : [namedLike(added, absent), namedLike(absent, added)];
-  if (now.length === 0 || before.length === 0) {
+  if (path === undefined || now.length === 0 || before.length === 0) {
     return undefined;
   }
   return (

@@ -1,14 +1,14 @@
 import { type BadInputError, outcomeOf } from "../../errors.js";
-import { arrivalPrefix, type Coordinates } from "../../flow/records/delivery.js";
+import type { Coordinates } from "../../flow/records/delivery.js";
 import type { FlowSource } from "../../flow/topology/plan.js";
 import type { JsonMessage } from "../../formats/output/codec.js";
+import { arrivalWithin, NO_ARRIVAL, partitionArrival } from "../../history/places.js";
 import type { Fetched, Message } from "../../log/log.js";
 import { messageId } from "../../sources/addresses.js";
 import type { Change } from "../../sources/change.js";
 import type { Decoder } from "../../sources/source.js";
-import { sortableInteger } from "../../values/sortable.js";
 import type { SourcePosition } from "../task/checkpoint.js";
-import type { Input, Intake } from "../task/intake.js";
+import type { Intake } from "../task/intake.js";
 import type { Work } from "../task/work.js";
 import { TopicLoads } from "./topic-loads.js";
 import { Upstream } from "./upstream.js";
@@ -30,7 +30,7 @@ export class SourceReader {
   readonly loads: TopicLoads | undefined;
   private readonly decoder: Decoder;
   private upstream: Upstream | undefined;
-  private lastPrefix = { timestampMs: -1, partition: -1, text: "" };
+  private lastPrefix = { timestampMs: -1, partition: -1, arrival: NO_ARRIVAL };
 
   constructor(
     private readonly work: Work,
@@ -68,36 +68,31 @@ export class SourceReader {
     }
   }
 
-  /** Returns a promise only where it has to wait. */
-  take(pending: Pending): Promise<void> | undefined {
+  take(pending: Pending): void {
     const { partition, position, message, json } = pending;
     if (this.settings.once && message.offset >= (position.endOffset ?? 0)) {
-      return undefined;
+      return;
     }
     const at = this.coordinatesOf(partition, position, message);
     if (json !== undefined) {
       const delivery = this.upstream?.deliveryOf(at, message, json);
-      return delivery && this.dispatch(this.intake.examineDelivery(delivery, true));
+      if (delivery !== undefined) {
+        this.intake.dispatch(this.intake.examineDelivery(delivery, true));
+      }
+      return;
     }
     const outcome = pending.outcome ?? this.decode(message);
     // The backlog lives long enough for the rows to be copied by the garbage collector.
     pending.outcome = undefined;
-    if (this.loads !== undefined) {
-      return this.loads.take(at, partition, message, outcome);
+    if (this.loads === undefined) {
+      this.intake.dispatch(this.intake.examine(at, outcome, () => message));
+    } else {
+      this.loads.take(at, partition, message, outcome);
     }
-    return this.dispatch(this.intake.examine(at, outcome, () => message));
   }
 
   private decode(message: Message): readonly Change[] | BadInputError {
     return outcomeOf(() => this.decoder.decode(message));
-  }
-
-  private dispatch(input: Input): Promise<void> | undefined {
-    if (this.intake.hasNewColumns(input)) {
-      return this.intake.reportColumns(input).then(() => this.intake.dispatch(input));
-    }
-    this.intake.dispatch(input);
-    return undefined;
   }
 
   private coordinatesOf(partition: number, position: SourcePosition, { offset, timestampMs }: Message): Coordinates {
@@ -105,12 +100,12 @@ export class SourceReader {
     const highestMs = Math.max(position.highestTimestampMs, timestampMs);
     position.highestTimestampMs = highestMs;
     if (this.lastPrefix.timestampMs !== highestMs || this.lastPrefix.partition !== partition) {
-      this.lastPrefix = { timestampMs: highestMs, partition, text: arrivalPrefix(highestMs, source, partition) };
+      this.lastPrefix = { timestampMs: highestMs, partition, arrival: partitionArrival(highestMs, source, partition) };
     }
     return {
       source,
       recordId: messageId(source, partition, position.epoch, offset),
-      arrival: this.lastPrefix.text + sortableInteger(offset),
+      arrival: arrivalWithin(this.lastPrefix.arrival, offset),
       // A message from before Kafka had timestamps has -1.
       receivedAtMs: timestampMs < 0 ? highestMs : timestampMs,
       load: undefined,

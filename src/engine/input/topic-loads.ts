@@ -2,7 +2,7 @@ import { BadInputError, outcomeOf } from "../../errors.js";
 import type { Coordinates } from "../../flow/records/delivery.js";
 import { millisToText } from "../../flow/records/times.js";
 import type { FlowSource } from "../../flow/topology/plan.js";
-import { loadPlace } from "../../history/places.js";
+import { arrivalAtEndOf, loadPlace, type Place } from "../../history/places.js";
 import type { Message } from "../../log/log.js";
 import { loadEndId, partitionNamed, positionName } from "../../sources/addresses.js";
 import type { Change } from "../../sources/change.js";
@@ -21,7 +21,7 @@ type Outcome = readonly Change[] | BadInputError;
 
 interface LoadState {
   readonly id: string;
-  readonly place: string;
+  readonly place: Place;
   readonly timeMs: number;
   rows: number;
   hasUnreadableKey: boolean;
@@ -47,7 +47,7 @@ export class TopicLoads {
     this.endsWhen = this.settings.load_end && parseExpression(this.settings.load_end.when);
   }
 
-  async take(at: Coordinates, partition: number, message: Message, outcome: Outcome): Promise<void> {
+  take(at: Coordinates, partition: number, message: Message, outcome: Outcome): void {
     const { intake } = this;
     const row = outcome instanceof BadInputError ? plainRow(message) : outcome[0]?.row;
     const load = outcomeOf(() => this.loadOf(at, message, row));
@@ -66,9 +66,6 @@ export class TopicLoads {
       const receivedAtMs = this.settings.dated_names ? load.timeMs : at.receivedAtMs;
       const inLoad = { ...at, receivedAtMs, load: { id: load.id, place: load.place }, line: load.rows + 1 };
       const input = intake.examine(inLoad, outcome, () => message);
-      if (intake.hasNewColumns(input)) {
-        await intake.reportColumns(input);
-      }
       intake.dispatch(input);
       // The sender counts the rows that the flow's settings skip, too.
       load.rows += outcome instanceof BadInputError ? 1 : outcome.length;
@@ -180,7 +177,7 @@ export class TopicLoads {
     const endAt = {
       ...at,
       recordId: loadEndId(at.recordId),
-      arrival: `${at.arrival}~`,
+      arrival: arrivalAtEndOf(at.arrival),
       receivedAtMs: load.timeMs,
       load: { id, place },
     };

@@ -26,7 +26,7 @@ interface Backlog<Item = unknown> {
   readonly items: readonly Item[];
   next: number;
   /** Returns a promise only where it has to wait. */
-  take(item: Item): Promise<void> | undefined;
+  take(item: Item): unknown;
   lookAhead?(items: readonly Item[]): void;
   pass(item: Item): void;
   /** Moves past what the fetch skipped after its last message. */

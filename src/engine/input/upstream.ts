@@ -7,7 +7,7 @@ import { type Coordinates, type Delivery, deliveryOf } from "../../flow/records/
 import { timeIn } from "../../flow/records/times.js";
 import type { JsonMessage } from "../../formats/output/codec.js";
 import type { Origin } from "../../history/entry.js";
-import { loadAmongArrivals } from "../../history/places.js";
+import { type Arrival, arrivalAtDateOf } from "../../history/places.js";
 import type { Message } from "../../log/log.js";
 import { upstreamId } from "../../sources/addresses.js";
 import { NO_FINDINGS } from "../../values/finding.js";
@@ -85,9 +85,9 @@ export class Upstream {
   }
 
   /** This flow goes by arrival, so an old extract that turned up late must count as having arrived at its date. */
-  private arrivalOf({ source, load, arrival }: Origin): string {
+  private arrivalOf({ source, load, arrival }: Origin): Arrival {
     const isDated = load !== undefined && ordersByDate(this.manifest().fingerprint, source);
-    return isDated ? loadAmongArrivals(load.place) + arrival : arrival;
+    return isDated ? arrivalAtDateOf(load.place, arrival) : arrival;
   }
 
   private decidesDeletes(): boolean {

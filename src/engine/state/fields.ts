@@ -65,8 +65,13 @@ export class FieldReader {
   }
 
   textOr(usual: string): string {
+    return this.optionalText() ?? usual;
+  }
+
+  /** Undefined where it was the usual one. */
+  optionalText(): string | undefined {
     const count = this.count();
-    return count === 0 ? usual : this.take(count - 1);
+    return count === 0 ? undefined : this.take(count - 1);
   }
 
   private take(length: number): string {

@@ -7,6 +7,9 @@ const FRAMES_PER_BLOCK = 8;
 /** With rows of this length a block takes no more frames, so that reading or changing one never costs much more than itself. */
 const FULL_BLOCK_LENGTH = 8192;
 const SEPARATOR = "\x1d";
+/** Corrections can make all frames of a block large. One that outgrows this gets an entry of its own. */
+const LARGEST_SHARED_BYTES = 256 * 1024;
+const ELSEWHERE: Buffer = Buffer.from("\x1e");
 
 /**
  * Stores frames under ids that rise with time, several to a state entry. Rising keys are the ones that LevelDB need not
@@ -48,11 +51,8 @@ export class FrameBlocks {
   }
 
   get(id: number): string | undefined {
-    const index = id - this.firstFreshId;
-    if (index < 0) {
-      return this.storedTexts(id)[id % FRAMES_PER_BLOCK] || undefined;
-    }
-    return this.fresh.bytes.toString(undefined, this.starts[index] ?? 0, this.ends[index] ?? 0) || undefined;
+    const text = this.textInBlock(id);
+    return text.length === ELSEWHERE.length ? this.state.get(ownKeyOf(id)) : text || undefined;
   }
 
   async readAhead(ids: readonly number[]): Promise<void> {
@@ -61,20 +61,35 @@ export class FrameBlocks {
 
   /** The frame is what the writer holds from `start` on. If that is nothing, it is removed. */
   set(id: number, { bytes, length }: ByteWriter, start: number): void {
+    if (length - start > LARGEST_SHARED_BYTES) {
+      this.state.put(ownKeyOf(id), bytes.toString(undefined, start, length));
+      this.setInBlock(id, ELSEWHERE, 0, ELSEWHERE.length);
+      return;
+    }
+    if (this.setInBlock(id, bytes, start, length) === ELSEWHERE.length) {
+      this.state.delete(ownKeyOf(id));
+    }
+  }
+
+  /** Returns the length of what was there before. */
+  private setInBlock(id: number, bytes: Buffer, start: number, length: number): number {
     const index = id - this.firstFreshId;
     if (index >= 0) {
+      const lengthBefore = (this.ends[index] ?? 0) - (this.starts[index] ?? 0);
       this.starts[index] = this.fresh.length;
       this.fresh.copy(bytes, start, length);
       this.ends[index] = this.fresh.length;
-      return;
+      return lengthBefore;
     }
     const texts = this.storedTexts(id);
+    const lengthBefore = texts[id % FRAMES_PER_BLOCK]?.length ?? 0;
     texts[id % FRAMES_PER_BLOCK] = bytes.toString(undefined, start, length);
     if (texts.some((text) => text !== "")) {
       this.state.put(keyOf(id), texts.join(SEPARATOR));
     } else {
       this.state.delete(keyOf(id));
     }
+    return lengthBefore;
   }
 
   /** Must come before each commit, and after the commit before has reached the store. */
@@ -105,6 +120,13 @@ export class FrameBlocks {
     }
   }
 
+  private textInBlock(id: number): string {
+    const index = id - this.firstFreshId;
+    return index < 0
+      ? (this.storedTexts(id)[id % FRAMES_PER_BLOCK] ?? "")
+      : this.fresh.bytes.toString(undefined, this.starts[index] ?? 0, this.ends[index] ?? 0);
+  }
+
   private storedTexts(id: number): string[] {
     return this.state.get(keyOf(id))?.split(SEPARATOR) ?? [];
   }
@@ -117,4 +139,8 @@ function nextBlockStart(id: number): number {
 /** The key of the block that holds the frame. */
 function keyOf(id: number): string {
   return FRAME_PREFIX + sortableInteger(Math.floor(id / FRAMES_PER_BLOCK));
+}
+
+function ownKeyOf(id: number): string {
+  return `${keyOf(id)} ${id % FRAMES_PER_BLOCK}`;
 }

@@ -1,4 +1,5 @@
-import { type Entry, type EntryKind, orderOf, type Placing } from "../../history/entry.js";
+import type { Entry, EntryKind, Placing } from "../../history/entry.js";
+import { fromTieBreak, type Place, tieBreakIn } from "../../history/places.js";
 import { logPosition } from "../../history/redelivery.js";
 import type { Frame, SilverSummary, ValidRecord, Version } from "../../history/timeline.js";
 import { type Finding, NO_FINDINGS } from "../../values/finding.js";
@@ -84,7 +85,7 @@ class FrameWriter {
     fields.count(KINDS.indexOf(entry.kind));
     fields.count(PLACINGS.indexOf(entry.placing));
     fields.textUnless(entry.place, origin.arrival);
-    fields.textUnless(entry.order.slice(entry.place.length + 1), origin.arrival);
+    fields.textUnless(tieBreakIn(entry.order, entry.place), origin.arrival);
     this.row(entry.row);
     fields.text(entry.content);
     fields.textUnless(entry.time, origin.committedAt ?? "");
@@ -175,13 +176,15 @@ class FrameReader {
     const origin = decodeOrigin(fields.text());
     const kind = present(KINDS[fields.count()]);
     const placing = present(PLACINGS[fields.count()]);
-    const place = fields.textOr(origin.arrival);
+    const place = fields.textOr(origin.arrival) as Place;
+    const { order, original } = fromTieBreak(place, origin.arrival, fields.textOr(origin.arrival));
     const entry: Entry = {
       kind,
       origin,
       placing,
       place,
-      order: orderOf(place, fields.textOr(origin.arrival)),
+      order,
+      original,
       row: present(this.row()),
       content: fields.text(),
       time: fields.textOr(origin.committedAt ?? ""),
@@ -225,7 +228,7 @@ class FrameReader {
   private version(): Version {
     const { fields } = this;
     const entry = this.entry();
-    const place = fields.textOr(entry.place);
+    const place = fields.textOr(entry.place) as Place;
     const from = fields.textOr(entry.time);
     const tracked = fields.textOr(entry.content);
     const modifiedAt = fields.textOr(entry.time);

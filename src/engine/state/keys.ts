@@ -1,6 +1,7 @@
 // The key space of a task's changelog and store. These names are a stored format.
 
-export const STATE_FORMAT = 1;
+/** Entries of format 1 are read as they are, and take the new form when they change. */
+export const STATE_FORMAT = 2;
 
 /** The changelog's first message: its format, and an id that tells it from an earlier topic of the same name. */
 export const LINEAGE_KEY = "!lineage";
@@ -11,9 +12,13 @@ export const PROGRESS_KEY = "!progress";
 
 /** Where a business key's timeline ends. */
 export const HEAD_PREFIX = "h";
+/** The same for a key that a sweep has deleted, and that later sweeps need not visit. It sorts before the other. */
+export const RETIRED_HEAD_PREFIX = "g";
 /** A block of frames, by its number in the task. */
 export const FRAME_PREFIX = "s";
 export const NOTE_PREFIX = "n";
+/** What a record added to the flow's column list. */
+export const SIGHTING_PREFIX = "c";
 /** The rules of one revision. */
 export const REVISION_PREFIX = "r";
 /** A truncate or a complete load. */

@@ -1,10 +1,11 @@
 import { CorruptedError, CupelError, messageOf } from "../../errors.js";
-import type { Arrivals, Frame } from "../../history/timeline.js";
+import type { Frame } from "../../history/timeline.js";
 import type { StoredRow } from "../../values/stored-row.js";
 import { FieldReader, FieldWriter, present } from "./fields.js";
 import { FrameBlocks } from "./frame-blocks.js";
 import { forEachRow, readFrame, writeFrame } from "./frame-codec.js";
-import { HEAD_PREFIX } from "./keys.js";
+import { type Head, readHead, readLastId, writeHead } from "./head-codec.js";
+import { HEAD_PREFIX, RETIRED_HEAD_PREFIX } from "./keys.js";
 import type { Overlay } from "./overlay.js";
 import { indexOfRow, type Reference, readSlots, referTo, type SchemaIds, type Slot, writeSlots } from "./row-slots.js";
 import type { Owner, ValueCache } from "./value-cache.js";
@@ -16,23 +17,18 @@ export interface Node {
   /** At each level of the skip list, the nearest earlier node that reaches it, or 0. Past its own height they are only kept right while it is the last. */
   links: number[];
   frame: Frame;
-  /** Later frames refer to these by position, so a slot is never taken away. */
+  /** Later frames refer to these by position, so a slot that is a home stays where it is. */
   slots: Slot[];
-}
-
-/** Where a key's timeline ends, and what belongs to the key and not to any one frame. */
-export interface Head {
-  readonly last: Node;
-  readonly arrivals: Arrivals;
-  /** 0 until something is pruned. */
-  readonly horizonId: number;
 }
 
 /** The numbers of a task's state, which its checkpoint keeps. */
 export interface Census {
   keys: number;
+  /** Frames, under the name that format 1 gave them. */
   steps: number;
   lastStepId: number;
+  /** False or absent while every head is under the usual prefix. */
+  hasRetiredKeys?: boolean;
 }
 
 const SMALL_NODE_LENGTH = 8192;
@@ -61,21 +57,17 @@ export class Nodes {
     return this.blocks.unflushedBytes;
   }
 
-  readHead(key: string): Head | undefined {
-    const text = this.cache.get(this.owner, key) ?? this.state.get(HEAD_PREFIX + key);
+  readHead(key: string): (Head & { readonly last: Node }) | undefined {
+    const { state, census } = this;
+    const text =
+      this.cache.get(this.owner, key) ??
+      state.get(HEAD_PREFIX + key) ??
+      (census.hasRetiredKeys ? state.get(RETIRED_HEAD_PREFIX + key) : undefined);
     if (text === undefined) {
       return undefined;
     }
     const fields = new FieldReader(text);
-    const id = fields.count();
-    const horizonId = fields.count();
-    const newest = fields.textOr("");
-    const newestPlace = fields.textOr("");
-    const newestDependent = fields.text();
-    const last = fields.isAtEnd ? this.readCold(id) : this.decode(id, fields);
-    const { origin, place } = last.frame.entry;
-    const arrivals = { newest: newest || origin.arrival, newestPlace: newestPlace || place, newestDependent };
-    return { last, arrivals, horizonId };
+    return readHead(fields, (id) => (fields.isAtEnd ? this.readCold(id) : this.decode(id, fields)));
   }
 
   /** Has the store find what `readHead` will need. Nothing depends on it, so a failure is left for `readHead` to meet. */
@@ -83,21 +75,17 @@ export class Nodes {
     const uncached = keys.filter((key) => !this.cache.has(this.owner, key));
     try {
       const heads = await this.state.readAhead(uncached.map((key) => HEAD_PREFIX + key));
-      await this.blocks.readAhead(heads.map((head) => new FieldReader(head).count()));
+      await this.blocks.readAhead(heads.map((head) => readLastId(new FieldReader(head))));
     } catch {}
   }
 
   /** Writes the last node too, if it `hasChanged`. */
-  writeHead(key: string, { last, arrivals, horizonId }: Head, hasChanged: boolean): void {
+  writeHead(key: string, head: Head, last: Node, hasChanged: boolean): void {
     const { fields } = this;
-    const { entry } = last.frame;
     fields.reset();
-    fields.count(last.id);
-    fields.count(horizonId);
-    fields.textUnless(arrivals.newest, entry.origin.arrival);
-    fields.textUnless(arrivals.newestPlace, entry.place);
-    fields.text(arrivals.newestDependent);
-    this.state.put(HEAD_PREFIX + key, fields.toString());
+    writeHead(fields, head, last);
+    this.state.put(headKey(key, head.isRetired), fields.toString());
+    this.census.hasRetiredKeys ||= head.isRetired;
 
     const nodeStart = fields.length;
     this.encode(last, true);
@@ -109,8 +97,8 @@ export class Nodes {
     }
   }
 
-  deleteHead(key: string): void {
-    this.state.delete(HEAD_PREFIX + key);
+  deleteHead(key: string, isRetired: boolean): void {
+    this.state.delete(headKey(key, isRetired));
     this.cache.delete(this.owner, key);
   }
 
@@ -131,7 +119,11 @@ export class Nodes {
 
   create(frame: Frame, links: number[], previous: Node | undefined): Node {
     const slots: Slot[] = [];
-    addSlots(slots, frame, previous);
+    forEachRow(frame, (row) => {
+      if (indexOfRow(slots, row) < 0) {
+        slots.push(slotFor(row, frame, previous));
+      }
+    });
     this.census.steps++;
     const rowsLength = slots.reduce((sum, { row }) => sum + row.members.length, 0);
     return { id: this.blocks.newId(rowsLength), links, frame, slots };
@@ -196,13 +188,19 @@ function isHome({ reference }: Slot): boolean {
   return reference === undefined;
 }
 
-/** Gives a slot to each of the frame's rows that has none. */
-export function addSlots(slots: Slot[], frame: Frame, previous: Node | undefined): void {
+function headKey(key: string, isRetired: boolean): string {
+  return (isRetired ? RETIRED_HEAD_PREFIX : HEAD_PREFIX) + key;
+}
+
+/** The slots for a frame that replaces the node's own: the homes, which others may refer to, and what it needs itself. */
+export function reworkedSlots({ slots }: Node, frame: Frame, previous: Node | undefined): Slot[] {
+  const kept = slots.slice(0, slots.findLastIndex((slot) => isHome(slot) && !slot.isTemporary) + 1);
   forEachRow(frame, (row) => {
-    if (indexOfRow(slots, row) < 0) {
-      slots.push(slotFor(row, frame, previous));
+    if (indexOfRow(kept, row) < 0) {
+      kept.push(slots[indexOfRow(slots, row)] ?? { ...slotFor(row, frame, previous), isTemporary: true });
     }
   });
+  return kept;
 }
 
 /** A frame's rows are its own, or carried over from the frame before, or those of a duplicate of the last valid record. */
@@ -215,5 +213,6 @@ export function slotFor(row: StoredRow, frame: Frame, previous: Node | undefined
   const similarText = isDuplicate ? latest.row.members : row.members;
   const index = previous.slots.findIndex((slot) => slot.row.members === similarText);
   const similar = index < 0 ? undefined : previous.slots[index];
-  return { row, reference: similar && referTo(row, similar, previous.id, index) };
+  const canRefer = similar !== undefined && !(similar.isTemporary && isHome(similar));
+  return { row, reference: canRefer ? referTo(row, similar, previous.id, index) : undefined };
 }

@@ -1,5 +1,6 @@
 import { newerFormat } from "../../errors.js";
 import type { Origin } from "../../history/entry.js";
+import type { Arrival, Place } from "../../history/places.js";
 import { quote } from "../../values/json-writer.js";
 
 const ORIGIN_FORMAT = 1;
@@ -14,7 +15,7 @@ const NONE: readonly string[] = [];
 interface Extras {
   before?: string | undefined;
   unavailable?: readonly string[] | undefined;
-  load?: readonly [id: string, place: string] | undefined;
+  load?: readonly [id: string, place: Place] | undefined;
   file?: string | undefined;
   line?: number | undefined;
   row?: string | undefined;
@@ -23,7 +24,7 @@ interface Extras {
 type Encoded = [
   format: number,
   recordId: string,
-  arrival: string,
+  arrival: Arrival,
   source: number,
   receivedAtMs: number,
   operation: number,
@@ -72,7 +73,7 @@ function parse(text: string): Encoded {
   return [
     ORIGIN_FORMAT,
     part(1),
-    part(2),
+    part(2) as Arrival,
     Number(part(3)),
     Number(part(4)),
     Number(part(5)),

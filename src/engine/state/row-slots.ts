@@ -21,9 +21,13 @@ export interface Slot {
   readonly row: StoredRow;
   /** Undefined if this frame is the row's home, and stores it whole. */
   readonly reference: Reference | undefined;
+  /** A row that a correction gave the frame is no home to others, so that the next correction can drop it. */
+  readonly isTemporary?: boolean;
 }
 
+// In the place of a frame's id, which is never this low.
 const NO_REFERENCE = 0;
+const TEMPORARY = 1;
 const SURROGATE_MASK = 0xfc00;
 const HIGH_SURROGATE = 0xd800;
 const LOW_SURROGATE = 0xdc00;
@@ -69,11 +73,11 @@ export function indexOfRow(slots: readonly Slot[], row: StoredRow): number {
 /** Written `whole`, as for the cache, a row can be read without its home. */
 export function writeSlots(fields: FieldWriter, slots: readonly Slot[], schemas: SchemaIds, whole: boolean): void {
   fields.count(slots.length);
-  for (const { row, reference } of slots) {
+  for (const { row, reference, isTemporary } of slots) {
     const { members } = row;
     fields.text(schemas.idOf(row.schema));
     if (reference === undefined) {
-      fields.count(NO_REFERENCE);
+      fields.count(isTemporary ? TEMPORARY : NO_REFERENCE);
       fields.text(members);
     } else {
       const { frameId, slot, prefixLength, suffixLength } = reference;
@@ -90,7 +94,8 @@ export function readSlots(fields: FieldReader, schemas: SchemaIds, homeOf: (refe
   const slots: Slot[] = [];
   for (let left = fields.count(); left > 0; left--) {
     const schema = schemas.schemaOf(fields.text());
-    const reference = readReference(fields);
+    const frameId = fields.count();
+    const reference = frameId > TEMPORARY ? readReference(fields, frameId) : undefined;
     const length = reference === undefined ? 0 : fields.count();
     let members = fields.text();
     if (reference !== undefined && members.length < length) {
@@ -98,15 +103,11 @@ export function readSlots(fields: FieldReader, schemas: SchemaIds, homeOf: (refe
       const missingLength = length - reference.prefixLength - members.length;
       members = home.slice(0, reference.prefixLength) + members + home.slice(home.length - missingLength);
     }
-    slots.push({ row: new StoredRow(members, schema), reference });
+    slots.push({ row: new StoredRow(members, schema), reference, isTemporary: frameId === TEMPORARY });
   }
   return slots;
 }
 
-function readReference(fields: FieldReader): Reference | undefined {
-  const frameId = fields.count();
-  if (frameId === NO_REFERENCE) {
-    return undefined;
-  }
+function readReference(fields: FieldReader, frameId: number): Reference {
   return { frameId, slot: fields.count(), prefixLength: fields.count(), suffixLength: fields.count() };
 }

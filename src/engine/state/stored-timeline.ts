@@ -1,12 +1,14 @@
 import { CorruptedError } from "../../errors.js";
-import { isRecord } from "../../history/entry.js";
+import { isAlive } from "../../history/advance.js";
+import { isMarker, isRecord } from "../../history/entry.js";
 import { NO_ARRIVALS } from "../../history/placement.js";
+import type { Order } from "../../history/places.js";
 import { identityOf } from "../../history/redelivery.js";
 import { fatalNote } from "../../history/revise.js";
 import type { Arrivals, Frame, Split, Timeline } from "../../history/timeline.js";
 import { xxh64 } from "../../values/hash.js";
 import { NOTE_PREFIX } from "./keys.js";
-import { addSlots, type Node, type Nodes, slotFor } from "./nodes.js";
+import { type Node, type Nodes, reworkedSlots, slotFor } from "./nodes.js";
 
 const MAX_HEIGHT = 12;
 
@@ -22,6 +24,10 @@ interface Search {
  */
 export class StoredTimeline implements Timeline {
   arrivals: Arrivals;
+  /** It is stored with the key's next change. */
+  markersMet: number;
+  size: number;
+  private isRetired: boolean;
   private tail: Node | undefined;
   private horizonId: number;
   private nodesById: Map<number, Node> | undefined;
@@ -37,6 +43,9 @@ export class StoredTimeline implements Timeline {
     this.tail = head?.last;
     this.arrivals = head?.arrivals ?? NO_ARRIVALS;
     this.horizonId = head?.horizonId ?? 0;
+    this.markersMet = head?.markersMet ?? 0;
+    this.size = head?.size ?? 0;
+    this.isRetired = head?.isRetired ?? false;
   }
 
   get last(): Frame | undefined {
@@ -65,18 +74,18 @@ export class StoredTimeline implements Timeline {
     const { tail } = this;
     const { order } = frame.entry;
     this.isHeadChanged = true;
+    this.setRetired(false);
     if (tail === undefined) {
       this.nodes.census.keys++;
-      this.tail = this.nodes.create(frame, [], undefined);
-      this.changed.push(this.tail);
+      this.tail = this.create(frame, [], undefined);
     } else if (order > tail.frame.entry.order) {
       this.append(tail, frame);
     } else {
       const { before, path } = this.search(tail, (other) => other.entry.order < order);
       const after = path[0] ?? tail;
       if (after.frame.entry.order === order) {
+        after.slots = reworkedSlots(after, frame, before);
         after.frame = frame;
-        addSlots(after.slots, frame, before);
         this.changed.push(after);
       } else {
         this.insert(frame, before, (level) => path[level] ?? tail);
@@ -84,33 +93,47 @@ export class StoredTimeline implements Timeline {
     }
   }
 
-  note(name: string, order: string): void {
+  note(name: string, order: Order): void {
     if (this.recall(name) !== order) {
       this.nodes.state.put(this.noteKey(name), order);
     }
   }
 
-  recall(name: string): string | undefined {
-    return this.nodes.state.get(this.noteKey(name));
+  recall(name: string): Order | undefined {
+    return this.nodes.state.get(this.noteKey(name)) as Order | undefined;
   }
 
   /** Writes what has changed into the task's state. */
   save(): void {
-    const { tail, changed, arrivals, horizonId } = this;
+    const { tail, changed, arrivals, horizonId, size, markersMet, isRetired } = this;
     for (const node of changed.length > 1 ? new Set(changed) : changed) {
       if (node !== tail) {
         this.nodes.write(node);
       }
     }
     if (this.isHeadChanged && tail !== undefined) {
-      this.nodes.writeHead(this.key, { last: tail, arrivals, horizonId }, changed.includes(tail));
+      this.nodes.writeHead(
+        this.key,
+        { arrivals, horizonId, size, markersMet, isRetired },
+        tail,
+        changed.includes(tail),
+      );
     }
     this.changed = [];
     this.isHeadChanged = false;
   }
 
+  /** A key that a marker has deleted is passed over by sweeps, until it changes or a late marker comes. */
+  retireIfSwept(): void {
+    const { last } = this;
+    this.setRetired(last !== undefined && isMarker(last.entry) && !isAlive(last.summary));
+  }
+
   /** Drops the frames before this one. */
-  pruneBefore(horizon: Frame): void {
+  pruneBefore(horizon: Frame | undefined): void {
+    if (horizon === undefined) {
+      return;
+    }
     const all = this.allNodes();
     const keptFrom = all.findIndex((node) => node.frame.entry.order === horizon.entry.order);
     if (keptFrom <= 0) {
@@ -137,7 +160,7 @@ export class StoredTimeline implements Timeline {
   erase(): void {
     if (this.tail !== undefined) {
       this.remove(this.allNodes());
-      this.nodes.deleteHead(this.key);
+      this.nodes.deleteHead(this.key, this.isRetired);
       this.nodes.census.keys--;
     }
   }
@@ -152,12 +175,11 @@ export class StoredTimeline implements Timeline {
     if (this.changed.length > 0 || this.nodesById !== undefined) {
       this.remember(tail);
     }
-    this.tail = this.nodes.create(frame, links, tail);
-    this.changed.push(this.tail);
+    this.tail = this.create(frame, links, tail);
   }
 
   private insert(frame: Frame, before: Node | undefined, successorAt: (level: number) => Node): void {
-    const node = this.nodes.create(frame, [], before);
+    const node = this.create(frame, [], before);
     for (let level = 0; level < heightOf(node.id); level++) {
       const successor = successorAt(level);
       node.links[level] = successor.links[level] ?? 0;
@@ -165,7 +187,21 @@ export class StoredTimeline implements Timeline {
       this.changed.push(successor);
     }
     this.remember(node);
+  }
+
+  private create(frame: Frame, links: number[], previous: Node | undefined): Node {
+    const node = this.nodes.create(frame, links, previous);
     this.changed.push(node);
+    this.size++;
+    return node;
+  }
+
+  private setRetired(isRetired: boolean): void {
+    if (isRetired !== this.isRetired) {
+      this.nodes.deleteHead(this.key, this.isRetired);
+      this.isRetired = isRetired;
+      this.isHeadChanged = true;
+    }
   }
 
   /** The last node must lie past the split. Climbs only as high as needed, so a split near the end is found quickly. */
@@ -241,6 +277,7 @@ export class StoredTimeline implements Timeline {
       this.nodes.delete(id);
     }
     this.nodes.census.steps -= nodes.length;
+    this.size = Math.max(0, this.size - nodes.length);
   }
 
   private noteKey(name: string): string {

@@ -4,6 +4,7 @@ import type { Topology } from "../../flow/topology/plan.js";
 import type { Log } from "../../log/log.js";
 import type { Field } from "../../values/schema.js";
 import { describeTable } from "../control/describe.js";
+import { knownColumns } from "./known-columns.js";
 import type { Table } from "./resolve.js";
 
 /** What is known of a deployed table's columns before its rows are read. */
@@ -20,15 +21,14 @@ export async function structureOf(log: Log, topology: Topology, table: Table): P
   const { catalog = table.flow.columns, hiddenColumns = [], fields: sourceFields = [] } = description ?? {};
   const system = tableColumns(catalog, table.kind, table.silver?.strategy);
   const systemNames = system.map(({ name }) => name);
-  const excepted = new Set(table.silver?.except?.map((name) => name.toLowerCase()));
-  const inherited = passesColumnsThrough(table)
-    ? sourceFields.filter(({ name }) => !excepted.has(name.toLowerCase()))
-    : [];
+  // Which nulls a row was published with depends on when that was, so the rows alone do not tell the columns.
+  const hasListed = table.kind !== "quarantine" && table.silver?.strategy !== "drop_create";
+  const listed = hasListed && table.silver?.transform === undefined ? knownColumns(table, description) : [];
   return {
     catalog,
     fields: [...sourceFields.filter(({ name }) => keepsType(table, name) && !systemNames.includes(name)), ...system],
     columns(seen: Iterable<string>): string[] {
-      const found = [...inherited.map(({ name }) => name), ...seen];
+      const found = [...listed, ...seen];
       const business = found.filter((name) => !systemNames.includes(name) && !hiddenColumns.includes(name));
       return [...new Set([...business, ...systemNames])];
     },

@@ -2,6 +2,7 @@ import { EVENT_HEADER, type EventName, FLAGS_HEADER, ORIGIN_HEADER, SCHEMA_HEADE
 import type { OutputCodec } from "../../formats/output/codec.js";
 import { type EncodedHeaders, encodeHeaders, Outbox } from "../../log/batches/outbox.js";
 import type { Field, Schema } from "../../values/schema.js";
+import type { ControlEntry } from "../control/control.js";
 import type { Schemas } from "../control/schemas.js";
 import { type FlowCounts, noCounts } from "../counts.js";
 
@@ -45,6 +46,8 @@ export class HeaderCache {
 /** The messages and counts of one commit. */
 export class Batch {
   readonly counts: FlowCounts;
+  /** For the tables' readers, who do not have the tasks' state. */
+  readonly forControl: ControlEntry[] = [];
   /** True if the checkpoint has moved, which needs a commit even without a message. */
   hasMoved = false;
   /** The reason for the last message that went to quarantine. */

@@ -1,4 +1,5 @@
 import type { Load } from "../../history/entry.js";
+import type { Arrival } from "../../history/places.js";
 import type { Log } from "../../log/log.js";
 import { lastMessage } from "../../log/scan.js";
 import type { Manifest } from "../control/manifest.js";
@@ -17,9 +18,13 @@ export interface SourcePosition {
   endOffset?: number | undefined;
 }
 
-/** A pass over many keys. It runs in chunks, and `cursor` is the last state key that it has done. */
-export type Sweep = { cursor?: string | undefined } & (
-  | { readonly kind: "marker"; readonly index: number }
+/** A pass over many keys. It runs in chunks, and has done the state keys up to `cursor` if it has begun. */
+export type Sweep = {
+  cursor?: string | undefined;
+} /** Brings the markers from this index on. If one `isLate`, retired keys need them too. */ & (
+  | { readonly kind: "marker"; readonly index: number; isLate?: boolean }
+  /** For when the flow's initial columns have changed. */
+  | { readonly kind: "reconsider" }
   | { readonly kind: "prune"; readonly cutOffMs: number }
   | { readonly kind: "restate" }
   /** Puts one load's rows in the place of another's. */
@@ -35,7 +40,7 @@ export interface FileCursor {
   readonly modifiedAtMs: number;
   readonly digest: string;
   readonly timeMs: number;
-  readonly arrival: string;
+  readonly arrival: Arrival;
   readonly load: Load | undefined;
   line: number;
   rows: number;
@@ -55,6 +60,8 @@ export interface Checkpoint {
   revisions: number;
   columnsVersion: number;
   markers: number;
+  /** Absent in format 1. */
+  sightings?: number;
   readonly sweeps: Sweep[];
   /** By table: the place of the load that it shows. */
   readonly shownLoads: Record<number, string>;
@@ -82,6 +89,7 @@ export function firstCheckpoint({ columnsVersion }: Manifest): Checkpoint {
     revisions: 0,
     columnsVersion,
     markers: 0,
+    sightings: 0,
     sweeps: [],
     shownLoads: {},
     streamTimeMs: 0,

@@ -8,8 +8,8 @@ import { MAX_FLOW_COLUMNS } from "../../limits.js";
 import type { Change } from "../../sources/change.js";
 import { fatalFinding } from "../../values/finding.js";
 import { toJson } from "../../values/json-writer.js";
-import { encodeInbox } from "../inbox.js";
-import { ColumnWatch } from "./column-watch.js";
+import { encodeInbox, type InboxMessage } from "../inbox.js";
+import { renamingWarning } from "../input/renamed-columns.js";
 import type { Processor } from "./processor.js";
 import type { Refusal } from "./quarantine.js";
 import { describeCoordinates } from "./raw-row.js";
@@ -27,14 +27,10 @@ const TOO_MANY_COLUMNS = `The flow's records would have more than ${MAX_FLOW_COL
 
 /** Takes in what the sources deliver: refuses what is unfit, and sends each record to the task of its key. */
 export class Intake {
-  private readonly columns: ColumnWatch;
-
   constructor(
     private readonly work: Work,
     private readonly processor: Processor,
-  ) {
-    this.columns = new ColumnWatch(work.context);
-  }
+  ) {}
 
   examine(at: Coordinates, decoded: readonly Change[] | BadInputError, raw: Input["raw"], onlyPart?: number): Input {
     const input: Input = { at, raw, accepted: [], refused: [] };
@@ -77,64 +73,80 @@ export class Intake {
     return input;
   }
 
-  /** True if `reportColumns` must be awaited before `dispatch`. It rarely is, and an await per record is costly. */
-  hasNewColumns(input: Input): boolean {
-    return input.accepted.some((record) => this.columns.isNews(record));
-  }
-
-  async reportColumns(input: Input): Promise<void> {
-    for (const record of input.accepted) {
-      if (this.columns.isNews(record) && !(await this.columns.report(record))) {
-        input.accepted.length = 0;
-        input.refused.length = 0;
-        input.refused.push(
-          refusalOf(input, new BadInputError("too_many_columns", TOO_MANY_COLUMNS), undefined, undefined),
-        );
-      }
-    }
-  }
-
   /** `isRouted`: the input came through the route topic, so what touches every key has reached the others already. */
   dispatch(input: Input, isRouted: boolean = false, quarantinedAs?: string): void {
-    for (const [index, classified] of input.accepted.entries()) {
-      try {
-        this.deliver(classified, isRouted, quarantinedAs);
-      } catch (error) {
-        throw error instanceof StopRuleError ? stopped(error, input, index === 0) : error;
+    let delivered = 0;
+    try {
+      if (!input.accepted.every((record) => this.admitColumns(record))) {
+        const refusal = refusalOf(input, new BadInputError("too_many_columns", TOO_MANY_COLUMNS), undefined, undefined);
+        input.accepted.length = 0;
+        input.refused.splice(0, input.refused.length, refusal);
       }
+      for (const classified of input.accepted) {
+        this.deliver(classified, isRouted, quarantinedAs);
+        delivered++;
+      }
+    } catch (error) {
+      throw error instanceof StopRuleError ? stopped(error, input, delivered === 0) : error;
     }
     for (const refusal of input.refused) {
       this.processor.publisher.quarantine.refuse(refusal);
     }
   }
 
+  /** Tells every task of a record's new columns, ahead of the record. False if the flow would have too many. */
+  private admitColumns(record: Classified): boolean {
+    const { columns, context, batch } = this.work;
+    const sighting = columns.newsIn(record);
+    if (sighting === undefined || !this.processor.passesOwnChecks(record)) {
+      return record.shape.names.length <= MAX_FLOW_COLUMNS;
+    }
+    const { fields } = columns.list;
+    if (fields.size + sighting.fields.filter(({ name }) => !fields.has(name)).length > MAX_FLOW_COLUMNS) {
+      return false;
+    }
+    const warning = renamingWarning(record, columns.list);
+    if (warning !== undefined) {
+      context.compiled.warnOnce(warning);
+    }
+    columns.passOver(record);
+    this.processor.applySighting(sighting);
+    this.sendToOthers({ type: "columns", sighting });
+    batch.forControl.push({ type: "columns", incarnation: context.manifest.incarnation, sighting });
+    return true;
+  }
+
   private deliver(classified: Classified, isRouted: boolean, quarantinedAs: string | undefined): void {
-    const { context, partition } = this.work;
-    const { tasks } = context.manifest;
-    if (classified.key === "") {
-      for (let task = 0; task < tasks && !isRouted; task++) {
-        if (task !== partition) {
-          this.route(classified.delivery, task);
-        }
+    const { delivery, key } = classified;
+    if (key === "") {
+      if (!isRouted) {
+        this.sendToOthers({ type: "delivery", delivery });
       }
       this.processor.applyMarker(classified);
       return;
     }
-    const task = taskOfKey(classified.key, tasks);
-    if (task === partition) {
+    const task = taskOfKey(key, this.work.context.manifest.tasks);
+    if (task === this.work.partition) {
       this.processor.applyRecord(classified, quarantinedAs);
       return;
     }
-    this.route(classified.delivery, task);
+    this.send({ type: "delivery", delivery }, task);
     if (quarantinedAs !== undefined) {
       this.processor.publisher.quarantine.retract(quarantinedAs);
     }
   }
 
-  private route(delivery: Delivery, task: number): void {
+  private sendToOthers(message: InboxMessage): void {
+    for (let task = 0; task < this.work.context.manifest.tasks; task++) {
+      if (task !== this.work.partition) {
+        this.send(message, task);
+      }
+    }
+  }
+
+  private send(message: InboxMessage, task: number): void {
     const { batch, context } = this.work;
-    const message = encodeInbox({ type: "delivery", delivery }, context.control.schemas);
-    batch.outbox.to(context.manifest.topics.route, task).add(null, message);
+    batch.outbox.to(context.manifest.topics.route, task).add(null, encodeInbox(message, context.control.schemas));
   }
 
   private classifyInto(input: Input, delivery: Delivery, part: number | undefined): void {

@@ -1,16 +1,14 @@
 import type { Classified } from "../../flow/records/classifier.js";
 import type { Entry } from "../../history/entry.js";
-import { rankOf, type Sweeps } from "../../history/markers.js";
+import { Markers } from "../../history/markers.js";
 import { present } from "../state/fields.js";
 import { decodeMarker, encodeMarker } from "../state/frame-codec.js";
 import { MARKER_PREFIX } from "../state/keys.js";
 import type { Work } from "./work.js";
 
-/** The flow's truncates and complete loads. Every task keeps all of them for good. */
-export class Markers implements Sweeps {
-  readonly absences: Entry[] = [];
-  readonly truncates: Entry[] = [];
-  readonly logTruncates: Entry[] = [];
+/** The flow's truncates and complete loads, numbered as they reached this task. Every task keeps all of them for good. */
+export class StoredMarkers {
+  readonly markers: Markers = new Markers();
   private readonly all: Entry[] = [];
   private readonly identities = new Set<string>();
 
@@ -20,24 +18,33 @@ export class Markers implements Sweeps {
     }
   }
 
-  at(index: number): Entry {
-    return present(this.all[index]);
+  get count(): number {
+    return this.all.length;
   }
 
-  /** Keeps the marker and starts its sweep, unless it is a redelivery. */
+  /** Those that a key has yet to meet, if it has met the first `met`, and those whose sweep has ended. */
+  unmetAfter(met: number): Entry[] {
+    const sweep = this.work.checkpoint.sweeps.find((one) => one.kind === "marker");
+    return sweep === undefined ? [] : this.all.slice(Math.max(met, sweep.index)).filter((one) => this.deletesKeys(one));
+  }
+
+  /** Keeps the marker and has it swept over the keys, unless it is a redelivery. */
   add(classified: Classified): void {
     const { context, checkpoint, state, revisions } = this.work;
     const validation = { revision: revisions.current, runId: context.runId, atMs: Date.now() };
-    const entry = context.compiled.entries.marker(classified, validation);
-    if (this.identities.has(identityOf(entry))) {
+    const marker = context.compiled.entries.marker(classified, validation);
+    if (this.identities.has(identityOf(marker))) {
       return;
     }
     const index = checkpoint.markers++;
-    state.put(MARKER_PREFIX + index, encodeMarker(entry));
-    if (this.deletesKeys(entry)) {
-      checkpoint.sweeps.push({ kind: "marker", index });
+    state.put(MARKER_PREFIX + index, encodeMarker(marker));
+    const isLate = !this.file(marker);
+    const waiting = checkpoint.sweeps.find((sweep) => sweep.kind === "marker" && sweep.cursor === undefined);
+    if (waiting?.kind === "marker") {
+      waiting.isLate ||= isLate;
+    } else if (this.deletesKeys(marker)) {
+      checkpoint.sweeps.push({ kind: "marker", index, isLate });
     }
-    this.file(entry);
   }
 
   /** The end of a load that is no full extract is only kept for a replay from bronze. */
@@ -45,16 +52,11 @@ export class Markers implements Sweeps {
     return kind === "truncate" || this.work.context.compiled.flow.sources[origin.source]?.extract === "full";
   }
 
-  private file(marker: Entry): void {
+  /** False if the marker is late. */
+  private file(marker: Entry): boolean {
     this.all.push(marker);
     this.identities.add(identityOf(marker));
-    if (!this.deletesKeys(marker)) {
-      return;
-    }
-    const followsLog = marker.placing === "follows";
-    const list = marker.kind === "absence" ? this.absences : followsLog ? this.logTruncates : this.truncates;
-    const sortKey = (entry: Entry): string => (followsLog ? rankOf(entry) : entry.order);
-    list.splice(list.findLastIndex((other) => sortKey(other) < sortKey(marker)) + 1, 0, marker);
+    return !this.deletesKeys(marker) || this.markers.add(marker);
   }
 }
 

@@ -1,19 +1,17 @@
-import { columnsOfKey, keylessKey, keyOf } from "../../flow/keys.js";
+import { keylessKey, keyOf } from "../../flow/keys.js";
 import type { Classified } from "../../flow/records/classifier.js";
+import type { ColumnSighting } from "../../flow/records/column-list.js";
 import type { Entry } from "../../history/entry.js";
-import { addRecord, addRecordAgain, applySweep, findEarlierSelf, withdrawRecord } from "../../history/history.js";
-import { horizonAt } from "../../history/lateness.js";
+import type { Differences } from "../../history/history.js";
 import { isPastAllPositions } from "../../history/redelivery.js";
-import { type Difference, NO_DIFFERENCE, restate } from "../../history/revise.js";
-import type { Rules } from "../../history/rules.js";
 import { MAX_ROW_BYTES } from "../../limits.js";
 import { type Finding, fatalFinding, hasFatal } from "../../values/finding.js";
 import { digestOf } from "../../values/stored-row.js";
 import { changeOrigin } from "../state/origin-codec.js";
-import { StoredTimeline } from "../state/stored-timeline.js";
 import type { Sweep } from "./checkpoint.js";
 import { type Job, JobQueue } from "./job-queue.js";
-import { Markers } from "./markers.js";
+import { StoredMarkers } from "./markers.js";
+import { type OpenKey, OpenKeys, whileCorrecting } from "./open-keys.js";
 import { Publisher } from "./publisher.js";
 import type { Work } from "./work.js";
 
@@ -27,10 +25,13 @@ const TOO_LARGE: Finding = fatalFinding(
   `As JSON, the row has more than ${MAX_ROW_BYTES} bytes. Split it, or leave out its large columns.`,
 );
 
+const NOTHING: Differences = [];
+
 /** Applies records to the histories of the keys that this task owns. */
 export class Processor {
   readonly publisher: Publisher;
-  private readonly markers: Markers;
+  readonly keys: OpenKeys;
+  private readonly markers: StoredMarkers;
   private readonly queue: JobQueue;
   private readonly hasStopRule: boolean;
 
@@ -38,81 +39,63 @@ export class Processor {
     const { flow } = work.context.compiled;
     const rules = [...flow.quality, ...flow.silver.flatMap((table) => table.quality)];
     this.publisher = new Publisher(work);
-    this.markers = new Markers(work);
+    this.markers = new StoredMarkers(work);
+    this.keys = new OpenKeys(work, this.markers, this.publisher);
     this.queue = new JobQueue(work.nodes, (jobs) => this.applyGroup(jobs));
     this.hasStopRule = rules.some(({ severity }) => severity === "stop");
   }
 
-  /** It may take effect only at the next `catchUp`. */
+  /** It may take effect only at the next `catchUp`, and if it is late, at the next `settle`. */
   applyRecord(classified: Classified, quarantinedAs?: string): void {
-    if (quarantinedAs !== undefined) {
-      this.catchUp();
-    }
     if (!this.isForgotten(classified)) {
       this.queue.add({ classified, quarantinedAs });
     }
     // A stop rule must halt the flow while its record is the one that is being read.
-    if (this.hasStopRule || quarantinedAs !== undefined) {
-      this.catchUp();
+    if (this.hasStopRule) {
+      this.queue.drain();
     }
-  }
-
-  /** Applies the records that are waiting. Must come before a commit, and before anything else touches the keys. */
-  catchUp(): void {
-    this.queue.drain();
-  }
-
-  /** `catchUp` is quicker after this, because it need not repeat the reads that are under way. */
-  untilRead(): Promise<unknown> {
-    return this.queue.untilRead();
-  }
-
-  private applyGroup(jobs: readonly Job[]): void {
-    const entries = jobs.map(({ classified }) => this.entryOf(classified));
-    const timelines = new Map<string, StoredTimeline>();
-    for (const { classified } of jobs) {
-      if (!timelines.has(classified.key)) {
-        timelines.set(classified.key, this.open(classified));
-      }
-    }
-    const differences = jobs.map((job, index) =>
-      this.revise(job, entries[index] as Entry, timelines.get(job.classified.key) as StoredTimeline),
-    );
-    for (const timeline of timelines.values()) {
-      timeline.save();
-    }
-    jobs.forEach(({ classified }, index) => {
-      this.publisher.publishBronze(classified.key, differences[index] as Difference);
-    });
-    jobs.forEach(({ classified }, index) => {
-      this.publisher.publishSilver(classified.key, differences[index] as Difference);
-    });
   }
 
   applyMarker(classified: Classified): void {
     const { load } = classified.delivery.origin;
-    this.catchUp();
+    this.queue.drain();
     this.markers.add(classified);
     if (classified.kind === "absence" && load !== undefined) {
       this.publisher.staging.complete(load);
     }
   }
 
-  /** One key's part in a sweep. */
-  sweepKey(sweep: Exclude<Sweep, { kind: "swap" }>, key: string): void {
-    const rules = this.work.revisions.rulesFor(columnsOfKey(key));
-    const timeline = new StoredTimeline(this.work.nodes, key);
-    if (sweep.kind === "marker") {
-      this.publisher.publish(key, applySweep(rules, timeline, this.markers.at(sweep.index)));
-    } else if (sweep.kind === "restate") {
-      this.publisher.publish(key, restate(rules, timeline));
-    } else {
-      const horizon = horizonAt(timeline, sweep.cutOffMs);
-      if (horizon !== undefined) {
-        timeline.pruneBefore(horizon);
-      }
+  applySighting(sighting: ColumnSighting): void {
+    const { columns, revisions, checkpoint } = this.work;
+    const { initial } = columns.list;
+    columns.add(sighting);
+    if (columns.list.initial === initial || !revisions.keepsToInitialColumns) {
+      return;
     }
-    timeline.save();
+    this.settle();
+    revisions.setInitialColumns(columns.list.initial);
+    const isPlanned = checkpoint.sweeps.some(({ kind, cursor }) => kind === "reconsider" && cursor === undefined);
+    if (checkpoint.census.keys > 0 && !isPlanned) {
+      checkpoint.sweeps.push({ kind: "reconsider" });
+    }
+  }
+
+  /** Applies the records that wait for their keys' state to be read. */
+  async catchUp(): Promise<void> {
+    await this.queue.untilRead();
+    this.queue.drain();
+  }
+
+  /** Applies and publishes all that it has been given. */
+  settle(): void {
+    this.queue.drain();
+    this.keys.settle();
+  }
+
+  /** Whether a record counts for the flow's columns. That must not depend on its key's other records. */
+  passesOwnChecks(classified: Classified): boolean {
+    const entry = this.check(classified, true);
+    return !hasFatal(entry.findings) && !entry.row.isTooLarge();
   }
 
   isForgotten({ delivery, shape }: Pick<Classified, "delivery" | "shape">): boolean {
@@ -123,72 +106,105 @@ export class Processor {
     return forgotten.all.length > 0 && forgotten.covers(delivery.origin, keyUnder);
   }
 
-  /** A sweep that has not reached the key goes first, so that its events come in the order of the input. */
-  private open({ key, keyColumns }: Classified): StoredTimeline {
-    const timeline = new StoredTimeline(this.work.nodes, key);
-    for (const sweep of this.work.checkpoint.sweeps) {
-      if (sweep.kind === "marker") {
-        const rules = this.work.revisions.rulesFor(keyColumns);
-        this.publisher.publish(key, applySweep(rules, timeline, this.markers.at(sweep.index)));
-        timeline.save();
+  /** A record's way through its task. Taking a group through each stage is quicker than each record through all. */
+  private applyGroup(jobs: readonly Job[]): void {
+    const { keys, publisher } = this;
+    const entries = jobs.map(({ classified }) => this.check(classified));
+
+    const opened = new Map<string, OpenKey>();
+    for (const { classified } of jobs) {
+      if (!opened.has(classified.key)) {
+        opened.set(classified.key, keys.open(classified.key, classified.keyColumns));
       }
     }
-    return timeline;
+    const keysOfJobs = jobs.map(({ classified }) => opened.get(classified.key) as OpenKey);
+
+    const differences = jobs.map((job, index) =>
+      this.apply(job, entries[index] as Entry, keysOfJobs[index] as OpenKey),
+    );
+
+    keysOfJobs.forEach((openKey, index) => {
+      keys.close(openKey, (entries[index] as Entry).row.members.length);
+    });
+    keysOfJobs.forEach(({ key }, index) => {
+      publisher.publishBronze(key, differences[index] as Differences);
+    });
+    keysOfJobs.forEach(({ key }, index) => {
+      publisher.publishSilver(key, differences[index] as Differences);
+    });
+    keys.settleIfMany();
   }
 
-  private entryOf(classified: Classified): Entry {
+  /** A record on which an expression fails must not put its rivals in conflict, so there that is found out first. */
+  private check(classified: Classified, triesExpressions: boolean = false): Entry {
     const { context, revisions, batch } = this.work;
     const { keyColumns, delivery } = classified;
     const validation = { revision: revisions.current, runId: context.runId, atMs: batch.validatedAtMs() };
     const entry = context.compiled.entries.record(classified, delivery.origin, validation);
-    const failures = revisions.rulesFor(keyColumns).onTie === "conflict" ? revisions.failuresOf(entry, keyColumns) : [];
-    return failures.length === 0 ? entry : { ...entry, findings: [...entry.findings, ...failures] };
+    const mustTry = triesExpressions || revisions.rulesFor(keyColumns).onTie === "conflict";
+    const failures = mustTry || this.hasStopRule ? revisions.failuresOf(entry, keyColumns) : [];
+    return mustTry && failures.length > 0 ? { ...entry, findings: [...entry.findings, ...failures] } : entry;
   }
 
-  private revise({ classified, quarantinedAs }: Job, checked: Entry, timeline: StoredTimeline): Difference {
+  private apply({ classified, quarantinedAs }: Job, checked: Entry, opened: OpenKey): Differences {
     const { quarantine } = this.publisher;
-    const { key, keyColumns } = classified;
-    const entry = withBefore(checked, classified, timeline);
-    if (isTooLarge(entry.row.members)) {
+    const { key, history } = opened;
+    const entry = this.withBefore(checked, classified, opened);
+    if (entry.row.isTooLarge()) {
       if (quarantinedAs === undefined) {
         quarantine.refuse({ at: entry.origin, raw: undefined, part: undefined, key, finding: TOO_LARGE });
       }
-      return NO_DIFFERENCE;
+      return NOTHING;
     }
-    const wasOutsideBronze = quarantinedAs !== undefined && findEarlierSelf(timeline, entry) === undefined;
-    const difference = this.change(this.work.revisions.rulesFor(keyColumns), timeline, entry, classified);
-    if (difference === undefined) {
+    const wasOutsideBronze = quarantinedAs !== undefined && history.earlierSelf(entry) === undefined;
+    const edit = (): Differences | undefined => this.edit(opened, entry, classified);
+    const differences = history.isSettled ? edit() : whileCorrecting(opened, edit);
+    if (differences === undefined) {
       if (quarantinedAs === undefined) {
         quarantine.keepOut(key, entry, TOO_LATE);
       }
-      return NO_DIFFERENCE;
+      return NOTHING;
     }
     if (wasOutsideBronze) {
       quarantine.retract(quarantinedAs);
     }
     this.advanceClock(entry.origin.receivedAtMs);
-    return difference;
+    return differences;
   }
 
-  private change(
-    rules: Rules,
-    timeline: StoredTimeline,
-    entry: Entry,
-    { delivery }: Classified,
-  ): Difference | undefined {
+  private edit({ history }: OpenKey, entry: Entry, { delivery }: Classified): Differences | undefined {
     switch (delivery.mode) {
       case "new":
-        return addRecord(rules, timeline, entry, this.markers);
+        return history.add(entry);
       case "withdraw":
-        return withdrawRecord(rules, timeline, entry.origin.recordId);
+        return history.withdraw(entry);
       case "again":
-        return addRecordAgain(rules, timeline, entry, this.markers);
+        return history.addAgain(entry);
       case "ensure": {
-        const earlier = findEarlierSelf(timeline, entry);
+        const earlier = history.earlierSelf(entry);
         const isAsItWas = earlier !== undefined && hasFatal(earlier.findings) === hasFatal(entry.findings);
-        return isAsItWas ? NO_DIFFERENCE : addRecordAgain(rules, timeline, entry, this.markers);
+        return isAsItWas ? NOTHING : history.addAgain(entry);
       }
     }
+  }
+
+  /** The row before the change is only worth hashing where the record has a twin, or may yet get an earlier one. */
+  private withBefore(entry: Entry, classified: Classified, { timeline }: OpenKey): Entry {
+    const { before } = classified.delivery;
+    if (before === undefined || entry.origin.position === undefined) {
+      return entry;
+    }
+    const isNeeded = !isPastAllPositions(timeline, entry.origin) || this.mayHaveOvertaken(classified);
+    return isNeeded ? { ...entry, origin: changeOrigin(entry.origin, { before: digestOf(before()) }) } : entry;
+  }
+
+  /** A key's messages share a partition if there is only one, or if they have that key. */
+  private mayHaveOvertaken({ delivery, keyColumns }: Classified): boolean {
+    const { compiled, partitionCount } = this.work.context;
+    const source = compiled.flow.sources[delivery.origin.source];
+    const hasPartitions = source?.topic === undefined ? source?.format === "kcat" : partitionCount(source.topic) > 1;
+    const inMessageKey = delivery.keyColumns ?? [];
+    return hasPartitions && (inMessageKey.length === 0 || inMessageKey.some((name) => !keyColumns.includes(name)));
   }
 
   private advanceClock(receivedAtMs: number): void {
@@ -205,14 +221,4 @@ export class Processor {
     const prune: Sweep = { kind: "prune", cutOffMs: checkpoint.streamTimeMs - windowMs };
     checkpoint.sweeps[waiting < 0 ? checkpoint.sweeps.length : waiting] = prune;
   }
-}
-
-function isTooLarge(json: string): boolean {
-  return json.length > MAX_ROW_BYTES / 3 && Buffer.byteLength(json) > MAX_ROW_BYTES;
-}
-
-/** The row before the change is only worth hashing where the record could be taken for a redelivery. */
-function withBefore(entry: Entry, { delivery: { before } }: Classified, timeline: StoredTimeline): Entry {
-  const needsBefore = before !== undefined && !isPastAllPositions(timeline, entry.origin);
-  return needsBefore ? { ...entry, origin: changeOrigin(entry.origin, { before: digestOf(before()) }) } : entry;
 }

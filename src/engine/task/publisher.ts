@@ -13,7 +13,7 @@ import { showsOneLoad } from "../../flow/records/revisions.js";
 import type { SilverTable } from "../../flow/topology/plan.js";
 import type { BronzeRow } from "../../history/bronze.js";
 import type { SilverEvent, Transition } from "../../history/events.js";
-import type { Difference } from "../../history/revise.js";
+import type { Differences } from "../../history/history.js";
 import { hasFatal } from "../../values/finding.js";
 import { countRule } from "../counts.js";
 import { encodeOrigin } from "../state/origin-codec.js";
@@ -45,25 +45,24 @@ export class Publisher {
     this.staging = new Staging(work, (index, message) => this.writeSilver(index, message));
   }
 
-  publish(key: string, difference: Difference): void {
-    this.publishBronze(key, difference);
-    this.publishSilver(key, difference);
-  }
-
-  publishBronze(key: string, { bronze }: Difference): void {
-    for (const transition of bronze) {
-      this.publishTransition(key, transition);
-      this.quarantine.follow(key, transition);
+  publishBronze(key: string, differences: Differences): void {
+    for (const { bronze } of differences) {
+      for (const transition of bronze) {
+        this.publishTransition(key, transition);
+        this.quarantine.follow(key, transition);
+      }
     }
   }
 
-  publishSilver(key: string, { silver }: Difference): void {
-    silver.forEach((events, index) => {
-      const opensAnother = events.some(({ event, until }) => event !== "retract" && until === undefined);
-      for (const event of events) {
-        this.publishEvent(key, index, event, opensAnother);
-      }
-    });
+  publishSilver(key: string, differences: Differences): void {
+    for (const { silver } of differences) {
+      silver.forEach((events, index) => {
+        const opensAnother = events.some(({ event, until }) => event !== "retract" && until === undefined);
+        for (const event of events) {
+          this.publishEvent(key, index, event, opensAnother);
+        }
+      });
+    }
   }
 
   private publishTransition(key: string, transition: Transition<BronzeRow>): void {
@@ -100,10 +99,11 @@ export class Publisher {
   }
 
   private publishEvent(key: string, index: number, silverEvent: SilverEvent, opensAnother: boolean): void {
-    const { batch, revisions, context } = this.work;
+    const { batch, revisions, context, columns } = this.work;
     const { event, version, until } = silverEvent;
     const table = context.compiled.flow.silver[index] as SilverTable;
-    const facts = Facts.ofSilver(silverEvent, key, revisions.specVersionOf(version.entry.revision));
+    const row = event === "retract" ? version.row : revisions.padded(index, version, key, columns.list);
+    const facts = Facts.ofSilver(silverEvent, row, key, revisions.specVersionOf(version.entry.revision));
     const endsOpenVersion = event === "close" || (event === "retract" && until === undefined);
     const flags = event === "retract" ? "" : flagsOf(facts);
     const message: TableMessage = {

@@ -7,6 +7,7 @@ import type { RawInput } from "../../formats/input/format.js";
 import type { BronzeRow } from "../../history/bronze.js";
 import type { Entry, Origin } from "../../history/entry.js";
 import type { Transition } from "../../history/events.js";
+import { BEFORE_ALL, NO_PLACE } from "../../history/places.js";
 import { partId } from "../../sources/addresses.js";
 import { type Finding, hasFatal } from "../../values/finding.js";
 import { UNKNOWN_SCHEMA } from "../../values/schema.js";
@@ -63,8 +64,9 @@ export class Quarantine {
       kind: "upsert",
       origin: changeOrigin(origin, { recordId: partId(at.recordId, part ?? 0) }),
       placing: "arrival",
-      place: "",
-      order: "",
+      place: NO_PLACE,
+      order: BEFORE_ALL,
+      original: undefined,
       row,
       content: row.digest(),
       time: millisToText(at.receivedAtMs),

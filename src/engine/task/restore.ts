@@ -98,7 +98,7 @@ async function readLineage(
     throw lostTopic(manifest, changelog.topic);
   }
   const { format, id }: Lineage = JSON.parse(String(first.value));
-  if (format !== STATE_FORMAT) {
+  if (format > STATE_FORMAT) {
     throw newerFormat(`The state in ${changelog.topic}`, format);
   }
   return id;

@@ -1,41 +1,94 @@
+import { columnsOfKey } from "../../flow/keys.js";
+import { horizonAt } from "../../history/lateness.js";
+import { restate } from "../../history/revise.js";
 import { yieldToEvents } from "../../waiting.js";
-import { HEAD_PREFIX } from "../state/keys.js";
-import type { Processor } from "./processor.js";
+import { HEAD_PREFIX, RETIRED_HEAD_PREFIX } from "../state/keys.js";
+import type { Sweep } from "./checkpoint.js";
+import type { OpenKeys } from "./open-keys.js";
 import { Staging } from "./staging.js";
 import { isBatchFull, type Work } from "./work.js";
 
 const CHUNK_KEYS = 256;
 
-/** Takes the oldest sweep one chunk further. False if there is none. */
-export async function sweepChunk(work: Work, processor: Processor): Promise<boolean> {
-  const { checkpoint, state } = work;
-  const sweep = checkpoint.sweeps[0];
-  if (sweep === undefined) {
-    return false;
+/**
+ * Runs a task's sweeps, one at a time and in chunks. A sweep lists its keys from the store, so it can only begin right
+ * after a commit has reached it. The keys that appear after that need no sweep.
+ */
+export class Sweeper {
+  constructor(
+    private readonly work: Work,
+    private readonly keys: OpenKeys,
+    private readonly staging: Staging,
+  ) {}
+
+  get waitsForCommit(): boolean {
+    const [sweep] = this.work.checkpoint.sweeps;
+    return sweep !== undefined && sweep.cursor === undefined;
   }
-  const { staging } = processor.publisher;
-  if (sweep.cursor === undefined || staging.hasUnlistedRows) {
-    // Keys are listed from the store. Those that appear from now on meet the marker by themselves.
-    await work.flush();
-    staging.hasUnlistedRows = false;
+
+  /** One sweep serves all that calls for it while it waits. But each swap has a load of its own to show. */
+  get canWait(): boolean {
+    return this.work.checkpoint.sweeps.every(({ kind }) => kind !== "swap");
   }
-  const prefix = sweep.kind === "swap" ? Staging.prefixOf(sweep.table) : HEAD_PREFIX;
-  const keys = await state.store.keys(prefix, sweep.cursor, CHUNK_KEYS);
-  work.batch.hasMoved = true;
-  for (const key of keys) {
-    if (sweep.kind === "swap") {
-      staging.swap(sweep, key);
-    } else {
-      processor.sweepKey(sweep, key.slice(prefix.length));
+
+  begin(): void {
+    const sweep = this.work.checkpoint.sweeps[0] as Sweep;
+    const skipsRetired = sweep.kind === "marker" && !sweep.isLate;
+    const firstKeyPrefix = skipsRetired ? HEAD_PREFIX : RETIRED_HEAD_PREFIX;
+    sweep.cursor = sweep.kind === "swap" ? Staging.prefixOf(sweep.table) : firstKeyPrefix;
+  }
+
+  /** Takes the sweep that has begun one chunk further. False if there is none. */
+  async sweepChunk(): Promise<boolean> {
+    const { work, staging } = this;
+    const { sweeps } = work.checkpoint;
+    const [sweep] = sweeps;
+    if (sweep?.cursor === undefined) {
+      return false;
     }
-    sweep.cursor = key;
-    if (isBatchFull(work)) {
-      return true;
+    if (staging.hasUnlistedRows) {
+      await work.flush();
+      staging.hasUnlistedRows = false;
     }
+    const prefix = sweep.kind === "swap" ? Staging.prefixOf(sweep.table) : sweep.cursor.charAt(0);
+    const stateKeys = await work.state.store.keys(prefix, sweep.cursor, CHUNK_KEYS);
+    work.batch.hasMoved = true;
+    for (const stateKey of stateKeys) {
+      if (sweep.kind === "swap") {
+        staging.swap(sweep, stateKey);
+      } else {
+        this.sweepKey(sweep, stateKey.slice(prefix.length));
+      }
+      sweep.cursor = stateKey;
+      if (isBatchFull(work)) {
+        return true;
+      }
+    }
+    // Retired keys come first, so that one which a record brings back meanwhile is still ahead.
+    if (stateKeys.length < CHUNK_KEYS && prefix === RETIRED_HEAD_PREFIX) {
+      sweep.cursor = HEAD_PREFIX;
+    } else if (stateKeys.length < CHUNK_KEYS) {
+      sweeps.shift();
+    }
+    await yieldToEvents();
+    return true;
   }
-  if (keys.length < CHUNK_KEYS) {
-    checkpoint.sweeps.shift();
+
+  private sweepKey(sweep: Exclude<Sweep, { kind: "swap" }>, key: string): void {
+    const { keys, work } = this;
+    const opened = keys.open(key);
+    const { timeline, history } = opened;
+    if (sweep.kind !== "marker") {
+      keys.publish(opened, sweep.kind === "reconsider" ? history.reconsider() : history.settle());
+    }
+    if (sweep.kind === "marker" && history.isSettled) {
+      timeline.retireIfSwept();
+    } else if (sweep.kind === "restate") {
+      keys.publish(opened, [restate(work.revisions.rulesFor(columnsOfKey(key)), timeline)]);
+    } else if (sweep.kind === "prune") {
+      timeline.pruneBefore(horizonAt(timeline, sweep.cutOffMs));
+    }
+    keys.close(opened);
+    keys.settleIfMany();
   }
-  await yieldToEvents();
-  return true;
 }

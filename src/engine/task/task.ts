@@ -7,27 +7,34 @@ import type { Overlay } from "../state/overlay.js";
 import type { Change } from "../state/store.js";
 import { Batch, HeaderCache } from "./batch.js";
 import type { Checkpoint } from "./checkpoint.js";
+import { Columns } from "./columns.js";
 import { type CommitTarget, commit } from "./commit.js";
 import { Intake } from "./intake.js";
 import { Processor } from "./processor.js";
-import { sweepChunk } from "./sweeper.js";
+import { Sweeper } from "./sweeper.js";
 import { type FlowContext, HaltError, isBatchFull, type Work } from "./work.js";
 
 const TRIM_INTERVAL_MS = 30_000;
 /** With a few reads, little is left to do when the commit is due. Many would bring it no nearer. */
 const READS_PER_INTERVAL = 4;
+/** How long a commit is put off, for more late records to join those that wait. */
+const LONGEST_WAIT_MS = 5000;
 
 /** One partition of one flow, from its take-over on. It computes the next batch while the last one commits. */
 export class Task implements Work {
   readonly partition: number;
   readonly nodes: Nodes;
+  readonly columns: Columns;
   batch: Batch;
   private readonly headers: HeaderCache;
   private readonly processor: Processor;
+  private readonly sweeper: Sweeper;
   private readonly topics: TopicReader;
   private readonly files: FileReader;
   private committing: Promise<void> = Promise.resolve();
   private intervalStartMs = 0;
+  /** True while there is more to do without waiting. */
+  private isBehind = false;
   /** When the batch's last read began, if that was one to keep up and not to catch up. */
   private polledAtMs: number | undefined;
   private trimmed = { offset: 0, atMs: 0 };
@@ -45,7 +52,12 @@ export class Task implements Work {
     this.nodes = new Nodes(state, context.control.schemas, checkpoint.census, context.cache);
     this.headers = new HeaderCache(context.control.schemas);
     this.batch = new Batch(context.manifest.flow, this.partition, this.headers);
+    const inControl = context.control.columnsOf(context.manifest.incarnation);
+    const followsShrinking = context.compiled.flow.silver.some((table) => table.auto_shrink);
+    this.columns = new Columns(state, checkpoint, inControl, followsShrinking);
+    revisions.setInitialColumns(this.columns.list.initial);
     this.processor = new Processor(this);
+    this.sweeper = new Sweeper(this, this.processor.keys, this.processor.publisher.staging);
     const intake = new Intake(this, this.processor);
     this.files = new FileReader(this, intake);
     this.topics = new TopicReader(this, intake, this.processor, () => this.files.requestScan());
@@ -60,12 +72,15 @@ export class Task implements Work {
       await this.topics.findPartitions();
       this.batch.hasMoved = true;
       while (!stop.aborted && !this.interruption.signal.aborted) {
-        if (this.hasWork() && (isBatchFull(this) || this.untilCommitMs() === 0)) {
+        if (this.isCommitDue()) {
           await this.startCommit();
+          if (this.sweeper.waitsForCommit) {
+            await this.committing;
+            this.sweeper.begin();
+          }
         }
         await this.gather();
-        await this.processor.untilRead();
-        this.processor.catchUp();
+        await this.processor.catchUp();
       }
       await this.flush();
       await this.trimInbox(this.checkpoint.inboxOffset);
@@ -85,7 +100,7 @@ export class Task implements Work {
   }
 
   async flush(): Promise<void> {
-    this.processor.catchUp();
+    this.processor.settle();
     if (this.hasWork()) {
       await this.startCommit();
     }
@@ -94,7 +109,7 @@ export class Task implements Work {
 
   private async gather(): Promise<void> {
     const { signal } = this.interruption;
-    const isBusy = (await sweepChunk(this, this.processor)) || (await this.files.readChunk());
+    const isBusy = (await this.sweeper.sweepChunk()) || (await this.files.readChunk());
     const { commit_interval_ms: intervalMs, partition_poll_ms: idleWaitMs } = this.context.topology.runtime;
     this.polledAtMs = undefined;
     if (isBusy || this.topics.isBehind) {
@@ -106,6 +121,17 @@ export class Task implements Work {
     } else {
       await this.topics.read(Math.min(idleWaitMs, this.files.untilScanMs()), signal);
     }
+    this.isBehind = isBusy || this.topics.isBehind;
+  }
+
+  private isCommitDue(): boolean {
+    const { sweeper, processor, isBehind } = this;
+    if (isBatchFull(this) || (sweeper.waitsForCommit && !(isBehind && sweeper.canWait))) {
+      return true;
+    }
+    const awaitsLateRecords = isBehind && !processor.keys.areSettled;
+    const isPutOff = awaitsLateRecords && Math.abs(Date.now() - this.intervalStartMs) < LONGEST_WAIT_MS;
+    return this.hasWork() && this.untilCommitMs() === 0 && !isPutOff;
   }
 
   private hasWork(): boolean {
@@ -120,6 +146,7 @@ export class Task implements Work {
 
   /** Waiting for the commit before is what bounds memory under a slow broker. */
   private async startCommit(): Promise<void> {
+    this.processor.settle();
     await this.committing;
     const { batch, context } = this;
     this.batch = new Batch(context.manifest.flow, this.partition, this.headers);
@@ -133,7 +160,7 @@ export class Task implements Work {
   private async commitBatch(batch: Batch, changes: Map<string, Change>, checkpoint: string): Promise<void> {
     const offsets = this.topics.positions();
     await batch.encode();
-    await this.context.control.publishSchemas();
+    await this.context.control.publishSchemas(batch.forControl);
     await commit({ outbox: batch.outbox, changes, checkpoint, offsets }, this.target);
     this.state.release();
 

@@ -9,6 +9,7 @@ import type { Overlay } from "../state/overlay.js";
 import type { ValueCache } from "../state/value-cache.js";
 import type { Batch } from "./batch.js";
 import type { Checkpoint } from "./checkpoint.js";
+import type { Columns } from "./columns.js";
 
 /** What a flow's tasks on one instance share. */
 export interface FlowContext extends Cluster {
@@ -38,6 +39,7 @@ export interface Work {
   readonly nodes: Nodes;
   readonly checkpoint: Checkpoint;
   readonly revisions: Revisions;
+  readonly columns: Columns;
   /** Replaced at each commit. */
   batch: Batch;
   /** Commits all that has been done, and waits until it is in the store. */

@@ -1,57 +1,69 @@
+import { type Arrival, NO_ARRIVAL, type Place } from "../../history/places.js";
 import type { Field } from "../../values/schema.js";
+import { firstIndex } from "../../values/search.js";
 
-/** A task's report of a row's columns, where they were news to it. */
+/** The columns of a record that passed its own checks, where they were news to the task that read it. */
 export interface ColumnSighting {
   readonly fields: readonly Field[];
   /** True if a schema or a header says that these are all. */
   readonly complete: boolean;
   readonly source: number;
-  /** The row's load, if it has one. */
-  readonly load: string | undefined;
-  /** Sortable text that says how new the row is. */
+  readonly load: Place | undefined;
+  /** Sortable text that says how new the record is: its load, or else its arrival. */
   readonly recency: string;
+  /** Format 1 had none. Its sightings come before all others, in the order in which they were written. */
+  readonly arrival?: Arrival;
 }
 
-/** A flow's source columns. Every task folds the same sightings in the same order, so all agree on it. */
+/** A flow's source columns. Sightings count in the order of their arrival, so all who have the same ones agree. */
 export class ColumnList {
   /** In the order of their appearance. */
   readonly fields: Map<string, Field> = new Map();
-  /** The columns of the first load, or without loads of the first record. */
-  readonly initial: Set<string> = new Set();
-  /** Changes whenever the list does. */
-  version = 0;
-  private first: ColumnSighting | undefined;
+  readonly sightings: ColumnSighting[] = [];
+  /** The columns of the first load, or without loads of the first record. A change replaces the set. */
+  initial: ReadonlySet<string> = new Set();
+  private readonly firstArrivals = new Map<string, Arrival>();
   private readonly newestBySource = new Map<number, ColumnSighting>();
 
+  /** Changes whenever the list does. */
+  get version(): number {
+    return this.sightings.length;
+  }
+
   add(sighting: ColumnSighting): void {
-    this.first ??= sighting;
-    const isInitial = sighting === this.first || (sighting.load !== undefined && sighting.load === this.first.load);
-    for (const field of sighting.fields) {
-      if (field.type.kind !== "any" || !this.fields.has(field.name)) {
-        this.fields.set(field.name, field);
-      }
-      if (isInitial) {
-        this.initial.add(field.name);
-      }
+    const { sightings } = this;
+    const index = firstIndex(sightings, (other) => arrivalOf(other) > arrivalOf(sighting));
+    sightings.splice(index, 0, sighting);
+    const wasOvertaken = index < sightings.length - 1;
+    if (wasOvertaken) {
+      this.fields.clear();
+      this.firstArrivals.clear();
+      this.newestBySource.clear();
     }
-    if (sighting.recency >= (this.newest(sighting.source)?.recency ?? "")) {
-      this.newestBySource.set(sighting.source, sighting);
+    for (const next of wasOvertaken ? sightings : [sighting]) {
+      this.fold(next);
     }
-    this.version++;
+    if (this.isInitial(sighting)) {
+      const names = new Set(sightings.filter((one) => this.isInitial(one)).flatMap(namesIn));
+      const isSame = names.size === this.initial.size && [...names].every((name) => this.initial.has(name));
+      this.initial = isSame ? this.initial : names;
+    }
+  }
+
+  /** False if adding the sighting would change nothing but which is the newest of its source. */
+  isNews(sighting: ColumnSighting): boolean {
+    const isOutdated = sighting.recency < (this.newest(sighting.source)?.recency ?? "");
+    const isInitial = this.isInitial(sighting);
+    return sighting.fields.some(({ name, type }) => {
+      const firstArrival = this.firstArrivals.get(name);
+      const isRetyped = type.kind !== "any" && JSON.stringify(this.fields.get(name)?.type) !== JSON.stringify(type);
+      const isFirst = firstArrival === undefined || arrivalOf(sighting) < firstArrival;
+      return isFirst || (isRetyped && !isOutdated) || (isInitial && !this.initial.has(name));
+    });
   }
 
   newest(source: number): ColumnSighting | undefined {
     return this.newestBySource.get(source);
-  }
-
-  /** The columns that no source's newest schema or header has. None while some source does not say what it has. */
-  vanished(): string[] {
-    const newest = [...this.newestBySource.values()];
-    if (newest.some((sighting) => !sighting.complete)) {
-      return [];
-    }
-    const present = new Set(newest.flatMap((sighting) => sighting.fields.map((field) => field.name)));
-    return [...this.fields.keys()].filter((name) => !present.has(name));
   }
 
   /** The source columns that a silver table with these settings leaves out. */
@@ -59,4 +71,39 @@ export class ColumnList {
     const added = table.auto_expand ? [] : [...this.fields.keys()].filter((name) => !this.initial.has(name));
     return [...new Set([...added, ...(table.auto_shrink ? this.vanished() : [])])];
   }
+
+  /** The columns that no source's newest schema or header has. None while some source does not say what it has. */
+  private vanished(): string[] {
+    const newest = [...this.newestBySource.values()];
+    if (newest.some((sighting) => !sighting.complete)) {
+      return [];
+    }
+    const present = new Set(newest.flatMap(namesIn));
+    return [...this.fields.keys()].filter((name) => !present.has(name));
+  }
+
+  private fold(sighting: ColumnSighting): void {
+    for (const field of sighting.fields) {
+      if (field.type.kind !== "any" || !this.fields.has(field.name)) {
+        this.fields.set(field.name, field);
+      }
+      this.firstArrivals.set(field.name, this.firstArrivals.get(field.name) ?? arrivalOf(sighting));
+    }
+    if (sighting.recency >= (this.newest(sighting.source)?.recency ?? "")) {
+      this.newestBySource.set(sighting.source, sighting);
+    }
+  }
+
+  private isInitial(sighting: ColumnSighting): boolean {
+    const [first] = this.sightings;
+    return sighting === first || (sighting.load !== undefined && sighting.load === first?.load);
+  }
+}
+
+function arrivalOf({ arrival }: ColumnSighting): Arrival {
+  return arrival ?? NO_ARRIVAL;
+}
+
+function namesIn({ fields }: ColumnSighting): string[] {
+  return fields.map(({ name }) => name);
 }

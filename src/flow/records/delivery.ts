@@ -1,17 +1,17 @@
 import type { Load, Origin } from "../../history/entry.js";
+import { type Arrival, arrivalWithin } from "../../history/places.js";
 import { partId } from "../../sources/addresses.js";
 import type { Change } from "../../sources/change.js";
 import type { Finding } from "../../values/finding.js";
 import type { Schema } from "../../values/schema.js";
-import { sortableInteger } from "../../values/sortable.js";
 import type { Row } from "../../values/value.js";
 
 /** Where and when a message or a line arrived. */
 export interface Coordinates {
   readonly source: number;
   readonly recordId: string;
-  /** Sortable text. Each of the message's changes adds its number. */
-  readonly arrival: string;
+  /** Each of the message's changes adds its number. */
+  readonly arrival: Arrival;
   readonly receivedAtMs: number;
   readonly load: Load | undefined;
   readonly fileName: string | undefined;
@@ -35,18 +35,11 @@ export interface Delivery {
   readonly before: (() => Row) | undefined;
 }
 
-const FIRST_PART = sortableInteger(0);
-
-/** Arrival between partitions and sources goes by the highest timestamp that the partition has shown so far. */
-export function arrivalPrefix(highestTimestampMs: number, source: number, partition: number): string {
-  return sortableInteger(highestTimestampMs) + sortableInteger(source) + sortableInteger(partition);
-}
-
 /** `part` numbers the changes of one message. */
 export function deliveryOf(change: Change, at: Coordinates, part: number): Delivery {
   const origin: Origin = {
     recordId: partId(at.recordId, part),
-    arrival: at.arrival + (part === 0 ? FIRST_PART : sortableInteger(part)),
+    arrival: arrivalWithin(at.arrival, part),
     source: at.source,
     receivedAtMs: at.receivedAtMs,
     operation: change.operation,

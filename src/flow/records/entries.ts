@@ -1,6 +1,5 @@
-import { DELETED, type Entry, type Origin, orderOf, type Placing } from "../../history/entry.js";
-import { arrivalAmongLoads, loadAmongArrivals } from "../../history/places.js";
-import type { Source } from "../../sources/source.js";
+import { DELETED, type Entry, type Origin } from "../../history/entry.js";
+import { endOf } from "../../history/places.js";
 import { type Finding, fatalFinding, NO_FINDINGS } from "../../values/finding.js";
 import { toJsonMembers } from "../../values/json-writer.js";
 import { EMPTY_ROW, StoredRow } from "../../values/stored-row.js";
@@ -8,7 +7,7 @@ import { column, pickColumns, type Row } from "../../values/value.js";
 import { compileChecks } from "../rules/checks.js";
 import type { Flow } from "../topology/plan.js";
 import type { Classified } from "./classifier.js";
-import { isChangeFeed } from "./content.js";
+import { Placer } from "./placer.js";
 import { millisToText, recordTime, sequenceStamp, timeIn } from "./times.js";
 
 /** Who checks a record, and when. */
@@ -23,25 +22,21 @@ const NO_SEQUENCE: string = sequenceStamp("!", null);
 
 /** Checks records, and gives each its content, place and time. */
 export class EntryMaker {
+  readonly placer: Placer;
   private readonly checks: ReturnType<typeof compileChecks> | undefined;
   private readonly sequenceColumns: readonly string[] | undefined;
   private readonly modifiedAt: string | undefined;
   private readonly createdAt: string | undefined;
-  private readonly placesByLoad: readonly boolean[];
-  /** The kind of place that others are converted to. Undefined for a single source, which has only one kind. */
-  private readonly scale: "loads" | "arrivals" | undefined;
 
   constructor(
     private readonly flow: Flow,
-    private readonly sources: readonly Source[],
     rename: (name: string) => string,
   ) {
     this.checks = flow.quality.length === 0 ? undefined : compileChecks(flow.quality);
     this.sequenceColumns = flow.sequence_by?.map(rename);
     this.modifiedAt = flow.modified_at && rename(flow.modified_at);
     this.createdAt = flow.created_at && rename(flow.created_at);
-    this.placesByLoad = flow.sources.map((source) => source.extract === "full" || !isChangeFeed(flow));
-    this.scale = flow.sources.length === 1 ? undefined : beginsWithLoads(flow, sources) ? "loads" : "arrivals";
+    this.placer = new Placer(flow);
   }
 
   /** Throws `StopRuleError`. */
@@ -66,7 +61,7 @@ export class EntryMaker {
     const marked: Origin = { ...origin, markerRow, encoded: undefined };
     const entry = this.entry(classified, marked, EMPTY_ROW, DELETED, NO_FINDINGS, validation);
     if (classified.kind === "absence") {
-      return { ...entry, order: orderOf(entry.place, "~") };
+      return { ...entry, order: endOf(entry.place) };
     }
     const isFromLog = origin.operation === "truncate";
     return { ...entry, createdAt: undefined, findings: NO_FINDINGS, placing: isFromLog ? "follows" : entry.placing };
@@ -90,15 +85,14 @@ export class EntryMaker {
     const lacksTime = hasOwnColumns && modifiedAt === undefined;
     const findings = lacksTime ? this.withTimeFindings(checked, values, origin, time === undefined) : checked;
 
-    const ownPlace = this.sequenceColumns === undefined ? this.placeInSource(origin) : classified.sequence;
-    const placeless: Placing = this.sequenceColumns === undefined ? "arrival" : "follows";
-    const place = ownPlace ?? (this.scale === "loads" ? arrivalAmongLoads(origin.arrival) : origin.arrival);
+    const { placing, place, order, original } = this.placer.place(origin, classified.sequence);
     return {
       kind: classified.kind,
       origin,
-      placing: ownPlace === undefined ? placeless : "own",
+      placing,
       place,
-      order: orderOf(place, origin.arrival),
+      order,
+      original,
       row,
       content,
       time: time ?? millisToText(origin.receivedAtMs),
@@ -110,13 +104,6 @@ export class EntryMaker {
       validatedAtMs: validation.atMs,
       runId: validation.runId,
     };
-  }
-
-  private placeInSource({ source, load, position }: Origin): string | undefined {
-    if (this.placesByLoad[source]) {
-      return load !== undefined && this.scale === "arrivals" ? loadAmongArrivals(load.place) : load?.place;
-    }
-    return this.sources[source]?.ordersByPosition ? position : undefined;
   }
 
   private check({ delivery, kind, keyColumns }: Classified): readonly Finding[] {
@@ -167,13 +154,6 @@ export class EntryMaker {
     }
     return validity === "load" ? millisToText(origin.receivedAtMs) : undefined;
   }
-}
-
-/** True if the first source, alone, would place by load. It sets the scale, so a source added later moves no place. */
-function beginsWithLoads(flow: Flow, sources: readonly Source[]): boolean {
-  const [first] = flow.sources;
-  const hasLoads = sources[0]?.filesAreLoads === true || first?.load_id !== undefined;
-  return hasLoads && (first?.extract === "full" || !isChangeFeed({ ...flow, sources: flow.sources.slice(0, 1) }));
 }
 
 function timeInColumn(row: Row, name: string | undefined): string | undefined {

@@ -53,8 +53,13 @@ export class Facts implements RowFacts {
     return facts;
   }
 
-  static ofSilver({ id, version, until }: SilverRow, key: string, specVersion: number | undefined): Facts {
-    const facts = new Facts(version.entry, version.row, key, specVersion);
+  static ofSilver(
+    { id, version, until }: SilverRow,
+    row: StoredRow,
+    key: string,
+    specVersion: number | undefined,
+  ): Facts {
+    const facts = new Facts(version.entry, row, key, specVersion);
     facts.versionId = xxh64(key + (id || version.place));
     facts.findings = version.findings.length === 0 ? facts.findings : [...facts.findings, ...version.findings];
     facts.modifiedAt = version.modifiedAt;

@@ -1,13 +1,18 @@
 import { CupelError } from "../../errors.js";
 import type { Entry } from "../../history/entry.js";
 import type { Rules, SilverRules } from "../../history/rules.js";
+import type { Version } from "../../history/timeline.js";
 import { type Finding, hasFatal } from "../../values/finding.js";
+import type { StoredRow } from "../../values/stored-row.js";
 import { usesRole } from "../columns/catalog.js";
 import type { CompiledFlow } from "../compile.js";
+import { columnsOfKey } from "../keys.js";
 import type { Flow, SilverTable } from "../topology/plan.js";
+import type { ColumnList } from "./column-list.js";
 import { tieRuleOf } from "./content.js";
 import { fillPlaceholders, nullFiller } from "./filling.js";
-import { TableView } from "./table-view.js";
+import { Padding } from "./padding.js";
+import { TableView, type ViewInputs } from "./table-view.js";
 
 /** The settings that may change without a replay. Each record keeps those that it was checked under. */
 export interface Revision {
@@ -27,7 +32,9 @@ export function showsOneLoad({ strategy }: SilverTable): boolean {
 /** A task's revisions, of which the last is today's, and the rules that the history takes from them. */
 export class Revisions {
   private readonly rulesByKey = new Map<string, Rules>();
+  private readonly paddings = new Map<TableView, Padding>();
   private lastUsed: { keyColumns: readonly string[]; rules: Rules } | undefined;
+  private initialColumns: ReadonlySet<string> = new Set();
 
   private constructor(
     private readonly compiled: CompiledFlow,
@@ -51,6 +58,29 @@ export class Revisions {
     return this.revisions[revision]?.specVersion;
   }
 
+  /** True if some table's rows depend on which columns the flow had at first. */
+  get keepsToInitialColumns(): boolean {
+    return this.views.some((views) => views.some(({ table }) => !table.auto_expand));
+  }
+
+  /** Rules that were given out before stay as they are. */
+  setInitialColumns(names: ReadonlySet<string>): void {
+    this.initialColumns = names;
+    this.rulesByKey.clear();
+    this.lastUsed = undefined;
+  }
+
+  /** A version's row as it is published. */
+  padded(index: number, { entry, row }: Version, key: string, list: ColumnList): StoredRow {
+    const view = this.viewOf(entry, index);
+    let padding = this.paddings.get(view);
+    if (padding === undefined) {
+      padding = new Padding(view.table, list, this.compiled.viewContext.collisions.rename);
+      this.paddings.set(view, padding);
+    }
+    return padding.pad(row, () => columnsOfKey(key));
+  }
+
   /** The key's columns always stay in silver, and an envelope may name them anew with each message. */
   rulesFor(keyColumns: readonly string[]): Rules {
     if (this.lastUsed?.keyColumns !== keyColumns) {
@@ -62,31 +92,35 @@ export class Revisions {
     return this.lastUsed.rules;
   }
 
-  /** The expressions that fail on a record which needs no filling. Such a record must not put its rivals in conflict. */
+  /** The expressions that fail on a record which needs no filling. Throws `StopRuleError`. */
   failuresOf(entry: Entry, keyColumns: readonly string[]): Finding[] {
     const isComplete = entry.kind === "upsert" && entry.origin.unavailable.length === 0 && !hasFatal(entry.findings);
+    const inputs: ViewInputs = { keyColumns, initialColumns: undefined };
     return this.compiled.views.flatMap((table, index) => {
       const needsNoFilling = isComplete && this.compiled.flow.silver[index]?.ignore_null_updates === false;
-      const view =
-        needsNoFilling && table.canFail ? table.view(entry, entry.row, entry.content, keyColumns) : undefined;
+      const view = needsNoFilling && table.canFail ? table.view(entry, entry.row, entry.content, inputs) : undefined;
       return view?.kind === "failed" ? view.findings : [];
     });
   }
 
   private makeRules(keyColumns: readonly string[]): Rules {
-    const { flow, sources, shapes } = this.compiled;
+    const { flow, entries, shapes } = this.compiled;
+    const inputs: ViewInputs = { keyColumns, initialColumns: this.initialColumns };
     return {
       onTie: tieRuleOf(flow),
-      loadsInterleave: sources.some((source) => !source.filesAreLoads),
+      scale: entries.placer.scale,
       lateWindowMs: flow.lateWindowMs,
       fillPlaceholders: this.compiled.hasPlaceholders ? fillPlaceholders : undefined,
       contentOf: (row) => shapes.serialise(row.values()).hash,
-      silver: flow.silver.map((table, index) => this.makeTableRules(table, index, keyColumns)),
+      silver: flow.silver.map((table, index) => this.makeTableRules(table, index, inputs)),
     };
   }
 
-  private makeTableRules(table: SilverTable, index: number, keyColumns: readonly string[]): SilverRules {
-    const viewOf = (entry: Entry): TableView => (this.views[entry.revision] ?? this.compiled.views)[index] as TableView;
+  private viewOf(entry: Entry, index: number): TableView {
+    return (this.views[entry.revision] ?? this.compiled.views)[index] as TableView;
+  }
+
+  private makeTableRules(table: SilverTable, index: number, inputs: ViewInputs): SilverRules {
     const keepsByStrategy = { historize: "versions", upsert: "open" } as const;
     return {
       keeps:
@@ -94,8 +128,8 @@ export class Revisions {
       deletes: showsOneLoad(table) ? "ignore" : table.deletes,
       showsLastSeen: usesRole(this.compiled.flow.columns, "silver", "last_seen_at"),
       fillNulls: nullFiller(table.ignore_null_updates),
-      view: (entry, filled, content) => viewOf(entry).view(entry, filled, content, keyColumns),
-      deletedRow: (entry) => viewOf(entry).deletedRow(entry, keyColumns),
+      view: (entry, filled, content) => this.viewOf(entry, index).view(entry, filled, content, inputs),
+      deletedRow: (entry) => this.viewOf(entry, index).deletedRow(entry, inputs),
     };
   }
 }

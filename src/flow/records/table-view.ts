@@ -1,15 +1,14 @@
 import type { Entry } from "../../history/entry.js";
 import type { View } from "../../history/rules.js";
+import { MAX_ROW_BYTES } from "../../limits.js";
 import { MILLIS_PER_DAY } from "../../values/calendar-date.js";
-import { type Finding, hasFatal, NO_FINDINGS, warningFinding } from "../../values/finding.js";
+import { type Finding, fatalFinding, hasFatal, NO_FINDINGS, warningFinding } from "../../values/finding.js";
 import type { Schema } from "../../values/schema.js";
 import { StoredRow } from "../../values/stored-row.js";
-import { column, type Row, setColumn } from "../../values/value.js";
+import { pickColumns, type Row } from "../../values/value.js";
 import { compileProjection, type Projection } from "../rules/projection.js";
 import type { SilverTable } from "../topology/plan.js";
 import type { Collisions } from "./collisions.js";
-import { ColumnFitter } from "./column-fitter.js";
-import type { ColumnList } from "./column-list.js";
 import { type ColumnTest, trackedTest } from "./content.js";
 import { columnsInProjection } from "./named-columns.js";
 import { Shapes } from "./shapes.js";
@@ -17,10 +16,16 @@ import { millisToText } from "./times.js";
 
 export interface ViewContext {
   readonly baseDir: string;
-  readonly columns: ColumnList;
   readonly collisions: Collisions;
   readonly isContent: ColumnTest;
   warnOnce(message: string): void;
+}
+
+/** What a table's rows depend on, besides its settings and the records of their own key. */
+export interface ViewInputs {
+  readonly keyColumns: readonly string[];
+  /** The flow's first columns, to which `auto_expand: false` keeps. Undefined lets all columns in. */
+  readonly initialColumns: ReadonlySet<string> | undefined;
 }
 
 const FAR_FUTURE_DAYS = 30;
@@ -28,25 +33,34 @@ const IN_THE_FUTURE: Finding = warningFinding(
   "time_in_future",
   `The record's time is more than ${FAR_FUTURE_DAYS} days after it was received. No later version can begin before it.`,
 );
+const TOO_LARGE_FILLED: View = {
+  kind: "failed",
+  findings: [
+    fatalFinding(
+      "too_large",
+      `Filled from earlier records, the row has more than ${MAX_ROW_BYTES} bytes as JSON. Leave out its large columns.`,
+    ),
+  ],
+};
 const SKIPPED: View = { kind: "skipped", findings: NO_FINDINGS };
 
 /** What one silver table, under one revision of its settings, makes of a row. */
 export class TableView {
   readonly isTracked: ColumnTest;
   private readonly shapes: Shapes;
-  private readonly fitter: ColumnFitter;
+  /** In lower case. An expression that names a column gets it. */
+  private readonly named: ReadonlySet<string>;
   private readonly tracksAllContent: boolean;
   private future = { receivedDay: Number.NaN, beginsAt: "" };
 
   private constructor(
-    table: SilverTable,
+    readonly table: SilverTable,
     private readonly projection: Projection,
     private readonly context: ViewContext,
   ) {
-    const named = new Set(columnsInProjection(table).map((name) => name.toLowerCase()));
+    this.named = new Set(columnsInProjection(table).map((name) => name.toLowerCase()));
     this.isTracked = trackedTest(table, context.isContent, projection.computedColumns);
     this.shapes = new Shapes(this.isTracked);
-    this.fitter = new ColumnFitter(table, context.columns, named, context.warnOnce);
     this.tracksAllContent = table.track === undefined && table.track_except === undefined;
   }
 
@@ -54,12 +68,17 @@ export class TableView {
     return new TableView(table, await compileProjection(table, context.baseDir), context);
   }
 
+  /** True if a record can be tried on its own, and may fail. */
   get canFail(): boolean {
-    return !this.projection.isIdentity;
+    // Which columns a row function would be given may not be settled yet.
+    return !this.projection.isIdentity && (this.table.auto_expand || !this.projection.hasTransform);
   }
 
-  view(entry: Entry, filled: StoredRow, content: string, keyColumns: readonly string[]): View {
-    const row = this.fitter.fit(filled.values());
+  view(entry: Entry, filled: StoredRow, content: string, inputs: ViewInputs): View {
+    if (filled !== entry.row && filled.isTooLarge()) {
+      return TOO_LARGE_FILLED;
+    }
+    const row = this.admitted(filled.values(), inputs);
     if (this.projection.isIdentity) {
       const isAsArrived = row === filled.values() && this.tracksAllContent;
       return isAsArrived
@@ -67,7 +86,7 @@ export class TableView {
         : this.shown(entry, row, filled.schema, NO_FINDINGS);
     }
     const receivedAt = millisToText(entry.origin.receivedAtMs);
-    const result = this.projection.apply({ row, schema: filled.schema, receivedAt, keyColumns });
+    const result = this.projection.apply({ row, schema: filled.schema, receivedAt, keyColumns: inputs.keyColumns });
     switch (result.kind) {
       case "skipped":
         return SKIPPED;
@@ -83,15 +102,28 @@ export class TableView {
   }
 
   /** A delete has no columns to compute with, so where the table computes any, it shows its key alone. */
-  deletedRow({ row, origin }: Entry, keyColumns: readonly string[]): StoredRow {
-    if (this.projection.isIdentity && origin.operation !== "delete") {
-      return StoredRow.of(this.fitter.fit(row.values()), row.schema);
+  deletedRow({ row, origin }: Entry, inputs: ViewInputs): StoredRow {
+    const hasColumns = this.projection.isIdentity && origin.operation !== "delete";
+    const values = hasColumns ? this.admitted(row.values(), inputs) : pickColumns(row.values(), inputs.keyColumns);
+    return StoredRow.of(values, row.schema);
+  }
+
+  /** The row itself if all of its columns may come in. */
+  private admitted(row: Row, { keyColumns, initialColumns }: ViewInputs): Row {
+    if (this.table.auto_expand || initialColumns === undefined) {
+      return row;
     }
-    const key: Row = {};
-    for (const name of keyColumns) {
-      setColumn(key, name, column(row.values(), name));
-    }
-    return StoredRow.of(key, row.schema);
+    const names = Object.keys(row);
+    const admitted = names.filter((name) => {
+      const mayComeIn = initialColumns.has(name) || this.named.has(name.toLowerCase()) || keyColumns.includes(name);
+      if (!mayComeIn) {
+        this.context.warnOnce(
+          `The new source column "${name}" is left out of ${this.table.name}, since auto_expand is false.`,
+        );
+      }
+      return mayComeIn;
+    });
+    return admitted.length === names.length ? row : pickColumns(row, admitted);
   }
 
   private shown(entry: Entry, row: Row, schema: Schema, findings: readonly Finding[]): View {

@@ -1,4 +1,4 @@
-import { AFTER } from "../../history/entry.js";
+import { AFTER } from "../../history/places.js";
 import { CalendarDate } from "../../values/calendar-date.js";
 import { Instant } from "../../values/instant.js";
 import { toJson } from "../../values/json-writer.js";

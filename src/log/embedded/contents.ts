@@ -1,4 +1,5 @@
 import { CupelError } from "../../errors.js";
+import { firstIndex } from "../../values/search.js";
 import { BASE_OFFSET_AT, offsetAfter, writeInt64 } from "../batches/layout.js";
 import { MissingTopicError, type Position, type TopicPartition, type TopicSpec } from "../log.js";
 
@@ -123,21 +124,6 @@ function trim(partition: Partition, offset: number): void {
   partition.start = Math.max(partition.start, offset);
   partition.segments = partition.segments.filter((segment) => segment.nextOffset > offset);
   partition.tail = partition.tail.filter((batch) => offsetAfter(batch, 0) > offset);
-}
-
-/** The first index from which on `isPast` holds, or `length`. */
-export function firstIndex<Item>(sorted: readonly Item[], isPast: (item: Item) => boolean): number {
-  let low = 0;
-  let high = sorted.length;
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (isPast(sorted[middle] as Item)) {
-      high = middle;
-    } else {
-      low = middle + 1;
-    }
-  }
-  return low;
 }
 
 /** A copy of the tail's batches from the one that holds `offset` on: about `maxBytes`, and at least one if any. */

@@ -46,8 +46,7 @@ export async function timelineOf(
   const versions = silver === undefined ? { items: [], isCut: false } : await slotsOf(table, key, silver, isAtTime);
   const byId = new Map(versions.items.map((slot) => [slot.id, slot]));
   const beginning = (place: string): Slot | undefined => byId.get(xxh64(key + place));
-  const begins = (place: string): boolean => beginning(place) !== undefined;
-  const { records, isCut } = await placedRecords(bronze.index, bronze.reader, table.flow, key, begins);
+  const { records, isCut } = await placedRecords(bronze.index, bronze.reader, table.flow, key);
 
   // Intervals can be equal, or missing from a convention. The records' own order then decides.
   const starts = new Map<Slot | undefined, string>();
