@@ -81,6 +81,7 @@ export function draftManifest(topologyName: string, flow: Flow, tasks: number, g
     generation,
     tasks,
     fingerprint: fingerprintOf(flow),
+    decoding: flow.decoding,
     columns: flow.columns,
     columnsVersion: 0,
     output: flow.output.format,

@@ -1,7 +1,7 @@
 import type { Flow } from "../flow/topology/plan.js";
 import { MAX_OUTPUT_BYTES } from "../limits.js";
 import type { TopicPartition, TopicSpec } from "../log/log.js";
-import type { FlowTopics, Manifest } from "./control/manifest.js";
+import { decodingOf, type FlowTopics, type Manifest } from "./control/manifest.js";
 
 /** How far a reader may lag and still see every event. */
 export const EVENT_RETENTION_MS: number = 7 * 24 * 3_600_000;
@@ -55,10 +55,12 @@ export function partitionsOf(topic: string, count: number): TopicPartition[] {
   return Array.from({ length: count }, (_, partition) => ({ topic, partition }));
 }
 
-/** The flow as it was deployed: with the manifest's topics and system columns. */
-export function deployedFlow(flow: Flow, { topics, columns, output }: Manifest): Flow {
+/** The flow as it was deployed: with the manifest's topics, system columns and decoding. */
+export function deployedFlow(flow: Flow, manifest: Manifest): Flow {
+  const { topics, columns, output } = manifest;
   return {
     ...flow,
+    decoding: decodingOf(manifest),
     output: { format: output },
     topics: { bronze: topics.bronze, quarantine: topics.quarantine },
     silver: flow.silver.map((table) => ({ ...table, topic: topics.silver[table.name] ?? table.topic })),

@@ -78,6 +78,7 @@ export async function compileFlow(topology: Topology, flow: Flow, logger: Logger
 
 export function openSources({ baseDir, kafka }: Topology, flow: Flow, logger: Logger): Promise<Source[]> {
   const expectedColumns = columnsExpected(flow);
-  const context = { baseDir, key: flow.key, expectedColumns, schemaRegistry: kafka.schema_registry, logger };
+  const { key, decoding } = flow;
+  const context = { baseDir, key, decoding, expectedColumns, schemaRegistry: kafka.schema_registry, logger };
   return Promise.all(flow.sources.map((settings) => openSource(settings, context)));
 }

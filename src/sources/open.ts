@@ -1,4 +1,5 @@
 import { UsageError } from "../errors.js";
+import type { Decoding } from "../formats/decoding.js";
 import { withFileRows } from "../formats/input/file-rows.js";
 import type { Format } from "../formats/input/format.js";
 import { JsonFormat } from "../formats/input/json.js";
@@ -18,6 +19,8 @@ export interface SourceContext {
   readonly key: readonly string[] | undefined;
   /** The columns that the flow's settings name. A header is matched to them. */
   readonly expectedColumns: readonly string[];
+  /** By default the latest. */
+  readonly decoding?: Decoding;
   readonly schemaRegistry: KafkaSettings["schema_registry"];
   readonly logger: Logger;
 }

@@ -1,4 +1,5 @@
 import type { ColumnCatalog } from "../../flow/columns/catalog.js";
+import { type Decoding, FIRST_DECODING } from "../../formats/decoding.js";
 import type { OutputFormat } from "../../formats/output/settings.js";
 
 export interface FlowTopics {
@@ -24,6 +25,8 @@ export interface Manifest {
   readonly tasks: number;
   /** The settings that shape the state, as JSON by name. */
   readonly fingerprint: Readonly<Record<string, string>>;
+  /** The first release wrote none. Read it with `decodingOf`. */
+  readonly decoding?: Decoding | undefined;
   readonly columns: ColumnCatalog;
   /** Raised by each reconcile, which makes the tasks publish their rows again. */
   readonly columnsVersion: number;
@@ -33,4 +36,8 @@ export interface Manifest {
   readonly isReplay?: boolean | undefined;
   /** While `replacing`: the rebuilt flow, on its scratch topics. */
   readonly rebuilt?: Manifest | undefined;
+}
+
+export function decodingOf(manifest: Manifest): Decoding {
+  return manifest.decoding ?? FIRST_DECODING;
 }

@@ -1,7 +1,7 @@
 import { CupelError, UsageError } from "../../errors.js";
 import type { Flow, Topology } from "../../flow/topology/plan.js";
 import { Control, type ControlEntry } from "../control/control.js";
-import type { Manifest } from "../control/manifest.js";
+import { decodingOf, type Manifest } from "../control/manifest.js";
 import { type FlowCounts, noCounts } from "../counts.js";
 import { type Cluster, draftManifest, requireManifest } from "../deploy.js";
 import { copyErasures, defaultReplayName } from "../erasures.js";
@@ -31,9 +31,12 @@ export interface ReplayResult {
 /** Rebuilds one flow under today's settings. */
 export async function replay(topology: Topology, flowName: string, options: ReplayOptions): Promise<ReplayResult> {
   const cluster = await clusterOf(options.log, topology, options.logger);
-  const flow = flowNamed(topology, flowName);
+  const planned = flowNamed(topology, flowName);
   const needsOriginal = options.inPlace === true || options.from.kind === "bronze";
-  const manifest = needsOriginal ? requireManifest(cluster.control, flow) : cluster.control.manifestOf(flowName);
+  const manifest = needsOriginal ? requireManifest(cluster.control, planned) : cluster.control.manifestOf(flowName);
+  // Bronze holds rows as they were decoded then, and the messages that follow must match them.
+  const keepsDecoding = options.from.kind === "bronze" && manifest !== undefined;
+  const flow = keepsDecoding ? { ...planned, decoding: decodingOf(manifest) } : planned;
   if (options.inPlace && manifest !== undefined) {
     const counts = await replayInPlace({ cluster, flow, manifest }, options);
     // Those that were made meanwhile.

@@ -1,3 +1,4 @@
+import type { Decoding } from "../../formats/decoding.js";
 import type { OutputSettings } from "../../formats/output/settings.js";
 import type { KafkaSettings } from "../../log/kafka/settings.js";
 import type { SourceSettings } from "../../sources/settings.js";
@@ -33,6 +34,8 @@ export interface Flow
   readonly output: OutputSettings;
   readonly topics: { readonly bronze: string; readonly quarantine: string };
   readonly lateWindowMs: number | undefined;
+  /** The latest, until the flow's manifest says otherwise. */
+  readonly decoding: Decoding;
   /** Set when the flow runs from the catalog. */
   readonly specVersion: number | undefined;
 }

@@ -1,3 +1,4 @@
+import { LATEST_DECODING } from "../../formats/decoding.js";
 import type { SourceSettings } from "../../sources/settings.js";
 import { UNKNOWN_SCHEMA } from "../../values/schema.js";
 import { type ColumnCatalog, type ColumnsInput, resolveColumns } from "../columns/catalog.js";
@@ -94,6 +95,7 @@ function planFlow(name: string, settings: FlowSettings, prefix: string, columns:
     silver: [silver].flat().map((table) => ({ ...table, topic: table.topic ?? topicOf(table.name) })),
     topics: { bronze: topics.bronze ?? topicOf("bronze"), quarantine: topics.quarantine ?? topicOf("quarantine") },
     lateWindowMs: late_window === undefined ? undefined : parseDuration(late_window),
+    decoding: LATEST_DECODING,
     specVersion: undefined,
   };
 }
