@@ -12,6 +12,7 @@ import { sharedBrokers, uniqueName } from "../services/kafka.js";
 import { startPostgres } from "../services/postgres.js";
 import { freePorts, runProgram, startService, succeeds, temporaryFolder } from "../services/process.js";
 import { startRegistry } from "../services/registry.js";
+import { earlierRelease } from "../services/release.js";
 import {
   auditOf,
   COLUMNS,
@@ -35,12 +36,13 @@ async function started<Service extends { stop(): Promise<void> }>(starting: Serv
   return service;
 }
 
-/** The stack of docker-compose.yml, from the same files. */
+/** The stack of docker-compose.yml, from the same files. Its instances are of the earlier release until `upgrade`. */
 async function startStack() {
   const folder = temporaryFolder("live");
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   const [brokers, name] = [sharedBrokers(), uniqueName("live")];
-  const [postgres, registry, connect] = await Promise.all([
+  const [release, postgres, registry, connect] = await Promise.all([
+    earlierRelease(),
     started(startPostgres()),
     started(startRegistry()),
     // Offsets are stored only when the test stops the connector, so a kill is sure to send changes again.
@@ -62,20 +64,28 @@ async function startStack() {
   const env = { ...process.env, BROKERS: brokers.join(), REGISTRY_URL: registry.url, SOURCE_PREFIX: name };
   const { services } = parseYaml(readFileSync("docker-compose.yml", "utf8"), { merge: true });
   const ports = await freePorts(2);
-  const instances = await Promise.all(
-    ["cupel-1", "cupel-2"].map(async (instance, index) => {
-      const address = `127.0.0.1:${ports[index]}`;
-      const native: Record<string, string> = { "/etc/cupel/topology.yaml": TOPOLOGY, "0.0.0.0:9464": address };
-      const command = services[instance].command.map((word: string) => native[word] ?? word);
-      const args = [MAIN, ...command, "--name", name, "--data-dir", join(folder, instance)];
-      const service = await started(startService(process.execPath, args, join(folder, `${instance}.log`), { env }));
-      const [, , ...probe] = services[instance].healthcheck.test.map((word: string) =>
-        word.replace("127.0.0.1:9464", address),
-      );
-      await service.waitUntil(() => succeeds(process.execPath, probe), PATIENT.timeout);
-      return service;
-    }),
-  );
+  /** `cupel` is the folder of a built release. */
+  async function startInstance(cupel: string, index: number) {
+    const [instance, address] = [`cupel-${index + 1}`, `127.0.0.1:${ports[index]}`];
+    const native = { "/etc/cupel/topology.yaml": join(cupel, TOPOLOGY), "0.0.0.0:9464": address };
+    const command = services[instance].command.map((word: string) => native[word] ?? word);
+    const args = [join(cupel, MAIN), ...command, "--name", name, "--data-dir", join(folder, instance)];
+    const service = await started(startService(process.execPath, args, join(folder, `${instance}.log`), { env }));
+    const [, , ...probe] = services[instance].healthcheck.test.map((word: string) =>
+      word.replace("127.0.0.1:9464", address),
+    );
+    await service.waitUntil(() => succeeds(process.execPath, probe), PATIENT.timeout);
+    return service;
+  }
+  const instances = await Promise.all([startInstance(release, 0), startInstance(release, 1)]);
+
+  async function upgrade() {
+    await instances[0].stop();
+    await startInstance(".", 0);
+    await expect.poll(instances[1].output).toContain("which a newer Cupel wrote. Upgrade this one.");
+    expect(await instances[1].exitCode).toBe(1);
+    await startInstance(".", 1);
+  }
   onTestFinished(({ task }) => {
     if (task.result?.state === "fail") {
       console.error(instances.map((instance) => instance.output().slice(-4000)).join("\n"));
@@ -86,7 +96,7 @@ async function startStack() {
     const args = [MAIN, "table", TOPOLOGY, table, "--format", "csv", "--name", name, ...options];
     return parseCsv(await runProgram(process.execPath, args, { env }), { columns: true });
   }
-  return { name, brokers, postgres, connect, register, print };
+  return { name, brokers, postgres, connect, register, print, upgrade };
 }
 
 function businessColumns(table: Table, row: Row): Row {
@@ -96,8 +106,8 @@ function businessColumns(table: Table, row: Row): Row {
 
 const lines = (rows: Row[]) => rows.map((row) => JSON.stringify(row)).sort();
 
-test("after a random workload and a killed connector, the tables and their history equal the database's", async () => {
-  const { name, brokers, postgres, connect, register, print } = await startStack();
+test("after a random workload, an upgrade and a killed connector, the tables and their history equal the database's", async () => {
+  const { name, brokers, postgres, connect, register, print, upgrade } = await startStack();
   const log = await openKafkaLog(kafkaSettings.parse({ brokers }), silentLogger);
   onTestFinished(() => log.close());
   const sourceValues = async () => {
@@ -133,6 +143,9 @@ test("after a random workload and a killed connector, the tables and their histo
   await postgres.query("TRUNCATE customers");
   await work(300);
   await expect.poll(() => countSent('"op":"t"'), PATIENT).toBe(1);
+  await expectCurrentTables();
+  // What the connector sends again after the kill is what the earlier release has stored.
+  await Promise.all([work(300), upgrade()]);
   await Promise.all([work(300), connect.kill()]);
   await connect.start();
   await register();
