@@ -1,6 +1,6 @@
 import type { SystemColumn } from "../flow/columns/catalog.js";
 import { tableColumns } from "../flow/columns/layout.js";
-import { FLAGS_HEADER, ORIGIN_HEADER, RAW_FLAG, SCHEMA_HEADER } from "../flow/headers.js";
+import { FLAGS_HEADER, ORIGIN_HEADER, RAW_FLAG, SCHEMA_HEADER, TABLE_HEADER } from "../flow/headers.js";
 import { columnsOfKey, keyInMessageKey } from "../flow/keys.js";
 import type { Delivery } from "../flow/records/delivery.js";
 import type { Origin } from "../history/entry.js";
@@ -13,7 +13,7 @@ import { column, type Row } from "../values/value.js";
 import type { Manifest } from "./control/manifest.js";
 import type { Schemas } from "./control/schemas.js";
 import { decodeRaw, type InboxMessage, type Undecoded } from "./inbox.js";
-import { decodeOrigin } from "./state/origin-codec.js";
+import { decodeOrigin, withTable } from "./state/origin-codec.js";
 import type { RawColumns } from "./task/raw-row.js";
 
 export const FATAL_UPSTREAM_CODE = "fatal_upstream";
@@ -46,7 +46,12 @@ export function schemaIdOf(message: Message): string {
 }
 
 export function originOf(message: Message): Origin {
-  return decodeOrigin(String(message.header(ORIGIN_HEADER)));
+  return decodeOrigin(originTextOf(message));
+}
+
+/** Empty if it has none. */
+export function originTextOf(message: Message): string {
+  return withTable(message.header(ORIGIN_HEADER)?.toString() ?? "", message.header(TABLE_HEADER)?.toString());
 }
 
 export function keyColumnsOf(messageKey: string): string[] | undefined {

@@ -32,3 +32,6 @@ export const SCHEMA_HEADER = "cupel.schema";
 
 /** On bronze and quarantine: what the source said about the record, from which a replay can start. */
 export const ORIGIN_HEADER = "cupel.origin";
+
+/** The table that the source's message named, if it named one. */
+export const TABLE_HEADER = "cupel.source_table";

@@ -14,7 +14,7 @@ export interface Origin {
   readonly arrival: Arrival;
   readonly source: number;
   readonly receivedAtMs: number;
-  /** `absence` is the end of a complete load. */
+  /** `absence` is the end of a complete load, or without a load a bound of a snapshot. */
   readonly operation: "upsert" | "delete" | "truncate" | "absence";
   /** The envelope's own code for the operation. */
   readonly code: string;
@@ -22,6 +22,8 @@ export interface Origin {
   readonly committedAt: string | undefined;
   /** Sortable text: the position in the database's log, which means nothing to another source. */
   readonly position: string | undefined;
+  /** The table that the message names, with its database and schema. */
+  readonly table: string | undefined;
   /** The digest of the row before the change. Kept only where the record could be taken for a redelivery. */
   readonly before: string | undefined;
   readonly unavailable: readonly string[];
@@ -70,6 +72,15 @@ export interface Entry {
 }
 
 export const DELETED = "deleted";
+
+/** The codes of a snapshot's bounds. */
+export const SNAPSHOT_START = "first";
+export const SNAPSHOT_END = "last";
+
+/** True for a row that Debezium read from the table, and not from its log. */
+export function isSnapshotRow({ code }: Origin): boolean {
+  return code === "r";
+}
 
 export function isRecord(entry: Entry): boolean {
   return entry.kind === "upsert" || entry.kind === "delete";

@@ -1,3 +1,4 @@
+import { isAlive } from "./advance.js";
 import { markConflicts } from "./conflicts.js";
 import { Draft } from "./draft.js";
 import { type Entry, isRecord } from "./entry.js";
@@ -90,6 +91,12 @@ export class KeyHistory {
     }
     this.records ??= new RecordFinder(this.waiting);
     return this.records.find(origin.recordId);
+  }
+
+  /** The key must be settled. */
+  lastRecordIfAlive(): Entry | undefined {
+    const { last } = this.timeline;
+    return last !== undefined && isAlive(last.summary) ? this.waiting.recordBefore() : undefined;
   }
 
   /** Brings the key the truncates and complete loads that the flow has gained since it was last opened. */

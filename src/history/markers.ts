@@ -1,31 +1,48 @@
 import { firstIndex } from "../values/search.js";
 import type { Draft } from "./draft.js";
-import { type Entry, isRecord } from "./entry.js";
-import { TruncateLog } from "./log-truncates.js";
+import { type Entry, isRecord, type Origin } from "./entry.js";
+import { type LogMarkers, logNameOf } from "./log-markers.js";
+import { Snapshots } from "./snapshots.js";
+import { Truncates } from "./truncates.js";
 
 /**
- * The flow's events that touch every key: truncates, and the ends of full extracts. A key's timeline holds only those
- * that can matter to it: after each of its records, the next one.
+ * The flow's events that touch every key: truncates, and the ends of full extracts and snapshots. A key's timeline
+ * holds only those that can matter to it: after each of its records, the next one.
  */
 export class Markers {
   /** Sorted by order. */
   private readonly absences: Entry[] = [];
   private readonly truncates: Entry[] = [];
-  /** Truncates from a database's log have no place of their own. By source. */
-  private readonly logs = new Map<number, TruncateLog>();
+  /** Those from a database's log, by `logNameOf`. */
+  private readonly logs = new Map<string, LogMarkers>();
+  private lastInLog: Origin | undefined;
+  private hasOneSource = true;
 
   /** False if the marker may lie before another. Otherwise it means nothing to a key that a marker deleted last. */
   add(marker: Entry): boolean {
+    const { origin } = marker;
     if (marker.placing === "follows") {
-      const log = this.logs.get(marker.origin.source) ?? new TruncateLog(marker.origin.source);
-      this.logs.set(marker.origin.source, log);
-      return log.add(marker) && this.logs.size === 1 && this.absences.length + this.truncates.length === 0;
+      const log = origin.operation === "absence" ? this.snapshotsOf(origin) : this.logOf(origin, Truncates);
+      const isLast = log.add(marker);
+      if (marker.kind === "vacant") {
+        return true;
+      }
+      const { lastInLog = origin } = this;
+      this.lastInLog = origin.arrival > lastInLog.arrival ? origin : lastInLog;
+      this.hasOneSource &&= origin.source === lastInLog.source;
+      return (
+        isLast && this.lastInLog === origin && this.hasOneSource && this.absences.length + this.truncates.length === 0
+      );
     }
     const isLast = [this.absences.at(-1), this.truncates.at(-1)].every((last) => !last || last.order < marker.order);
     const list = marker.kind === "absence" ? this.absences : this.truncates;
     const index = firstIndex(list, (other) => other.order > marker.order);
     list.splice(index, 0, marker);
-    return isLast && this.logs.size === 0;
+    return isLast && this.lastInLog === undefined;
+  }
+
+  snapshotsOf(end: Origin): Snapshots {
+    return this.logOf(end, Snapshots);
   }
 
   /** Brings a key the markers that were added since it was last opened. */
@@ -46,6 +63,12 @@ export class Markers {
     for (const log of this.logs.values()) {
       log.followEdits(draft);
     }
+  }
+
+  private logOf<Log extends LogMarkers>(like: Origin, Kind: new (like: Origin) => Log): Log {
+    const log = (this.logs.get(logNameOf(like)) as Log | undefined) ?? new Kind(like);
+    this.logs.set(logNameOf(like), log);
+    return log;
   }
 
   private followRecords(draft: Draft, records: Iterable<Entry | undefined>): void {

@@ -81,8 +81,8 @@ export function followingPlace(followed: Place, arrival: Arrival): Place {
   return ((own || LOWEST) + AFTER + arrival) as Place;
 }
 
-/** For a truncate from a database's log. It stands behind the deletes that follow the same place. */
-export function truncatePlace(followed: Place, position: string | undefined, arrival: Arrival): Place {
+/** For a truncate or a snapshot's end, from a database's log. It stands behind the deletes that follow the same place. */
+export function logMarkerPlace(followed: Place, position: string | undefined, arrival: Arrival): Place {
   return (followed + AFTER + AFTER + (position ?? "") + arrival) as Place;
 }
 

@@ -15,7 +15,7 @@ export class ChangeBuilder {
   ) {}
 
   /** Adds the event's change to `changes`, or two if it moves a row to another key. */
-  add(changes: Change[], event: EnvelopeEvent, key: MessageKey | undefined, typer: RowTyper): void {
+  add(changes: Change[], event: EnvelopeEvent, key: MessageKey | undefined, typer: RowTyper, table?: string): void {
     const keyColumns = event.keyColumns?.toSorted() ?? key?.columns;
     const { operation, before } = event;
     if (operation === "delete" && key !== undefined) {
@@ -23,15 +23,20 @@ export class ChangeBuilder {
     }
     if (operation === "upsert" && before !== undefined && this.movesKey(before, event.row, keyColumns)) {
       changes.push(
-        this.change({ ...event, operation: "delete", row: { ...before }, inserts: false }, keyColumns, typer),
+        this.change({ ...event, operation: "delete", row: { ...before }, inserts: false }, keyColumns, typer, table),
       );
-      changes.push(this.change({ ...event, before: undefined, inserts: true }, keyColumns, typer));
+      changes.push(this.change({ ...event, before: undefined, inserts: true }, keyColumns, typer, table));
     } else {
-      changes.push(this.change(event, keyColumns, typer));
+      changes.push(this.change(event, keyColumns, typer, table));
     }
   }
 
-  private change(event: EnvelopeEvent, keyColumns: readonly string[] | undefined, typer: RowTyper): Change {
+  private change(
+    event: EnvelopeEvent,
+    keyColumns: readonly string[] | undefined,
+    typer: RowTyper,
+    table?: string,
+  ): Change {
     const { operation, row, before } = event;
     const unavailable = this.unavailableIn(row);
     let findings = typer.apply(row, unavailable);
@@ -51,6 +56,8 @@ export class ChangeBuilder {
       before: before === undefined ? undefined : () => this.typedCopy(before, typer),
       time: event.time,
       position: event.position,
+      table,
+      snapshot: event.snapshot,
       unavailable,
       findings,
     };

@@ -22,6 +22,10 @@ export interface Change {
   readonly time: Instant | undefined;
   /** The position in the database's log, as sortable text (values/sortable.ts). */
   readonly position: string | undefined;
+  /** The table that the message names, with its database and schema. */
+  readonly table?: string | undefined;
+  /** Set for the first and the last row of a table's snapshot. */
+  readonly snapshot?: "first" | "last" | undefined;
   /** Columns that hold a placeholder for a value that was not sent. The row keeps the placeholder. */
   readonly unavailable: readonly string[];
   /** What is wrong with the row, such as a value that does not fit its declared type. The row keeps that value. */

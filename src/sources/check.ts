@@ -22,7 +22,7 @@ const CSV_SETTINGS = [
 ] as const;
 const DELTA_SETTINGS = ["start_version", "skip_change_commits"] as const;
 const NOT_FOR_DELTA = ["format", "encoding", "dated_names", "load_id", "load_end", ...CSV_SETTINGS] as const;
-const DEBEZIUM_SETTINGS = ["decimals", "unavailable_value"] as const;
+const DEBEZIUM_SETTINGS = ["decimals", "unavailable_value", "snapshots"] as const;
 
 /** What is wrong with how a source's settings say to read it. It touches no file and no broker. */
 export function checkSourceSettings(settings: SourceSettings): SettingProblem[] {

@@ -6,7 +6,7 @@ import { MAX_INPUT_BYTES } from "../limits.js";
 import type { Logger } from "../logger.js";
 import { NO_FINDINGS } from "../values/finding.js";
 import { type Schema, UNKNOWN_SCHEMA } from "../values/schema.js";
-import { isRow, type Row } from "../values/value.js";
+import { isRow } from "../values/value.js";
 import type { Change } from "./change.js";
 import { ChangeBuilder } from "./change-builder.js";
 import type { Envelope } from "./envelopes/envelope.js";
@@ -19,6 +19,9 @@ import type { Decoder } from "./source.js";
 
 /** The members in which feeds nest their rows. A schema that declares one asks for such messages as they are. */
 const NESTING_MEMBERS: ReadonlySet<string> = new Set(["after", "data", "payload"]);
+
+/** Every record keeps the name of its table. */
+const MAX_TABLE_NAME_LENGTH = 500;
 
 /** Bytes to changes: the format, then the envelope, then the declared types. */
 export class ChangeDecoder implements Decoder {
@@ -75,7 +78,8 @@ export class ChangeDecoder implements Decoder {
     if (!isRow(message) || (this.refusesNestedRows && holdsRows(message))) {
       throw wrongEnvelope(message, this.envelope);
     }
-    if (this.isOfOtherTable(message)) {
+    const table = this.envelope.table?.(message);
+    if (this.isOtherTable(table)) {
       return [];
     }
     const events = this.envelope.unwrap(message);
@@ -87,7 +91,7 @@ export class ChangeDecoder implements Decoder {
     const typer = this.typerFor(datum);
     const changes: Change[] = [];
     for (const event of events) {
-      this.builder.add(changes, event, key, typer);
+      this.builder.add(changes, event, key, typer, table?.slice(-MAX_TABLE_NAME_LENGTH) || undefined);
     }
     return changes;
   }
@@ -119,12 +123,8 @@ export class ChangeDecoder implements Decoder {
     return changes;
   }
 
-  private isOfOtherTable(message: Row): boolean {
-    if (this.table === undefined) {
-      return false;
-    }
-    const name = this.envelope.table?.(message);
-    return name !== undefined && !`.${name.toLowerCase()}`.endsWith(this.table);
+  private isOtherTable(name: string | undefined): boolean {
+    return this.table !== undefined && name !== undefined && !`.${name.toLowerCase()}`.endsWith(this.table);
   }
 
   private typerFor({ schema, spelling, inferred = [] }: Datum): RowTyper {

@@ -119,6 +119,13 @@ export const sourceSettings = z.strictObject({
     .enum(["changes", "full"])
     .default("changes")
     .describe("With `full`, a key that a complete load lacks is deleted."),
+  snapshots: z
+    .enum(["filtered", "full"])
+    .optional()
+    .describe(
+      "Debezium: with `full`, a key that a complete snapshot lacks is deleted. By default a snapshot may be " +
+        "`filtered`, so such keys are only counted.",
+    ),
   min_extract_ratio: z
     .number()
     .min(0)

@@ -53,6 +53,7 @@ class FlowDrain {
     await this.reach(() => this.sourceGoals((source) => source.flow === undefined));
     await upstream;
     await this.reach(() => this.sourceGoals((source) => source.flow !== undefined));
+    await this.reach(async () => this.snapshotGoals());
     // What a command feeds in may be routed once more, so the route topic is drained twice.
     await this.reach(() => routeGoals(log, manifest));
     await this.reach(() => routeGoals(log, manifest));
@@ -76,6 +77,12 @@ class FlowDrain {
       }
     }
     return sources.some(([, source]) => source.topic === undefined) ? [...goals, await this.requestScan()] : goals;
+  }
+
+  private snapshotGoals(): Goal[] {
+    const { manifest, readsSources } = this.runner.context;
+    const isMet = ({ snapshotEnds = [] }: Checkpoint): boolean => snapshotEnds.length === 0;
+    return Array.from({ length: readsSources ? manifest.tasks : 0 }, (_, task) => ({ task, isMet }));
   }
 
   /** The task that reads files may be on another instance, so the request goes through the log. */

@@ -1,8 +1,6 @@
-import { bareOrigin, type Coordinates } from "../../flow/records/delivery.js";
+import { absenceOf, bareOrigin, type Coordinates } from "../../flow/records/delivery.js";
 import { showsOneLoad } from "../../flow/records/revisions.js";
 import type { Load } from "../../history/entry.js";
-import { NO_FINDINGS } from "../../values/finding.js";
-import { UNKNOWN_SCHEMA } from "../../values/schema.js";
 import { LOAD_SIZES_PREFIX } from "../state/keys.js";
 import type { Input, Intake } from "../task/intake.js";
 import type { Work } from "../task/work.js";
@@ -45,8 +43,7 @@ export function endLoad(work: Work, intake: Intake, ended: EndedLoad): void {
     return;
   }
   const origin = bareOrigin({ ...at, line: rows }, "absence");
-  const fields = { row: {}, schema: UNKNOWN_SCHEMA, keyColumns: undefined, findings: NO_FINDINGS, before: undefined };
-  intake.dispatch(intake.examineDelivery({ mode: "new", origin, ...fields }));
+  intake.dispatch(intake.examineDelivery(absenceOf(origin)));
 }
 
 export function warnIncomplete({ context }: Work, name: string, flaw: string): void {

@@ -3,7 +3,7 @@ import { within } from "../../waiting.js";
 import { COUNTERS } from "../counts.js";
 import type { FlowRunner } from "../group/flow-runner.js";
 import type { Instance } from "../group/instance.js";
-import type { Checkpoint } from "../task/checkpoint.js";
+import { type Checkpoint, missingKeysIn } from "../task/checkpoint.js";
 import { lagOf } from "./lag.js";
 
 const COUNTER_HELP: Record<(typeof COUNTERS)[number], string> = {
@@ -22,6 +22,7 @@ const TASK_GAUGES: Record<string, [help: string, read: (checkpoint: Checkpoint) 
   state_keys: ["Keys in the task's state.", ({ census }) => census.keys],
   state_records: ["Records in the task's state.", ({ census }) => census.steps],
   quarantine_rows: ["Rows in the task's partition of quarantine.", ({ quarantined }) => quarantined],
+  snapshot_missing_keys: ["Keys that the last snapshot lacked, and that were not deleted.", missingKeysIn],
   sweeps_pending: ["Passes over all keys that the task has still to finish.", ({ sweeps }) => sweeps.length],
 };
 

@@ -3,7 +3,7 @@ import type { Log } from "../../log/log.js";
 import { silentLogger } from "../../logger.js";
 import { sourceTopics } from "../deploy.js";
 import { lagOf } from "../metrics/lag.js";
-import { type Checkpoint, readCheckpoint } from "../task/checkpoint.js";
+import { type Checkpoint, describeMissingKeys, missingKeysIn, readCheckpoint } from "../task/checkpoint.js";
 import { clusterOf } from "./settle.js";
 
 /** One task, as of its last commit. A flow that has never run has one row, without a partition. */
@@ -67,8 +67,11 @@ export async function statusOfTasks(topology: Topology, log: Log): Promise<TaskS
 }
 
 function notesOn(checkpoint: Checkpoint | undefined): string[] {
-  const { file, sweeps = [], openLoads = [] } = checkpoint ?? {};
+  const { file, sweeps = [], openLoads = [], snapshotEnds = [] } = checkpoint ?? {};
+  const missing = missingKeysIn(checkpoint ?? {});
   return [
+    ...(missing === 0 ? [] : [describeMissingKeys(missing)]),
+    ...(snapshotEnds.length === 0 ? [] : ["waiting for the other partitions' part of a snapshot"]),
     ...(file === undefined ? [] : [`loading ${file.path}, at line ${file.line}`]),
     ...(sweeps.length === 0 ? [] : ["sweeping all keys"]),
     ...openLoads.map((name) => `load ${name.slice(name.indexOf(" ") + 1)} has not ended`),

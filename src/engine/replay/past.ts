@@ -18,6 +18,8 @@ export class Past {
   /** The state of loads on topics, as it was stored. */
   readonly loadState: Map<string, string> = new Map();
   readonly markers: Origin[] = [];
+  /** Those that no task has announced yet. */
+  readonly snapshotEnds: string[] = [];
   /** The numbers of the files that have given records, and of those whose change quarantine reports. */
   readonly filesWithRecords: Set<number> = new Set();
   readonly filesSeenToChange: Set<number> = new Set();
@@ -35,6 +37,7 @@ export class Past {
     for (let task = 0; task < manifest.tasks; task++) {
       const checkpoint = await readCheckpoint(log, manifest, task);
       past.erasures = Math.min(checkpoint?.erasures ?? 0, task === 0 ? Number.POSITIVE_INFINITY : past.erasures);
+      past.snapshotEnds.push(...(checkpoint?.snapshotEnds ?? []));
       past.first = task === 0 ? checkpoint : past.first;
       for (const [name, position] of Object.entries(checkpoint?.positions ?? {})) {
         past.positions.set(name, position);

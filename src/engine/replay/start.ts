@@ -129,7 +129,8 @@ export async function startAfterPast(
   }
   const files = [...past.files].map(([key, entry]): [string, string] => [key, JSON.stringify(entry)]);
   const { file, highestFileTimesMs = highestTimesOf(past), openLoads = [], partitionLoads = {} } = past.first ?? {};
-  const checkpoint = { lastFileNumber: past.lastFileNumber, file, highestFileTimesMs, openLoads, partitionLoads };
+  const { lastFileNumber, snapshotEnds } = past;
+  const checkpoint = { lastFileNumber, snapshotEnds, file, highestFileTimesMs, openLoads, partitionLoads };
   return { positions, state: new Map([...files, ...past.loadState]), checkpoint };
 }
 

@@ -34,7 +34,10 @@ type Encoded = [
   extras?: Extras,
 ];
 
-/** An origin as a JSON array. The same text goes into state, routed messages and the `cupel.origin` header. */
+/** JSON text has no bare tab. */
+const BEFORE_TABLE = "\t";
+
+/** An origin as a JSON array, and then its table as JSON text. That goes into state and routed messages. */
 export function encodeOrigin(origin: Origin): string {
   origin.encoded ??= toText(origin);
   return origin.encoded;
@@ -45,7 +48,21 @@ function toText(origin: Origin): string {
   const operation = OPERATIONS.indexOf(origin.inserts && origin.operation === "upsert" ? "insert" : origin.operation);
   const where = `${OPENING}${origin.recordId}","${origin.arrival}",${origin.source},${origin.receivedAtMs}`;
   const what = `${operation},${quote(origin.code)},"${origin.committedAt ?? ""}",${quote(origin.position ?? "")}`;
-  return `${where},${what}${extrasText(origin)}]`;
+  return withTable(`${where},${what}${extrasText(origin)}]`, origin.table);
+}
+
+/** A published message has a header for the array, and one for the table. */
+export function withTable(array: string, table: string | undefined): string {
+  return table === undefined ? array : array + BEFORE_TABLE + quote(table);
+}
+
+export function splitTable(text: string): [array: string, table: string | undefined] {
+  const at = text.indexOf(BEFORE_TABLE);
+  if (at < 0) {
+    return [text, undefined];
+  }
+  const table = text.includes("\\", at) ? JSON.parse(text.slice(at)) : text.slice(at + 2, -1);
+  return [text.slice(0, at), table];
 }
 
 function extrasText({ before, unavailable, load, fileName, line, markerRow }: Origin): string {
@@ -84,7 +101,8 @@ function parse(text: string): Encoded {
 }
 
 export function decodeOrigin(text: string): Origin {
-  const encoded = parse(text);
+  const [array, table] = splitTable(text);
+  const encoded = parse(array);
   if (encoded[0] !== ORIGIN_FORMAT) {
     throw newerFormat("A record's origin", encoded[0]);
   }
@@ -100,6 +118,7 @@ export function decodeOrigin(text: string): Origin {
     inserts: operation === "insert",
     committedAt: encoded[7] || undefined,
     position: encoded[8] || undefined,
+    table,
     before: extras?.before,
     unavailable: extras?.unavailable ?? NONE,
     load: extras?.load && { id: extras.load[0], place: extras.load[1] },

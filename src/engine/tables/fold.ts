@@ -1,7 +1,6 @@
-import { ORIGIN_HEADER } from "../../flow/headers.js";
 import { MAX_SORT_MEMORY_BYTES } from "../../limits.js";
 import { sortableInteger } from "../../values/sortable.js";
-import { flagsOf, type Published, schemaIdOf } from "../read-back.js";
+import { flagsOf, originTextOf, type Published, schemaIdOf } from "../read-back.js";
 import { SEPARATOR } from "./cells.js";
 import type { TableEvent } from "./event.js";
 import { type Entry, Sorter } from "./sorter.js";
@@ -50,7 +49,7 @@ export async function* foldSideBySide(
 }
 
 function toEntry({ key, value, partition, offset, message }: TableEvent, side: number): Entry {
-  const origin = message.header(ORIGIN_HEADER)?.toString() ?? "";
+  const origin = originTextOf(message);
   const stored = value === null ? [] : [value, flagsOf(message), schemaIdOf(message), origin, partition, offset];
   // Without its closing brace, a business key sorts just before the message keys that extend it.
   const sortKey = [key.slice(0, -1), side, sortableInteger(offset) + sortableInteger(partition)];

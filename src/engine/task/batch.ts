@@ -1,10 +1,19 @@
-import { EVENT_HEADER, type EventName, FLAGS_HEADER, ORIGIN_HEADER, SCHEMA_HEADER } from "../../flow/headers.js";
+import {
+  EVENT_HEADER,
+  type EventName,
+  FLAGS_HEADER,
+  ORIGIN_HEADER,
+  SCHEMA_HEADER,
+  TABLE_HEADER,
+} from "../../flow/headers.js";
 import type { OutputCodec } from "../../formats/output/codec.js";
 import { type EncodedHeaders, encodeHeaders, Outbox } from "../../log/batches/outbox.js";
+import { BoundedCache } from "../../values/bounded-cache.js";
 import type { Field, Schema } from "../../values/schema.js";
 import type { ControlEntry } from "../control/control.js";
 import type { Schemas } from "../control/schemas.js";
 import { type FlowCounts, noCounts } from "../counts.js";
+import { splitTable } from "../state/origin-codec.js";
 
 /** One message to a table's topic. Key and value are JSON text. */
 export interface TableMessage {
@@ -25,20 +34,22 @@ export interface OutputTopic {
 
 /** All but the origin are the same for many messages, and are encoded once. */
 export class HeaderCache {
-  private readonly bySchema = new WeakMap<Schema, Map<EventName, Map<string, EncodedHeaders>>>();
+  private readonly byTable = new BoundedCache<WeakMap<Schema, Map<EventName, Map<string, EncodedHeaders>>>>();
 
   constructor(private readonly schemas: Schemas) {}
 
-  of({ event, flags, schema }: TableMessage): EncodedHeaders {
-    return this.bySchema.get(schema)?.get(event)?.get(flags) ?? this.add(event, flags, schema);
-  }
-
-  private add(event: EventName, flags: string, schema: Schema): EncodedHeaders {
-    const all = { [EVENT_HEADER]: event, [FLAGS_HEADER]: flags, [SCHEMA_HEADER]: this.schemas.idOf(schema) };
+  of({ event, flags, schema }: TableMessage, table: string = ""): EncodedHeaders {
+    const bySchema = this.byTable.get(table, () => new WeakMap());
+    const known = bySchema.get(schema)?.get(event)?.get(flags);
+    if (known !== undefined) {
+      return known;
+    }
+    const id = this.schemas.idOf(schema);
+    const all = { [EVENT_HEADER]: event, [FLAGS_HEADER]: flags, [SCHEMA_HEADER]: id, [TABLE_HEADER]: table };
     const headers = encodeHeaders(Object.fromEntries(Object.entries(all).filter(([, value]) => value !== "")));
-    const byEvent = this.bySchema.get(schema) ?? new Map<EventName, Map<string, EncodedHeaders>>();
+    const byEvent = bySchema.get(schema) ?? new Map<EventName, Map<string, EncodedHeaders>>();
     const byFlags = byEvent.get(event) ?? new Map<string, EncodedHeaders>();
-    this.bySchema.set(schema, byEvent.set(event, byFlags.set(flags, headers)));
+    bySchema.set(schema, byEvent.set(event, byFlags.set(flags, headers)));
     return headers;
   }
 }
@@ -101,7 +112,8 @@ export class Batch {
   }
 
   private add(output: OutputTopic, message: TableMessage, key: string | Buffer, value: string | Buffer | null): void {
-    const origin = message.origin === undefined ? undefined : { name: ORIGIN_HEADER, value: message.origin };
-    this.outbox.to(output.topic, this.partition).add(key, value, this.headers.of(message), origin);
+    const [array, table] = message.origin === undefined ? [] : splitTable(message.origin);
+    const origin = array === undefined ? undefined : { name: ORIGIN_HEADER, value: array };
+    this.outbox.to(output.topic, this.partition).add(key, value, this.headers.of(message, table), origin);
   }
 }

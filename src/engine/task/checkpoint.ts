@@ -23,6 +23,8 @@ export type Sweep = {
   cursor?: string | undefined;
 } /** Brings the markers from this index on. If one `isLate`, retired keys need them too. */ & (
   | { readonly kind: "marker"; readonly index: number; isLate?: boolean }
+  /** Counts the keys that the snapshot with this index lacks. */
+  | { readonly kind: "count"; readonly index: number; missing: number }
   /** For when the flow's initial columns have changed. */
   | { readonly kind: "reconsider" }
   | { readonly kind: "prune"; readonly cutOffMs: number }
@@ -62,6 +64,10 @@ export interface Checkpoint {
   markers: number;
   /** Absent in format 1. */
   sightings?: number;
+  /** The encoded origins of the snapshots' ends that it has read, and has yet to announce. */
+  snapshotEnds?: string[];
+  /** By `logNameOf`: how many of its keys a table's last snapshot lacked, where it was not to delete them. */
+  missingKeys?: Record<string, number>;
   readonly sweeps: Sweep[];
   /** By table: the place of the load that it shows. */
   readonly shownLoads: Record<number, string>;
@@ -107,4 +113,13 @@ export function firstCheckpoint({ columnsVersion }: Manifest): Checkpoint {
 export async function readCheckpoint(log: Log, manifest: Manifest, partition: number): Promise<Checkpoint | undefined> {
   const last = await lastMessage(log, { topic: manifest.topics.changelog, partition }, CHECKPOINT_KEY);
   return last && JSON.parse(String(last.value));
+}
+
+export function missingKeysIn({ missingKeys = {} }: Partial<Checkpoint>): number {
+  return Object.values(missingKeys).reduce((sum, count) => sum + count, 0);
+}
+
+export function describeMissingKeys(count: number): string {
+  const keys = count === 1 ? "1 key is" : `${count} keys are`;
+  return `${keys} alive but not in the last snapshot. Unless it was filtered, set \`snapshots: full\` on the source`;
 }

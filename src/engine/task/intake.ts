@@ -1,15 +1,23 @@
 import { BadInputError, CupelError, outcomeOf } from "../../errors.js";
 import { taskOfKey } from "../../flow/keys.js";
 import type { Classified } from "../../flow/records/classifier.js";
-import { type Coordinates, type Delivery, deliveryOf } from "../../flow/records/delivery.js";
+import {
+  absenceOf,
+  type Coordinates,
+  type Delivery,
+  deliveryOf,
+  snapshotBoundOf,
+} from "../../flow/records/delivery.js";
 import { StopRuleError } from "../../flow/rules/checks.js";
 import type { RawInput } from "../../formats/input/format.js";
+import { type Origin, SNAPSHOT_END } from "../../history/entry.js";
 import { MAX_FLOW_COLUMNS } from "../../limits.js";
 import type { Change } from "../../sources/change.js";
 import { fatalFinding } from "../../values/finding.js";
 import { toJson } from "../../values/json-writer.js";
 import { encodeInbox, type InboxMessage } from "../inbox.js";
 import { renamingWarning } from "../input/renamed-columns.js";
+import { encodeOrigin } from "../state/origin-codec.js";
 import type { Processor } from "./processor.js";
 import type { Refusal } from "./quarantine.js";
 import { describeCoordinates } from "./raw-row.js";
@@ -21,6 +29,8 @@ export interface Input {
   readonly raw: () => RawInput | undefined;
   readonly accepted: Classified[];
   readonly refused: Refusal[];
+  /** Set for a snapshot's first or last row, whatever becomes of that row. */
+  snapshotBound?: Origin | undefined;
 }
 
 const TOO_MANY_COLUMNS = `The flow's records would have more than ${MAX_FLOW_COLUMNS} columns between them. Nest the varying names in one column.`;
@@ -35,6 +45,8 @@ export class Intake {
   examine(at: Coordinates, decoded: readonly Change[] | BadInputError, raw: Input["raw"], onlyPart?: number): Input {
     const input: Input = { at, raw, accepted: [], refused: [] };
     const shaper = this.work.context.compiled.shapers[at.source];
+    const first = decoded instanceof BadInputError ? undefined : decoded[0];
+    input.snapshotBound = first && snapshotBoundOf(first, at);
     const outcome =
       shaper === undefined || decoded instanceof BadInputError
         ? decoded
@@ -92,6 +104,20 @@ export class Intake {
     for (const refusal of input.refused) {
       this.processor.publisher.quarantine.refuse(refusal);
     }
+    const { snapshotBound } = input;
+    if (snapshotBound?.code === SNAPSHOT_END) {
+      const { checkpoint } = this.work;
+      checkpoint.snapshotEnds = [...(checkpoint.snapshotEnds ?? []), encodeOrigin(snapshotBound)];
+    } else if (snapshotBound !== undefined) {
+      this.dispatch(this.examineDelivery(absenceOf(snapshotBound)));
+    }
+  }
+
+  /** Through the route topic to this task too, so that it comes after the rows that wait there. */
+  announce(snapshotEnd: Origin): void {
+    const message: InboxMessage = { type: "delivery", delivery: absenceOf(snapshotEnd) };
+    this.sendToOthers(message);
+    this.send(message, this.work.partition);
   }
 
   /** Tells every task of a record's new columns, ahead of the record. False if the flow would have too many. */

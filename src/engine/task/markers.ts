@@ -1,12 +1,17 @@
 import type { Classified } from "../../flow/records/classifier.js";
-import type { Entry } from "../../history/entry.js";
+import { type Entry, type Origin, SNAPSHOT_START } from "../../history/entry.js";
+import { logNameOf } from "../../history/log-markers.js";
 import { Markers } from "../../history/markers.js";
+import type { Snapshots } from "../../history/snapshots.js";
 import { present } from "../state/fields.js";
 import { decodeMarker, encodeMarker } from "../state/frame-codec.js";
 import { MARKER_PREFIX } from "../state/keys.js";
 import type { Work } from "./work.js";
 
-/** The flow's truncates and complete loads, numbered as they reached this task. Every task keeps all of them for good. */
+/**
+ * The flow's truncates, complete loads and snapshots, numbered as they reached this task. Every task keeps all of them
+ * for good. A snapshot that is not to delete is kept as a vacant entry, so that a later setting changes no history.
+ */
 export class StoredMarkers {
   readonly markers: Markers = new Markers();
   private readonly all: Entry[] = [];
@@ -16,10 +21,30 @@ export class StoredMarkers {
     for (let index = 0; index < work.checkpoint.markers; index++) {
       this.file(decodeMarker(present(work.state.get(MARKER_PREFIX + index))));
     }
+    // Where `snapshots: full` has been turned on, it applies to each table's last complete snapshot.
+    const lastEnds = new Map(this.all.filter(isSnapshotEnd).map((end) => [logNameOf(end.origin), end]));
+    for (const [name, end] of lastEnds) {
+      if (end.kind === "vacant" && this.isFull(end.origin)) {
+        this.keep({ ...end, kind: "absence" });
+        delete work.checkpoint.missingKeys?.[name];
+      }
+    }
   }
 
   get count(): number {
     return this.all.length;
+  }
+
+  originAt(index: number): Origin {
+    return present(this.all[index]).origin;
+  }
+
+  snapshotsOf(end: Origin): Snapshots {
+    return this.markers.snapshotsOf(end);
+  }
+
+  isFull({ source }: Origin): boolean {
+    return this.work.context.compiled.flow.sources[source]?.snapshots === "full";
   }
 
   /** Those that a key has yet to meet, if it has met the first `met`, and those whose sweep has ended. */
@@ -30,12 +55,24 @@ export class StoredMarkers {
 
   /** Keeps the marker and has it swept over the keys, unless it is a redelivery. */
   add(classified: Classified): void {
-    const { context, checkpoint, state, revisions } = this.work;
+    const { context, checkpoint, revisions } = this.work;
     const validation = { revision: revisions.current, runId: context.runId, atMs: Date.now() };
     const marker = context.compiled.entries.marker(classified, validation);
     if (this.identities.has(identityOf(marker))) {
       return;
     }
+    const isEnd = isSnapshotEnd(marker);
+    if (isEnd && this.isFull(marker.origin)) {
+      delete checkpoint.missingKeys?.[logNameOf(marker.origin)];
+    } else if (isEnd) {
+      checkpoint.sweeps.push({ kind: "count", index: checkpoint.markers, missing: 0 });
+    }
+    const isIdle = isEnd ? !this.isFull(marker.origin) : isOfSnapshot(marker);
+    this.keep(isIdle ? { ...marker, kind: "vacant" } : marker);
+  }
+
+  private keep(marker: Entry): void {
+    const { checkpoint, state } = this.work;
     const index = checkpoint.markers++;
     state.put(MARKER_PREFIX + index, encodeMarker(marker));
     const isLate = !this.file(marker);
@@ -48,18 +85,28 @@ export class StoredMarkers {
   }
 
   /** The end of a load that is no full extract is only kept for a replay from bronze. */
-  private deletesKeys({ kind, origin }: Entry): boolean {
-    return kind === "truncate" || this.work.context.compiled.flow.sources[origin.source]?.extract === "full";
+  private deletesKeys({ kind, placing, origin }: Entry): boolean {
+    const isOfExtract = this.work.context.compiled.flow.sources[origin.source]?.extract === "full";
+    return kind === "truncate" || (kind === "absence" && (isOfExtract || placing === "follows"));
   }
 
   /** False if the marker is late. */
   private file(marker: Entry): boolean {
     this.all.push(marker);
     this.identities.add(identityOf(marker));
-    return !this.deletesKeys(marker) || this.markers.add(marker);
+    return this.deletesKeys(marker) || isOfSnapshot(marker) ? this.markers.add(marker) : true;
   }
 }
 
+function isOfSnapshot({ origin }: Entry): boolean {
+  return origin.operation === "absence" && origin.load === undefined;
+}
+
+function isSnapshotEnd(marker: Entry): boolean {
+  return isOfSnapshot(marker) && marker.origin.code !== SNAPSHOT_START;
+}
+
 function identityOf({ origin }: Entry): string {
-  return origin.position === undefined ? origin.recordId : `${origin.source} ${origin.position} ${origin.committedAt}`;
+  const { position, committedAt, recordId } = origin;
+  return position === undefined ? recordId : `${logNameOf(origin)} ${position} ${committedAt}`;
 }

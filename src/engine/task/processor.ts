@@ -31,7 +31,7 @@ const NOTHING: Differences = [];
 export class Processor {
   readonly publisher: Publisher;
   readonly keys: OpenKeys;
-  private readonly markers: StoredMarkers;
+  readonly markers: StoredMarkers;
   private readonly queue: JobQueue;
   private readonly hasStopRule: boolean;
 

@@ -1,10 +1,11 @@
 import { columnsOfKey } from "../../flow/keys.js";
 import { horizonAt } from "../../history/lateness.js";
+import { logNameOf } from "../../history/log-markers.js";
 import { restate } from "../../history/revise.js";
 import { yieldToEvents } from "../../waiting.js";
 import { HEAD_PREFIX, RETIRED_HEAD_PREFIX } from "../state/keys.js";
-import type { Sweep } from "./checkpoint.js";
-import type { OpenKeys } from "./open-keys.js";
+import { describeMissingKeys, type Sweep } from "./checkpoint.js";
+import type { Processor } from "./processor.js";
 import { Staging } from "./staging.js";
 import { isBatchFull, type Work } from "./work.js";
 
@@ -17,8 +18,7 @@ const CHUNK_KEYS = 256;
 export class Sweeper {
   constructor(
     private readonly work: Work,
-    private readonly keys: OpenKeys,
-    private readonly staging: Staging,
+    private readonly processor: Processor,
   ) {}
 
   get waitsForCommit(): boolean {
@@ -33,14 +33,15 @@ export class Sweeper {
 
   begin(): void {
     const sweep = this.work.checkpoint.sweeps[0] as Sweep;
-    const skipsRetired = sweep.kind === "marker" && !sweep.isLate;
+    const skipsRetired = sweep.kind === "count" || (sweep.kind === "marker" && !sweep.isLate);
     const firstKeyPrefix = skipsRetired ? HEAD_PREFIX : RETIRED_HEAD_PREFIX;
     sweep.cursor = sweep.kind === "swap" ? Staging.prefixOf(sweep.table) : firstKeyPrefix;
   }
 
   /** Takes the sweep that has begun one chunk further. False if there is none. */
   async sweepChunk(): Promise<boolean> {
-    const { work, staging } = this;
+    const { work } = this;
+    const { staging } = this.processor.publisher;
     const { sweeps } = work.checkpoint;
     const [sweep] = sweeps;
     if (sweep?.cursor === undefined) {
@@ -69,13 +70,29 @@ export class Sweeper {
       sweep.cursor = HEAD_PREFIX;
     } else if (stateKeys.length < CHUNK_KEYS) {
       sweeps.shift();
+      this.report(sweep);
     }
     await yieldToEvents();
     return true;
   }
 
+  private report(sweep: Sweep): void {
+    const { checkpoint, context, partition } = this.work;
+    const { markers } = this.processor;
+    if (sweep.kind !== "count" || markers.isFull(markers.originAt(sweep.index))) {
+      return;
+    }
+    const { missing } = sweep;
+    const { flow } = context.manifest;
+    checkpoint.missingKeys = { ...checkpoint.missingKeys, [logNameOf(markers.originAt(sweep.index))]: missing };
+    if (missing > 0) {
+      context.logger.warn({ flow, partition, missing }, `${flow}/${partition}: ${describeMissingKeys(missing)}.`);
+    }
+  }
+
   private sweepKey(sweep: Exclude<Sweep, { kind: "swap" }>, key: string): void {
-    const { keys, work } = this;
+    const { work } = this;
+    const { keys, markers } = this.processor;
     const opened = keys.open(key);
     const { timeline, history } = opened;
     if (sweep.kind !== "marker") {
@@ -83,6 +100,10 @@ export class Sweeper {
     }
     if (sweep.kind === "marker" && history.isSettled) {
       timeline.retireIfSwept();
+    } else if (sweep.kind === "count") {
+      const end = markers.originAt(sweep.index);
+      const last = history.lastRecordIfAlive();
+      sweep.missing += last !== undefined && markers.snapshotsOf(end).lacks(last, end) ? 1 : 0;
     } else if (sweep.kind === "restate") {
       keys.publish(opened, [restate(work.revisions.rulesFor(columnsOfKey(key)), timeline)]);
     } else if (sweep.kind === "prune") {

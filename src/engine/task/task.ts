@@ -11,6 +11,7 @@ import { Columns } from "./columns.js";
 import { type CommitTarget, commit } from "./commit.js";
 import { Intake } from "./intake.js";
 import { Processor } from "./processor.js";
+import { SnapshotEnds } from "./snapshot-ends.js";
 import { Sweeper } from "./sweeper.js";
 import { type FlowContext, HaltError, isBatchFull, type Work } from "./work.js";
 
@@ -29,6 +30,7 @@ export class Task implements Work {
   private readonly headers: HeaderCache;
   private readonly processor: Processor;
   private readonly sweeper: Sweeper;
+  private readonly snapshotEnds: SnapshotEnds;
   private readonly topics: TopicReader;
   private readonly files: FileReader;
   private committing: Promise<void> = Promise.resolve();
@@ -57,8 +59,9 @@ export class Task implements Work {
     this.columns = new Columns(state, checkpoint, inControl, followsShrinking);
     revisions.setInitialColumns(this.columns.list.initial);
     this.processor = new Processor(this);
-    this.sweeper = new Sweeper(this, this.processor.keys, this.processor.publisher.staging);
+    this.sweeper = new Sweeper(this, this.processor);
     const intake = new Intake(this, this.processor);
+    this.snapshotEnds = new SnapshotEnds(this, intake, this.processor.markers);
     this.files = new FileReader(this, intake);
     this.topics = new TopicReader(this, intake, this.processor, () => this.files.requestScan());
   }
@@ -110,6 +113,7 @@ export class Task implements Work {
   private async gather(): Promise<void> {
     const { signal } = this.interruption;
     const isBusy = (await this.sweeper.sweepChunk()) || (await this.files.readChunk());
+    await this.snapshotEnds.releaseOldest(isBusy);
     const { commit_interval_ms: intervalMs, partition_poll_ms: idleWaitMs } = this.context.topology.runtime;
     this.polledAtMs = undefined;
     if (isBusy || this.topics.isBehind) {
@@ -119,7 +123,7 @@ export class Task implements Work {
       this.polledAtMs = Date.now();
       await this.topics.read(0, signal);
     } else {
-      await this.topics.read(Math.min(idleWaitMs, this.files.untilScanMs()), signal);
+      await this.topics.read(Math.min(idleWaitMs, this.files.untilScanMs(), this.snapshotEnds.untilCheckMs()), signal);
     }
     this.isBehind = isBusy || this.topics.isBehind;
   }

@@ -1,9 +1,12 @@
 import type { Load, Origin } from "../../history/entry.js";
-import { type Arrival, arrivalWithin } from "../../history/places.js";
-import { partId } from "../../sources/addresses.js";
+import { SNAPSHOT_END, SNAPSHOT_START } from "../../history/entry.js";
+import { type Arrival, arrivalAtEndOf, arrivalWithin } from "../../history/places.js";
+import { loadEndId, partId } from "../../sources/addresses.js";
 import type { Change } from "../../sources/change.js";
 import type { Finding } from "../../values/finding.js";
+import { NO_FINDINGS } from "../../values/finding.js";
 import type { Schema } from "../../values/schema.js";
+import { UNKNOWN_SCHEMA } from "../../values/schema.js";
 import type { Row } from "../../values/value.js";
 
 /** Where and when a message or a line arrived. */
@@ -47,6 +50,7 @@ export function deliveryOf(change: Change, at: Coordinates, part: number): Deliv
     inserts: change.inserts,
     committedAt: change.time?.toString(),
     position: change.position,
+    table: change.table,
     before: undefined,
     unavailable: change.unavailable,
     load: at.load,
@@ -68,11 +72,28 @@ export function bareOrigin(at: Coordinates, operation: Origin["operation"], code
     inserts: false,
     committedAt: undefined,
     position: undefined,
+    table: undefined,
     before: undefined,
     unavailable: [],
     markerRow: undefined,
     encoded: undefined,
   };
+}
+
+/** The delivery of a load's end, or of a snapshot's bound. */
+export function absenceOf(origin: Origin): Delivery {
+  const nothing = { row: {}, schema: UNKNOWN_SCHEMA, keyColumns: undefined, findings: NO_FINDINGS, before: undefined };
+  return { mode: "new", origin, ...nothing };
+}
+
+/** The bound that a snapshot's first or last row marks. The first is only needed where no position tells its rows. */
+export function snapshotBoundOf({ snapshot, position, time, table }: Change, at: Coordinates): Origin | undefined {
+  if (snapshot === undefined || (snapshot === "first" && position !== undefined)) {
+    return undefined;
+  }
+  const own = { recordId: loadEndId(at.recordId), arrival: arrivalAtEndOf(at.arrival), load: undefined };
+  const code = snapshot === "first" ? SNAPSHOT_START : SNAPSHOT_END;
+  return { ...bareOrigin({ ...at, ...own }, "absence", code), position, committedAt: time?.toString(), table };
 }
 
 /** The change that a delivery was made from, as far as typing it again needs. */

@@ -60,10 +60,10 @@ export class EntryMaker {
     const markerRow = origin.operation === "upsert" ? toJsonMembers(row) : undefined;
     const marked: Origin = { ...origin, markerRow, encoded: undefined };
     const entry = this.entry(classified, marked, EMPTY_ROW, DELETED, NO_FINDINGS, validation);
-    if (classified.kind === "absence") {
+    if (classified.kind === "absence" && origin.load !== undefined) {
       return { ...entry, order: endOf(entry.place) };
     }
-    const isFromLog = origin.operation === "truncate";
+    const isFromLog = origin.operation !== "upsert";
     return { ...entry, createdAt: undefined, findings: NO_FINDINGS, placing: isFromLog ? "follows" : entry.placing };
   }
 

@@ -1,5 +1,5 @@
 import type { Row } from "../../values/value.js";
-import { debeziumPosition } from "./debezium-positions.js";
+import { debeziumPosition, snapshotMark } from "./debezium-positions.js";
 import type { Envelope, EnvelopeEvent } from "./envelope.js";
 import { qualifiedName, timeIn, unknownOperation, withoutColumns } from "./parts.js";
 
@@ -50,7 +50,9 @@ function unwrap(message: Row): readonly EnvelopeEvent[] {
     return [{ operation: "truncate", code, row: {}, time, position }];
   }
   const row = withoutColumns(message, isAdded);
-  return [{ operation: code === "d" ? "delete" : "upsert", code, row, inserts: code === "c", time, position }];
+  const snapshot = code === "r" ? snapshotMark(source) : undefined;
+  const operation = code === "d" ? "delete" : "upsert";
+  return [{ operation, code, row, inserts: code === "c", time, position, snapshot }];
 }
 
 function isAdded(name: string): boolean {

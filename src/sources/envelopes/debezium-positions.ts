@@ -41,3 +41,11 @@ function pair(commit: number | bigint | undefined, change: number | bigint | und
 function sqlServerLsn(text: Value | undefined): bigint | undefined {
   return typeof text === "string" && SQL_SERVER_LSN.test(text) ? BigInt(`0x${text.replaceAll(":", "")}`) : undefined;
 }
+
+/** A snapshot of several tables marks the first and the last row of each. A table with one row has only the last mark. */
+export function snapshotMark({ snapshot }: Row): "first" | "last" | undefined {
+  if (snapshot === "last" || snapshot === "last_in_data_collection") {
+    return "last";
+  }
+  return snapshot === "first" || snapshot === "first_in_data_collection" ? "first" : undefined;
+}

@@ -1,7 +1,7 @@
 import { BadInputError } from "../../errors.js";
 import type { Instant } from "../../values/instant.js";
 import { isRow, type Row, type Value } from "../../values/value.js";
-import { debeziumPosition } from "./debezium-positions.js";
+import { debeziumPosition, snapshotMark } from "./debezium-positions.js";
 import type { Envelope, EnvelopeEvent } from "./envelope.js";
 import { parseExtendedJson } from "./extended-json.js";
 import { nestedFields, qualifiedName, requiredRow, rowIn, timeIn, unknownOperation } from "./parts.js";
@@ -51,7 +51,9 @@ function unwrap(message: Row): readonly EnvelopeEvent[] | undefined {
     case "r":
     case "u": {
       const before = image(message.before);
-      return [{ operation: "upsert", code, row: afterImage(message), inserts: code === "c", before, time, position }];
+      const snapshot = code === "r" ? snapshotMark(source) : undefined;
+      const row = afterImage(message);
+      return [{ operation: "upsert", code, row, inserts: code === "c", before, time, position, snapshot }];
     }
     case "d": {
       const before = image(message.before);

@@ -18,6 +18,8 @@ export interface EnvelopeEvent {
   readonly time?: Instant | undefined;
   /** Text that is equal for a redelivery, and otherwise rises with the database's log. */
   readonly position?: string | undefined;
+  /** For Debezium's snapshots: set on a table's first and last row. */
+  readonly snapshot?: "first" | "last" | undefined;
 }
 
 /** Turns one feed's messages into events. It keeps no state between messages. */

@@ -1,0 +1,70 @@
+import { firstIndex } from "../values/search.js";
+import type { Entry, Origin } from "./entry.js";
+import { LogMarkers } from "./log-markers.js";
+
+/** The highest of each among a truncate and those before it. */
+interface Reached {
+  readonly arrival: string;
+  readonly position: string;
+  readonly time: string;
+}
+
+const NOTHING_REACHED: Reached = { arrival: "", position: "", time: "" };
+/** For a truncate that lacks a position or a time, which then rules no record out. */
+const ANY = "\uffff";
+
+/** One table's truncates. */
+export class Truncates extends LogMarkers {
+  private readonly reached: Reached[] = [];
+
+  add(truncate: Entry): boolean {
+    const { markers, reached } = this;
+    const index = markers.findLastIndex(({ origin }) => !precedes(truncate.origin, origin)) + 1;
+    const isLast = this.insert(truncate, index);
+    reached.length = index;
+    for (const { origin } of markers.slice(index)) {
+      const { arrival, position, time } = reached.at(-1) ?? NOTHING_REACHED;
+      reached.push({
+        arrival: higherOf(arrival, origin.arrival),
+        position: higherOf(position, origin.position ?? ANY),
+        time: higherOf(time, origin.committedAt ?? ANY),
+      });
+    }
+    return isLast;
+  }
+
+  protected firstAfter(record: Origin): number {
+    const { arrival, position, committedAt = "" } = record;
+    const isInLog = record.source === this.like.source && position !== undefined;
+    let index = firstIndex(
+      this.reached,
+      (highest) => highest.arrival > arrival || (isInLog && highest.position > position && highest.time >= committedAt),
+    );
+    while (index < this.markers.length && !precedes(record, (this.markers[index] as Entry).origin)) {
+      index++;
+    }
+    return index;
+  }
+
+  protected spares(): boolean {
+    return false;
+  }
+}
+
+/** By position in one log. Where the commit times say the opposite, as after a failover, arrival decides. */
+function precedes(record: Origin, truncate: Origin): boolean {
+  const byArrival = record.arrival < truncate.arrival;
+  if (record.source !== truncate.source || record.position === undefined || truncate.position === undefined) {
+    return byArrival;
+  }
+  const byPosition = record.position < truncate.position;
+  const { committedAt: time } = record;
+  if (time === undefined || truncate.committedAt === undefined || time === truncate.committedAt) {
+    return byPosition;
+  }
+  return time < truncate.committedAt === byPosition ? byPosition : byArrival;
+}
+
+function higherOf(left: string, right: string): string {
+  return left > right ? left : right;
+}
