@@ -16,6 +16,8 @@ export type SimpleKind =
 /** Plain data, since schemas are stored. A decimal without a scale keeps the scale of each value. */
 export type DataType =
   | { readonly kind: SimpleKind }
+  /** Text that compares as the JSON value that it spells. */
+  | { readonly kind: "string"; readonly isJson: true }
   | { readonly kind: "decimal"; readonly precision?: number; readonly scale?: number }
   | { readonly kind: "array"; readonly element: DataType }
   | { readonly kind: "map"; readonly value: DataType }

@@ -111,7 +111,7 @@ export class Revisions {
       scale: entries.placer.scale,
       lateWindowMs: flow.lateWindowMs,
       fillPlaceholders: this.compiled.hasPlaceholders ? fillPlaceholders : undefined,
-      contentOf: (row) => shapes.serialise(row.values()).hash,
+      contentOf: (row) => shapes.serialise(row.values(), row.schema).hash,
       silver: flow.silver.map((table, index) => this.makeTableRules(table, index, inputs)),
     };
   }

@@ -1,7 +1,9 @@
 import { BoundedCache } from "../../values/bounded-cache.js";
 import { isCanonicalAsJson, toCanonical } from "../../values/canonical.js";
 import { xxh64 } from "../../values/hash.js";
+import { withComparableJson } from "../../values/json-columns.js";
 import { needsEscape, toJson } from "../../values/json-writer.js";
+import { type Schema, UNKNOWN_SCHEMA } from "../../values/schema.js";
 import type { Row, Value } from "../../values/value.js";
 
 export interface Serialised {
@@ -24,6 +26,11 @@ function labelsOf(name: string): string[] {
   return ["", ",", '",'].flatMap((lead) => [":", ':"'].map((trail) => [lead, JSON.stringify(name), trail].join("")));
 }
 
+/** Undefined for plain text, whose quotes are in the labels. */
+function jsonUnlessPlain(value: Value): string | undefined {
+  return typeof value === "string" && !needsEscape(value) ? undefined : toJson(value ?? null);
+}
+
 /** What rows with the same column names in the same order share. */
 export class Shape {
   private readonly labels: string[][];
@@ -41,12 +48,9 @@ export class Shape {
   }
 
   /** Writes each value once, for both the row and its hash. */
-  serialise(row: Row): Serialised {
+  serialise(row: Row, schema: Schema = UNKNOWN_SCHEMA): Serialised {
     const values: Value[] = Object.values(row);
-    // Undefined for plain text, whose quotes are in the labels.
-    const jsons = values.map((value) =>
-      typeof value === "string" && !needsEscape(value) ? undefined : toJson(value ?? null),
-    );
+    const jsons = values.map(jsonUnlessPlain);
     let members = "";
     let previous = FIRST;
     for (let index = 0; index < values.length; index++) {
@@ -54,7 +58,10 @@ export class Shape {
       members = this.withMember(members, previous, index, json, values[index]);
       previous = json === undefined ? AFTER_TEXT : AFTER_JSON;
     }
-    return { members: previous === AFTER_TEXT ? `${members}"` : members, hash: this.hashOf(values, jsons) };
+    const comparable = withComparableJson(row, schema);
+    const compared = comparable === row ? values : Object.values(comparable);
+    const hash = this.hashOf(compared, comparable === row ? jsons : compared.map(jsonUnlessPlain));
+    return { members: previous === AFTER_TEXT ? `${members}"` : members, hash };
   }
 
   fits(names: readonly string[]): boolean {
@@ -97,7 +104,7 @@ export class Shapes {
     return this.last;
   }
 
-  serialise(row: Row): Serialised {
-    return this.of(row).serialise(row);
+  serialise(row: Row, schema?: Schema): Serialised {
+    return this.of(row).serialise(row, schema);
   }
 }

@@ -132,7 +132,7 @@ export class TableView {
     if (collisions.occurIn(shape)) {
       return this.shown(entry, collisions.renameRow(row), collisions.renameSchema(schema), findings);
     }
-    const { members, hash } = shape.serialise(row);
+    const { members, hash } = shape.serialise(row, schema);
     const stored = new StoredRow(members, schema, row);
     return { kind: "shown", row: stored, tracked: hash, findings: this.withTimeWarning(entry, findings) };
   }
