@@ -53,7 +53,7 @@ export class Classifier {
       shape = this.shapes.of(delivery.row);
     }
     const hasOwnColumns = delivery.origin.operation === "upsert" && delivery.mode !== "withdraw";
-    const sequence = hasOwnColumns ? this.sequenceOf(delivery.row) : undefined;
+    const sequence = hasOwnColumns ? this.sequenceOf(delivery.row, kind) : undefined;
     if (kind === "truncate" || kind === "absence") {
       return { kind, delivery, shape, key: "", keyColumns: NO_COLUMNS, sequence };
     }
@@ -89,8 +89,12 @@ export class Classifier {
     return this.changeType(row, schema, millisToText(origin.receivedAtMs));
   }
 
-  private sequenceOf(row: Row): string | undefined {
+  private sequenceOf(row: Row, kind: Classified["kind"]): string | undefined {
     if (this.sequenceColumns === undefined) {
+      return undefined;
+    }
+    // Many feeds send a delete with its key alone.
+    if (kind === "delete" && this.sequenceColumns.some((name) => column(row, name) === null)) {
       return undefined;
     }
     requireColumns(row, this.sequenceColumns, "null_sequence", "sequence_by");

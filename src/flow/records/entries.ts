@@ -42,7 +42,7 @@ export class EntryMaker {
   /** Throws `StopRuleError`. */
   record(classified: Classified, origin: Origin, validation: Validation): Entry {
     const { row, schema } = classified.delivery;
-    const { members, hash } = classified.shape.serialise(row);
+    const { members, hash } = classified.shape.serialise(row, schema);
     const content = classified.kind === "delete" ? DELETED : hash;
     return this.entry(
       classified,
@@ -76,8 +76,9 @@ export class EntryMaker {
     validation: Validation,
   ): Entry {
     const values = classified.delivery.row;
-    // A delete from an envelope has invented values in all columns but its key.
-    const hasOwnColumns = origin.operation === "upsert";
+    // A delete from an envelope, or one without its sequence, has nothing to trust but its key.
+    const lacksSequence = this.sequenceColumns !== undefined && classified.sequence === undefined;
+    const hasOwnColumns = origin.operation === "upsert" && !(classified.kind === "delete" && lacksSequence);
     const modifiedAt = hasOwnColumns ? timeInColumn(values, this.modifiedAt) : undefined;
     const committedAt = origin.committedAt && recordTime(origin.committedAt);
     const time = modifiedAt ?? committedAt ?? (hasOwnColumns ? this.sequenceTime(values) : undefined);
