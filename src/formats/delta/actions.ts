@@ -28,7 +28,8 @@ const metadata = z.object({
   name: z.string().nullish(),
   description: z.string().nullish(),
   format: z.object({ provider: z.string(), options: textMap.nullish() }),
-  schemaString: z.string(),
+  // Delta Live Tables creates a table first, and gives it columns in the next version.
+  schemaString: z.string().default('{"type":"struct","fields":[]}'),
   partitionColumns: z.array(z.string()),
   createdTime: z.number().nullish(),
   configuration: textMap.nullish(),
