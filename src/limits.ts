@@ -120,3 +120,6 @@ export const MAX_CONSOLE_KEY_ROWS = 50_000;
 
 /** The most characters of one value that the console shows. It says how many it left out. */
 export const MAX_CONSOLE_CELL_CHARACTERS = 4000;
+
+/** The longest `BIT` column whose values are padded to its length. A `BIT VARYING` may state two billion. */
+export const MAX_PADDED_BITS = 4096;

@@ -7,6 +7,7 @@ import { Collisions } from "./records/collisions.js";
 import { contentTest } from "./records/content.js";
 import { EntryMaker } from "./records/entries.js";
 import { columnsExpected } from "./records/named-columns.js";
+import { selectedKey } from "./records/selected-key.js";
 import { Shapes } from "./records/shapes.js";
 import { SourceShaper } from "./records/source-shaper.js";
 import { TableView, type ViewContext } from "./records/table-view.js";
@@ -60,7 +61,7 @@ export async function compileFlow(topology: Topology, flow: Flow, logger: Logger
   return {
     flow,
     sources,
-    shapers: flow.sources.map(SourceShaper.of),
+    shapers: flow.sources.map((settings) => SourceShaper.of(settings, flow.decoding)),
     hasPlaceholders: readsBronze || sources.some((source) => source.hasPlaceholders),
     shapes,
     classifier: new Classifier(flow, shapes, collisions),
@@ -80,5 +81,10 @@ export function openSources({ baseDir, kafka }: Topology, flow: Flow, logger: Lo
   const expectedColumns = columnsExpected(flow);
   const { key, decoding } = flow;
   const context = { baseDir, key, decoding, expectedColumns, schemaRegistry: kafka.schema_registry, logger };
-  return Promise.all(flow.sources.map((settings) => openSource(settings, context)));
+  const opening = flow.sources.map((settings) => {
+    const { select, kafka_columns } = settings;
+    const isSelected = select !== undefined && kafka_columns !== true && key !== undefined && key.length > 0;
+    return openSource(settings, { ...context, selectedKey: isSelected ? selectedKey(select, key) : undefined });
+  });
+  return Promise.all(opening);
 }

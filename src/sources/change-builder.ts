@@ -1,17 +1,20 @@
-import type { RowTyper } from "../formats/typing/row-typer.js";
+import type { Declaration, RowTyper } from "../formats/typing/row-typer.js";
+import { matchName, member } from "../sql/values/member.js";
 import { toCanonical } from "../values/canonical.js";
 import { NO_FINDINGS } from "../values/finding.js";
-import { column, type Row, setColumn } from "../values/value.js";
+import { column, type Row, setColumn, type Value } from "../values/value.js";
 import type { Change } from "./change.js";
 import type { EnvelopeEvent } from "./envelopes/envelope.js";
 import { NO_COLUMNS, type Placeholders } from "./envelopes/placeholders.js";
+import { type FlowKey, plainKey } from "./flow-key.js";
 import type { MessageKey } from "./message-keys.js";
 
 /** Does for the events of every envelope what they have in common: keys, placeholders and types. */
 export class ChangeBuilder {
   constructor(
-    private readonly flowKey: readonly string[] | undefined,
+    private readonly flowKey: FlowKey | undefined,
     private readonly placeholders: Placeholders | undefined,
+    private readonly declaration: Declaration,
   ) {}
 
   /** Adds the event's change to `changes`, or two if it moves a row to another key. */
@@ -19,9 +22,13 @@ export class ChangeBuilder {
     const keyColumns = event.keyColumns?.toSorted() ?? key?.columns;
     const { operation, before } = event;
     if (operation === "delete" && key !== undefined) {
-      addKey(event.row, key.row);
+      addKey(event.row, key);
+      this.warnOfInventedKey(event.row, key);
     }
-    if (operation === "upsert" && before !== undefined && this.movesKey(before, event.row, keyColumns)) {
+    if (operation === "upsert" && before !== undefined && this.declaration.decoding >= 2) {
+      this.placeholders?.fillFrom(before, event.row);
+    }
+    if (operation === "upsert" && before !== undefined && this.movesKey(before, event.row, keyColumns, typer)) {
       changes.push(
         this.change({ ...event, operation: "delete", row: { ...before }, inserts: false }, keyColumns, typer, table),
       );
@@ -42,7 +49,7 @@ export class ChangeBuilder {
     let findings = typer.apply(row, unavailable);
     if (operation === "delete" && findings.length > 0) {
       // A delete's other columns may be invented, and must not stop it.
-      const key = this.flowKey ?? keyColumns ?? [];
+      const key = this.flowKey?.inputs ?? keyColumns ?? [];
       const onKey = findings.filter((finding) => finding.affected_fields.some((name) => key.includes(name)));
       findings = onKey.length === 0 ? NO_FINDINGS : onKey;
     }
@@ -73,24 +80,50 @@ export class ChangeBuilder {
     return this.placeholders?.columnsIn(row) ?? NO_COLUMNS;
   }
 
-  private movesKey(before: Row, after: Row, keyColumns: readonly string[] | undefined): boolean {
-    const key = this.flowKey ?? keyColumns ?? NO_COLUMNS;
-    let differs = false;
-    for (const name of key) {
-      const [oldValue, newValue] = [column(before, name), column(after, name)];
-      if (oldValue === null || newValue === null) {
-        return false;
-      }
-      differs ||= oldValue !== newValue && toCanonical(oldValue) !== toCanonical(newValue);
+  private movesKey(before: Row, after: Row, keyColumns: readonly string[] | undefined, typer: RowTyper): boolean {
+    const inputs = this.flowKey?.inputs ?? keyColumns ?? NO_COLUMNS;
+    const differing = inputs.filter((name) => !areEqual(member(before, name), member(after, name)));
+    if (differing.length === 0) {
+      return false;
     }
-    return differs && ![...this.unavailableIn(before), ...this.unavailableIn(after)].some((name) => key.includes(name));
+    const unavailable = [...this.unavailableIn(before), ...this.unavailableIn(after)];
+    const isUnknown = (name: string): boolean =>
+      member(before, name) === null ||
+      matchName(Object.keys(after), name) === undefined ||
+      matchName(unavailable, name) !== undefined;
+    if (differing.some(isUnknown)) {
+      return false;
+    }
+    const key = this.flowKey ?? plainKey(inputs);
+    const [oldKey, newKey] = [before, after].map((row) => key.of(this.typedCopy(row, typer), typer.schema));
+    return oldKey !== undefined && oldKey !== newKey;
+  }
+
+  private warnOfInventedKey(row: Row, { columns }: MessageKey): void {
+    if (this.placeholders === undefined || columns === undefined) {
+      return;
+    }
+    const name = this.flowKey?.inputs.find((each) => {
+      const value = column(row, each);
+      return (value === "" || value === 0) && !columns.includes(each);
+    });
+    if (name !== undefined) {
+      this.declaration.warnOnce(
+        `A delete has an empty value or zero in "${name}", which \`key\` needs and the table's key lacks. If the ` +
+          "connector invented it, the row stays alive. In PostgreSQL, give the table REPLICA IDENTITY FULL.",
+      );
+    }
   }
 }
 
-/** The message's key wins, since a delete's columns may be invented. */
-function addKey(row: Row, key: Row): void {
-  for (const [name, value] of Object.entries(key)) {
-    if (value !== null || !Object.hasOwn(row, name)) {
+function areEqual(left: Value, right: Value): boolean {
+  return left === right || toCanonical(left) === toCanonical(right);
+}
+
+/** The message's key wins, since a delete's columns may be invented. A loose one only fills gaps. */
+function addKey(row: Row, key: MessageKey): void {
+  for (const [name, value] of Object.entries(key.row)) {
+    if (column(row, name) === null || (value !== null && key.isLoose !== true)) {
       setColumn(row, name, value);
     }
   }

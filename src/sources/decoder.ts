@@ -1,21 +1,27 @@
 import { BadInputError } from "../errors.js";
+import type { Decoding } from "../formats/decoding.js";
 import type { Datum, Format, RawInput } from "../formats/input/format.js";
 import { tooLarge } from "../formats/input/format.js";
 import { type Declaration, RowTyper } from "../formats/typing/row-typer.js";
 import { MAX_INPUT_BYTES } from "../limits.js";
-import type { Logger } from "../logger.js";
+import { BoundedCache } from "../values/bounded-cache.js";
 import { NO_FINDINGS } from "../values/finding.js";
 import { type Schema, UNKNOWN_SCHEMA } from "../values/schema.js";
+import { STRING } from "../values/types.js";
 import { isRow } from "../values/value.js";
 import type { Change } from "./change.js";
 import { ChangeBuilder } from "./change-builder.js";
 import type { Envelope } from "./envelopes/envelope.js";
-import { Placeholders } from "./envelopes/placeholders.js";
+import { solePayload } from "./envelopes/parts.js";
+import { NO_COLUMNS, Placeholders } from "./envelopes/placeholders.js";
 import { holdsRows, wrongEnvelope } from "./envelopes/wrong-envelope.js";
+import type { FlowKey } from "./flow-key.js";
+import { KeyOnlyColumns } from "./key-only-columns.js";
 import { MessageKeys } from "./message-keys.js";
 import { Retyper } from "./retype.js";
 import { replacesColumns, type SourceSettings } from "./settings.js";
 import type { Decoder } from "./source.js";
+import { TombstoneTyper } from "./tombstone-typer.js";
 
 /** The members in which feeds nest their rows. A schema that declares one asks for such messages as they are. */
 const NESTING_MEMBERS: ReadonlySet<string> = new Set(["after", "data", "payload"]);
@@ -25,12 +31,15 @@ const MAX_TABLE_NAME_LENGTH = 500;
 
 /** Bytes to changes: the format, then the envelope, then the declared types. */
 export class ChangeDecoder implements Decoder {
+  readonly decoding: Decoding;
   private readonly keys: MessageKeys;
   private readonly builder: ChangeBuilder;
   private readonly retyper: Retyper;
   private readonly schemalessTyper: RowTyper;
-  private readonly typers = new WeakMap<Schema, RowTyper>();
-  private readonly keyTypers = new WeakMap<Schema, RowTyper>();
+  /** By the columns that the key adds. */
+  private readonly typers = new WeakMap<Schema, BoundedCache<RowTyper>>();
+  private readonly tombstoneTyper: TombstoneTyper;
+  private readonly keyOnlyColumns: KeyOnlyColumns | undefined;
   private readonly refusesNestedRows: boolean;
   private readonly table: string | undefined;
 
@@ -38,13 +47,16 @@ export class ChangeDecoder implements Decoder {
     private readonly format: Format,
     private readonly envelope: Envelope,
     private readonly declaration: Declaration & { readonly settings: SourceSettings },
-    flowKey: readonly string[] | undefined,
-    logger: Logger,
+    flowKey: FlowKey | undefined,
   ) {
     const { fields, settings } = declaration;
     const placeholders = envelope.connectValues === true ? new Placeholders(settings.unavailable_value) : undefined;
-    this.keys = new MessageKeys(format, envelope, flowKey, fields, logger);
-    this.builder = new ChangeBuilder(flowKey, placeholders);
+    this.decoding = declaration.decoding;
+    this.keys = new MessageKeys(format, envelope, flowKey?.inputs, declaration);
+    this.builder = new ChangeBuilder(flowKey, placeholders, declaration);
+    this.tombstoneTyper = new TombstoneTyper(this.keys, flowKey?.inputs, declaration);
+    this.keyOnlyColumns =
+      envelope.connectValues === true ? new KeyOnlyColumns(flowKey?.inputs, declaration) : undefined;
     this.retyper = new Retyper(declaration);
     this.schemalessTyper = new RowTyper(UNKNOWN_SCHEMA, declaration);
     this.refusesNestedRows =
@@ -78,21 +90,33 @@ export class ChangeDecoder implements Decoder {
     if (!isRow(message) || (this.refusesNestedRows && holdsRows(message))) {
       throw wrongEnvelope(message, this.envelope);
     }
+    const payload = this.envelope.connectValues === true ? solePayload(message) : undefined;
+    if (payload !== undefined && this.envelope.recognizes(payload)) {
+      return this.decodeDatum({ value: payload, schema: undefined }, keyBytes);
+    }
     const table = this.envelope.table?.(message);
     if (this.isOtherTable(table)) {
       return [];
     }
-    const events = this.envelope.unwrap(message);
+    const events = this.envelope.unwrap(message, this.decoding);
     if (events === undefined) {
       throw wrongEnvelope(message, this.envelope);
     }
     const deletes = events.some((event) => event.operation === "delete");
-    const key = deletes ? this.keys.readIfPossible(keyBytes, message) : this.keys.readNames(keyBytes, message);
-    const typer = this.typerFor(datum);
+    const key = deletes
+      ? this.keys.readOfDelete(keyBytes, message, datum.schema)
+      : this.keys.readNames(keyBytes, message);
+    const fromKey = this.keyOnlyColumns?.addTo(
+      events[0],
+      key?.columns,
+      () => this.keys.readIfPossible(keyBytes, message)?.row,
+    );
+    const typer = this.typerFor(datum, fromKey ?? NO_COLUMNS);
     const changes: Change[] = [];
     for (const event of events) {
       this.builder.add(changes, event, key, typer, table?.slice(-MAX_TABLE_NAME_LENGTH) || undefined);
     }
+    this.tombstoneTyper.learnFrom(keyBytes, changes[0]);
     return changes;
   }
 
@@ -119,7 +143,8 @@ export class ChangeDecoder implements Decoder {
     }
     const changes: Change[] = [];
     const code = this.envelope.name === "none" ? "" : "d";
-    this.builder.add(changes, { operation: "delete", code, row: {} }, key, this.keyTyperFor(key.schema));
+    const typer = this.tombstoneTyper.typerFor(key);
+    this.builder.add(changes, { operation: "delete", code, row: {} }, key, typer);
     return changes;
   }
 
@@ -127,27 +152,24 @@ export class ChangeDecoder implements Decoder {
     return this.table !== undefined && name !== undefined && !`.${name.toLowerCase()}`.endsWith(this.table);
   }
 
-  private typerFor({ schema, spelling, inferred = [] }: Datum): RowTyper {
+  private typerFor(datum: Datum, fromKey: readonly string[]): RowTyper {
+    const { schema } = datum;
     if (schema === undefined) {
       return this.schemalessTyper;
     }
-    let typer = this.typers.get(schema);
-    if (typer === undefined) {
-      const fields = this.envelope.rowFields?.(schema.fields);
-      const wire = fields === undefined ? UNKNOWN_SCHEMA : { fields, complete: schema.complete };
-      typer = new RowTyper(wire, { ...this.declaration, fields: [...inferred, ...this.declaration.fields] }, spelling);
-      this.typers.set(schema, typer);
+    let typers = this.typers.get(schema);
+    if (typers === undefined) {
+      typers = new BoundedCache();
+      this.typers.set(schema, typers);
     }
-    return typer;
+    return typers.get(fromKey.join(), () => this.newTyper(schema, datum, fromKey));
   }
 
-  private keyTyperFor(schema: Schema | undefined): RowTyper {
-    if (schema === undefined) {
-      return this.schemalessTyper;
-    }
-    const typer =
-      this.keyTypers.get(schema) ?? new RowTyper({ fields: schema.fields, complete: false }, this.declaration);
-    this.keyTypers.set(schema, typer);
-    return typer;
+  private newTyper(schema: Schema, { spelling, inferred = [] }: Datum, fromKey: readonly string[]): RowTyper {
+    const inRow = this.envelope.rowFields?.(schema.fields);
+    const added = fromKey.filter((name) => !inRow?.some((field) => field.name === name));
+    const fields = inRow && [...inRow, ...added.map((name) => ({ name, type: STRING }))];
+    const wire = fields === undefined ? UNKNOWN_SCHEMA : { fields, complete: schema.complete };
+    return new RowTyper(wire, { ...this.declaration, fields: [...inferred, ...this.declaration.fields] }, spelling);
   }
 }

@@ -1,13 +1,18 @@
 import { BadInputError, outcomeOf } from "../errors.js";
 import type { Datum, Format } from "../formats/input/format.js";
+import type { Declaration } from "../formats/typing/row-typer.js";
 import { MAX_INPUT_BYTES } from "../limits.js";
-import type { Logger } from "../logger.js";
-import type { Field, Schema } from "../values/schema.js";
+import { tryParseJson } from "../values/json-reader.js";
+import type { Schema } from "../values/schema.js";
 import { column, isRow, type Row, setColumn, type Value } from "../values/value.js";
 import type { Envelope } from "./envelopes/envelope.js";
+import { rowIn, solePayload } from "./envelopes/parts.js";
+import { SHARD_COLUMN } from "./key-only-columns.js";
+import { structMembers } from "./struct-text.js";
 
 const COLON = 0x3a;
 const OPENING_BRACE = 0x7b;
+const NUMBER_OR_BOOLEAN = /^[-\d.]+$|^true$|^false$/;
 
 /** The key columns that a message's key holds. */
 export interface MessageKey {
@@ -15,13 +20,19 @@ export interface MessageKey {
   readonly schema: Schema | undefined;
   /** Sorted. Undefined for a bare key, such as `42`, which names no column. */
   readonly columns: readonly string[] | undefined;
+  /** True if its values may be typed otherwise than the message's row, so that the row's are the better ones. */
+  readonly isLoose?: boolean;
 }
 
 /** Reads the keys of one source's messages. */
 export class MessageKeys {
   private readonly bareColumn: string | undefined;
-  private readonly declaredKind: string | undefined;
-  private rowsHoldText = false;
+  private readonly declaredKinds: ReadonlyMap<string, string>;
+  private readonly readsStructText: boolean;
+  /** The key columns that rows hold as text. */
+  private readonly textColumns = new Set<string>();
+  /** The last row whose key was `Struct{...}`. */
+  private lastStructRow: Row | undefined;
   private lastShape: { readonly start: Buffer; readonly key: MessageKey } | undefined;
   private lastNames: readonly string[] = [];
   private lastSortedNames: readonly string[] = [];
@@ -30,11 +41,12 @@ export class MessageKeys {
     private readonly format: Format,
     private readonly envelope: Envelope,
     flowKey: readonly string[] | undefined,
-    declared: readonly Field[],
-    private readonly logger: Logger,
+    private readonly declaration: Declaration,
   ) {
     this.bareColumn = flowKey?.length === 1 && envelope.tombstoneDeletes === true ? flowKey[0] : undefined;
-    this.declaredKind = declared.find((field) => field.name === this.bareColumn)?.type.kind;
+    this.declaredKinds = new Map(declaration.fields.map(({ name, type }) => [name, type.kind]));
+    // Otherwise such keys would give a key to a flow that has run without one.
+    this.readsStructText = flowKey !== undefined || declaration.decoding >= 2;
   }
 
   /** Throws `BadInputError`. `message` is undefined for a tombstone. */
@@ -47,20 +59,33 @@ export class MessageKeys {
     }
     const datum = this.format.decodeKey(bytes);
     if (!isRow(datum.value)) {
-      return this.bareKey(datum, bytes, message);
+      return this.structKey(datum, message) ?? this.bareKey(datum, bytes, message);
     }
-    const row = this.envelope.keyRow === undefined ? datum.value : this.envelope.keyRow(datum.value, message);
+    const members = (this.envelope.connectValues === true ? solePayload(datum.value) : undefined) ?? datum.value;
+    return this.namedKey(members, members === datum.value ? datum.schema : undefined, message);
+  }
+
+  private namedKey(members: Row, schema: Schema | undefined, message: Row | undefined): MessageKey | undefined {
+    const row =
+      this.envelope.keyRow === undefined ? members : this.envelope.keyRow(members, message, this.declaration.decoding);
     const names = row === undefined ? [] : Object.keys(row);
     if (row === undefined || names.length === 0) {
       return undefined;
     }
-    return { row, schema: row === datum.value ? datum.schema : undefined, columns: this.sorted(names) };
+    return { row, schema: row === members ? schema : undefined, columns: this.sorted(names) };
   }
 
   /** A message that has its row does not need its key, so one that cannot be read is as good as none. */
-  readIfPossible(bytes: Buffer | null, message: Row): MessageKey | undefined {
+  readIfPossible(bytes: Buffer | null, message: Row | undefined): MessageKey | undefined {
     const outcome = outcomeOf(() => this.read(bytes, message));
     return outcome instanceof BadInputError ? undefined : outcome;
+  }
+
+  /** `schema` is the message's. Keys have a converter of their own, which may write none. */
+  readOfDelete(bytes: Buffer | null, message: Row, schema: Schema | undefined): MessageKey | undefined {
+    const key = this.readIfPossible(bytes, message);
+    const isTypedAlike = (key?.schema === undefined) === (schema === undefined);
+    return key === undefined || isTypedAlike ? key : { ...key, isLoose: true };
   }
 
   /** Only a delete needs a key's values. Any other message needs its names, which rarely differ from the last one's. */
@@ -76,27 +101,56 @@ export class MessageKeys {
     return key;
   }
 
-  private bareKey({ value }: Datum, bytes: Buffer, message: Row | undefined): MessageKey | undefined {
-    if (this.bareColumn === undefined || value === null) {
+  private structKey({ value }: Datum, message: Row | undefined): MessageKey | undefined {
+    if (typeof value !== "string" || !this.readsStructText) {
       return undefined;
     }
-    if (message !== undefined && this.declaredKind === undefined) {
-      this.learnFrom(column(message, this.bareColumn), value);
+    const isFlat = this.envelope.tombstoneDeletes === true;
+    const example = (isFlat ? message : rowIn(message?.after ?? message?.before)) ?? this.lastStructRow;
+    const isColumn = (name: string): boolean =>
+      example === undefined || name === SHARD_COLUMN || Object.hasOwn(example, name);
+    const members = structMembers(value, isColumn);
+    if (members === undefined) {
+      return undefined;
+    }
+    this.lastStructRow = example;
+    const row: Row = {};
+    for (const [name, text] of members) {
+      const guessed = NUMBER_OR_BOOLEAN.test(text) ? (tryParseJson(text) ?? text) : text;
+      const inRow = example === undefined ? null : column(example, name);
+      if (isFlat) {
+        this.learnFrom(name, inRow, guessed);
+      }
+      setColumn(row, name, this.holdsText(name) || typeof inRow === "string" ? text : guessed);
+    }
+    const key = this.namedKey(row, undefined, message);
+    return key && { ...key, isLoose: true };
+  }
+
+  private bareKey({ value }: Datum, bytes: Buffer, message: Row | undefined): MessageKey | undefined {
+    const name = this.bareColumn;
+    if (name === undefined || value === null) {
+      return undefined;
+    }
+    if (message !== undefined) {
+      this.learnFrom(name, column(message, name), value);
     }
     const row: Row = {};
     // The bytes `1.10` are a number to JSON, and the text "1.10" to a producer that writes keys as strings.
     const text = bytes.toString();
-    const isText = (this.declaredKind === "string" || this.rowsHoldText) && /^[-\d.]+$|^true$|^false$/.test(text);
-    setColumn(row, this.bareColumn, isText ? text : value);
+    setColumn(row, name, this.holdsText(name) && NUMBER_OR_BOOLEAN.test(text) ? text : value);
     return { row, schema: undefined, columns: undefined };
   }
 
-  private learnFrom(rowValue: Value, keyValue: Value): void {
-    if (typeof rowValue === "string" && typeof keyValue !== "string" && !this.rowsHoldText) {
-      this.rowsHoldText = true;
-      this.logger.warn(
-        { column: this.bareColumn },
-        "Message keys read as numbers, but the rows hold the key as text. Declare the column as STRING in `schema`, " +
+  private holdsText(name: string): boolean {
+    return this.declaredKinds.get(name) === "string" || this.textColumns.has(name);
+  }
+
+  private learnFrom(name: string, rowValue: Value, keyValue: Value): void {
+    if (typeof rowValue === "string" && typeof keyValue !== "string" && !this.declaredKinds.has(name)) {
+      this.textColumns.add(name);
+      this.declaration.warnOnce(
+        `Message keys read as numbers, but the rows hold "${name}" as text. Declare the column as STRING in \`schema\`, ` +
           "or a tombstone that comes first after a restart will miss its row.",
       );
     }

@@ -1,15 +1,18 @@
 import { UsageError } from "../errors.js";
-import type { Decoding } from "../formats/decoding.js";
+import { type Decoding, LATEST_DECODING } from "../formats/decoding.js";
 import { withFileRows } from "../formats/input/file-rows.js";
 import type { Format } from "../formats/input/format.js";
 import { JsonFormat } from "../formats/input/json.js";
 import type { KafkaSettings } from "../log/kafka/settings.js";
 import type { Logger } from "../logger.js";
+import { memoize } from "../values/bounded-cache.js";
 import { parseDdl } from "../values/ddl.js";
+import { BeforeRows } from "./before-rows.js";
 import { checkSourceSettings } from "./check.js";
 import { ChangeDecoder } from "./decoder.js";
 import type { Envelope } from "./envelopes/envelope.js";
 import { findEnvelope } from "./envelopes/registry.js";
+import { type FlowKey, plainKey } from "./flow-key.js";
 import { replacesColumns, type SourceSettings } from "./settings.js";
 import type { FileSource, Source } from "./source.js";
 
@@ -17,6 +20,8 @@ export interface SourceContext {
   /** The topology's folder. */
   readonly baseDir: string;
   readonly key: readonly string[] | undefined;
+  /** For a source with `select`, which may rename or compute the key's columns. */
+  readonly selectedKey?: FlowKey | undefined;
   /** The columns that the flow's settings name. A header is matched to them. */
   readonly expectedColumns: readonly string[];
   /** By default the latest. */
@@ -32,14 +37,22 @@ export async function openSource(settings: SourceSettings, context: SourceContex
   if (envelope === undefined || problems.length > 0) {
     throw new UsageError(problems.map(({ path, message }) => `source.${path.join(".")}: ${message}`).join("\n"));
   }
-  const { baseDir, logger } = context;
+  const { baseDir, logger, decoding = LATEST_DECODING } = context;
   const isReshaped = replacesColumns(settings);
   const expectedColumns = isReshaped ? [] : context.expectedColumns;
   const key = isReshaped || context.key?.length === 0 ? undefined : context.key;
   const declared = settings.schema === undefined ? [] : parseDdl(settings.schema);
   const connect = envelope.connectValues === true;
-  const format = withFileRows(await messageFormat(settings, envelope, context), settings);
-  const decoder = new ChangeDecoder(format, envelope, { fields: declared, settings, connect }, key, logger);
+  const format = withFileRows(await messageFormat(settings, envelope, context.schemaRegistry, decoding), settings);
+  const source = settings.name ?? settings.topic ?? settings.files ?? settings.delta;
+  const warnOnce = memoize((message) => logger.warn({ source }, `${source}: ${message}`));
+  const flowKey = context.selectedKey ?? (key && plainKey(key));
+  const decoder = new ChangeDecoder(
+    format,
+    envelope,
+    { fields: declared, settings, connect, decoding, warnOnce },
+    flowKey,
+  );
 
   let files: FileSource | undefined;
   if (settings.delta !== undefined) {
@@ -50,17 +63,22 @@ export async function openSource(settings: SourceSettings, context: SourceContex
     const knownColumns = [...new Set([...(key ?? []), ...declared.map((field) => field.name), ...expectedColumns])];
     files = await openFiles(baseDir, settings.files, { settings, declared, knownColumns, decoder, logger });
   }
-  return {
-    decoder,
-    files,
-    hasPlaceholders: connect,
-  };
+  if (envelope.beforeRowCode === undefined) {
+    return { decoder, files, hasPlaceholders: connect };
+  }
+  const beforeRows = new BeforeRows(envelope.beforeRowCode, flowKey, warnOnce);
+  return { decoder: beforeRows.dropFrom(decoder), files: files && beforeRows.pairIn(files), hasPlaceholders: connect };
 }
 
-async function messageFormat(settings: SourceSettings, envelope: Envelope, context: SourceContext): Promise<Format> {
+async function messageFormat(
+  settings: SourceSettings,
+  envelope: Envelope,
+  registry: SourceContext["schemaRegistry"],
+  decoding: Decoding,
+): Promise<Format> {
   if (settings.format === "avro" && settings.files === undefined) {
     const { openAvroFormat } = await import("../formats/input/avro.js");
-    return openAvroFormat(context.schemaRegistry);
+    return openAvroFormat(registry, decoding);
   }
-  return new JsonFormat(envelope.partsThatCount?.bind(envelope));
+  return new JsonFormat(decoding, envelope.partsThatCount?.bind(envelope));
 }

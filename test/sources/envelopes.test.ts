@@ -189,3 +189,20 @@ test("a library user's envelope that fails costs only that message", async () =>
   await expect(decode({ envelope: "brittle" }, { text: "{" })).rejects.toMatchObject({ code: "envelope_failed" });
   await expect(decode({ envelope: "brittle" }, { text: "5" })).rejects.toMatchObject({ code: "missing_row" });
 });
+
+test.each([
+  ["canal", { type: "TIDB_WATERMARK", isDdl: false, data: null, _tidb: { watermarkTs: 1 } }],
+  ["debezium", { ts_ms: 1 }],
+  ["debezium", { status: "END", id: "5:1", event_count: 1, data_collections: [], ts_ms: 1 }],
+  ["debezium", { source: {}, ddl: "ALTER TABLE t ADD c INT", tableChanges: [] }],
+  ["debezium-flat", { status: "BEGIN", id: "5:1", event_count: null, data_collections: null, ts_ms: 1 }],
+])("%s skips %j, which has no row", async (envelope, message) => {
+  expect(await decode({ envelope }, message)).toEqual([]);
+});
+
+test("a payload without its schema is unwrapped, unless it is a plain row's column", async () => {
+  const message = { payload: { op: "c", after: { id: 1 }, source: {} } };
+  const [change] = await decode({ envelope: "debezium" }, message, { payload: { id: 1 } });
+  expect(change).toMatchObject({ row: { id: 1 }, keyColumns: ["id"] });
+  expect(shown(await decode({}, { payload: { id: 1 } }))).toEqual(['upsert {"payload":{"id":1}}']);
+});

@@ -3,17 +3,17 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 import { BadInputError } from "../../src/errors.js";
-import { silentLogger } from "../../src/logger.js";
+import { type Logger, silentLogger } from "../../src/logger.js";
 import type { Change } from "../../src/sources/change.js";
 import { openSource } from "../../src/sources/open.js";
 import { type SourceSettings, sourceSettings } from "../../src/sources/settings.js";
 import type { FileItem, Source } from "../../src/sources/source.js";
 import { toJson } from "../../src/values/json-writer.js";
 
-export type Options = Partial<SourceSettings> & { key?: string[] };
+export type Options = Partial<SourceSettings> & { key?: string[]; logger?: Logger };
 
-export function open({ key, ...settings }: Options, baseDir = ".") {
-  const context = { baseDir, key, expectedColumns: [], schemaRegistry: undefined, logger: silentLogger };
+export function open({ key, logger = silentLogger, ...settings }: Options, baseDir = ".") {
+  const context = { baseDir, key, expectedColumns: [], schemaRegistry: undefined, logger };
   return openSource(sourceSettings.parse(settings), context);
 }
 

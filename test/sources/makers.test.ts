@@ -74,6 +74,16 @@ describe("Debezium", () => {
     expect(deleted?.row).toEqual(inserted?.row);
   });
 
+  test("MongoDB's UUID is its usual text, in a document and in a key, and other bytes are base64", async () => {
+    const [source, base64] = [{ connector: "mongodb" }, "EjRWeJq8Te+BI0VniavN7w=="];
+    const after = JSON.stringify({ _id: { $binary: base64, $type: "04" }, old: { $binary: base64, $type: "03" } });
+    const id = JSON.stringify({ $binary: { base64, subType: "04" } });
+    const [inserted] = await decode({ envelope: "debezium" }, { op: "c", after, source });
+    const [deleted] = await decode({ envelope: "debezium" }, { op: "d", after: null, source }, { id });
+    expect(inserted?.row).toEqual({ _id: "12345678-9abc-4def-8123-456789abcdef", old: base64 });
+    expect(deleted?.row).toEqual({ _id: inserted?.row._id });
+  });
+
   test("a flattened row loses every connector's added fields, and those that are null hide no position", async () => {
     const added = { __op: "u", __file: null, __row_id: null, __txSeq: null, __origin_lsn: 1, __wallTime: null };
     const [change] = await decode({ envelope: "debezium-flat" }, { id: 1, __lsn: 5, ...added });

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { silentLogger } from "../../src/logger.js";
 import { bytesOf, decode, type Options, open, shown } from "./harness.js";
 import { wrapped } from "./samples.js";
 
@@ -124,4 +125,21 @@ test.each([
   const { decoder } = await open({ ...options, date_order: "dmy" });
   const retyped = changes.map((change) => decoder.retype(change));
   expect(shown([...changes, ...retyped])).toEqual([before, `upsert {"__proto__":1,"v":"2024-02-01"${rest}}`]);
+});
+
+test.each([
+  [{ schema: "v TIMESTAMP" }, "253402300799000", "timestamp_unit"],
+  [{ schema: "v TIMESTAMP" }, "-86400000", "timestamp_unit"],
+  [{ schema: "v TIMESTAMP" }, "1704067201000000", undefined],
+  [{ schema: "v TIMESTAMP", timestamp_unit: "micros" }, "253402300799000", undefined],
+  [{ schema: "v DECIMAL(12,0)" }, '"1234"', "decimals"],
+  [{ schema: "v DECIMAL(12,0)" }, '"BNI="', undefined],
+  [{ schema: "v DECIMAL(12,0)", decimals: "base64" }, '"1234"', undefined],
+])("without a schema on the wire, %j and %s warn once of %s", async (options, json, setting) => {
+  const warnings = [];
+  const logger = { ...silentLogger, warn: (_, text) => warnings.push(text) };
+  const { decoder } = await open({ topic: "t", envelope: "debezium", logger, ...options });
+  const input = { key: null, value: bytesOf(bare(json)) };
+  expect([...decoder.decode(input), ...decoder.decode(input)]).toMatchObject([{ findings: [] }, { findings: [] }]);
+  expect(warnings).toEqual(setting === undefined ? [] : [expect.stringContaining(`Set \`${setting}\``)]);
 });

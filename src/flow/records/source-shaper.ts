@@ -1,31 +1,45 @@
-import { BadInputError } from "../../errors.js";
+import { BadInputError, outcomeOf } from "../../errors.js";
+import type { Decoding } from "../../formats/decoding.js";
 import type { RawInput } from "../../formats/input/format.js";
 import type { Change } from "../../sources/change.js";
+import { withoutColumns } from "../../sources/envelopes/parts.js";
 import { type FileFacts, kafkaRow, METADATA_COLUMN, withMetadata } from "../../sources/origin-columns.js";
 import { replacesColumns } from "../../sources/settings.js";
 import { type Expression, parseExpression } from "../../sql/expression.js";
-import { matchName } from "../../sql/values/member.js";
-import { type Finding, hasFatal } from "../../values/finding.js";
+import { matchField, matchName, member } from "../../sql/values/member.js";
+import { toCanonical } from "../../values/canonical.js";
+import { type Finding, hasFatal, warningFinding } from "../../values/finding.js";
+import type { Row } from "../../values/value.js";
 import { type Condition, conditionOf, expressionFailed } from "../rules/condition.js";
 import { SelectList } from "../rules/select-list.js";
 import { Selection } from "../rules/selection.js";
+import type { TypedRow } from "../rules/transform.js";
 import type { FlowSource } from "../topology/plan.js";
 import type { Coordinates } from "./delivery.js";
 import { millisToText } from "./times.js";
 
 type Shaped = Pick<Change, "row" | "schema" | "keyColumns" | "findings">;
 
+const STALE =
+  "The source left out an unchanged value that `select` combines with other columns. The earlier result is kept, " +
+  "though those may have changed. Compute it in silver's `select` instead.";
+
 /** Applies one source's `kafka_columns`, `where` and `select`, before the flow sees its rows. */
 export class SourceShaper {
+  private readonly list: SelectList;
   private readonly selection: Selection | undefined;
   private readonly filter: { readonly expression: Expression; readonly holds: Condition } | undefined;
   private readonly readsMetadata: boolean;
 
-  private constructor(private readonly settings: FlowSource) {
+  private constructor(
+    private readonly settings: FlowSource,
+    private readonly decoding: Decoding,
+  ) {
     const { select, where } = settings;
     const list = new SelectList({ select });
     const expression = where === undefined ? undefined : parseExpression(where, list.computed);
     const read = [...list.named.flatMap((item) => item.expression.columns), ...(expression?.columns ?? [])];
+    this.list = list;
     this.filter = expression && { expression, holds: conditionOf(expression) };
     this.readsMetadata = settings.files !== undefined && matchName(read, METADATA_COLUMN) !== undefined;
     const except = this.readsMetadata ? [METADATA_COLUMN] : [];
@@ -34,9 +48,9 @@ export class SourceShaper {
   }
 
   /** Undefined for a source whose rows stay as they are. */
-  static of(settings: FlowSource): SourceShaper | undefined {
+  static of(settings: FlowSource, decoding: Decoding): SourceShaper | undefined {
     const isNeeded = settings.select !== undefined || settings.where !== undefined || settings.kafka_columns === true;
-    return isNeeded ? new SourceShaper(settings) : undefined;
+    return isNeeded ? new SourceShaper(settings, decoding) : undefined;
   }
 
   /** The changes of one message or line. Throws `BadInputError`. */
@@ -52,30 +66,104 @@ export class SourceShaper {
       } else if (this.readsMetadata) {
         change = { ...change, ...withMetadata(change, at, file) };
       }
-      const shaped = change.operation === "truncate" ? change : this.shape(change, change.operation, at);
-      // The row before has the source's columns, so it cannot be compared with this one.
-      return shaped === undefined ? [] : [{ ...shaped, before: this.selection ? undefined : shaped.before }];
+      if (!this.passes(change, change.operation, at)) {
+        return [];
+      }
+      return change.operation === "truncate" || this.selection === undefined ? change : this.selectChange(change, at);
     });
   }
 
-  /** Undefined if `where` skips the row. A delete may have only its key, so it is never skipped. */
-  shape<Item extends Shaped>(item: Item, operation: string, { receivedAtMs }: Coordinates): Item | undefined {
-    const subject = { row: item.row, schema: item.schema, receivedAt: millisToText(receivedAtMs) };
-    if (this.filter !== undefined && operation === "upsert") {
-      try {
-        if (!this.filter.holds(subject)) {
-          return undefined;
-        }
-      } catch (error) {
-        throw refusal(expressionFailed("The source's where", this.filter.expression, error));
-      }
+  /** Undefined if `where` skips the row. */
+  shape<Item extends Shaped>(item: Item, operation: string, at: Coordinates): Item | undefined {
+    return this.passes(item, operation, at) ? { ...item, ...this.select(item, at) } : undefined;
+  }
+
+  /** A delete may have only its key, so it is never skipped. */
+  private passes({ row, schema }: TypedRow, operation: string, { receivedAtMs }: Coordinates): boolean {
+    if (this.filter === undefined || operation !== "upsert") {
+      return true;
     }
+    try {
+      return this.filter.holds({ row, schema, receivedAt: millisToText(receivedAtMs) });
+    } catch (error) {
+      throw refusal(expressionFailed("The source's where", this.filter.expression, error));
+    }
+  }
+
+  private select({ row, schema }: TypedRow, { receivedAtMs }: Coordinates): TypedRow {
+    const subject = { row, schema, receivedAt: millisToText(receivedAtMs) };
     const selected = this.selection?.apply(subject, []) ?? subject;
     if (!("row" in selected)) {
       throw refusal(selected);
     }
-    return { ...item, row: selected.row, schema: selected.schema };
+    return { row: selected.row, schema: selected.schema };
   }
+
+  private selectChange(change: Change, at: Coordinates): Change {
+    const { row, schema, before } = change;
+    const selectedBefore = before && ((): Row => this.selectBefore(before(), change, at));
+    if (change.unavailable.length === 0) {
+      return { ...change, ...this.select(change, at), before: selectedBefore };
+    }
+    // An expression is not given a placeholder, of which it would make nonsense.
+    const inputs = this.decoding >= 2 ? withNulls(row, change.unavailable) : row;
+    const selected = this.select({ row: inputs, schema }, at);
+    const isPlaceholder = (name: string): boolean => matchName(change.unavailable, name) !== undefined;
+    const unavailable = Object.keys(selected.row).filter((name) => this.inputsOf(name).some(isPlaceholder));
+    const copies = unavailable.flatMap((name) => {
+      const source = this.sourceOf(name);
+      return source === undefined ? [] : [[name, member(row, source)] as const];
+    });
+    const stale = unavailable.filter((name) =>
+      this.inputsOf(name).some((input) => !isPlaceholder(input) && mayHaveChanged(change, input)),
+    );
+    return {
+      ...change,
+      row: { ...selected.row, ...Object.fromEntries(copies) },
+      schema: selected.schema,
+      before: selectedBefore,
+      unavailable,
+      findings:
+        stale.length === 0 ? change.findings : [...change.findings, warningFinding("value_unavailable", STALE, stale)],
+    };
+  }
+
+  /** It has only the columns that can be computed from what was sent. */
+  private selectBefore(before: Row, { schema, unavailable }: Change, at: Coordinates): Row {
+    const selected = outcomeOf(() => this.select({ row: withNulls(before, unavailable), schema }, at));
+    if (selected instanceof BadInputError) {
+      return {};
+    }
+    const sent = Object.keys(before).filter((name) => !unavailable.includes(name));
+    const isUnknown = (name: string): boolean =>
+      this.inputsOf(name).some((input) => matchName(sent, input) === undefined);
+    return withoutColumns(selected.row, isUnknown);
+  }
+
+  /** The source's columns that a selected column is made from. */
+  private inputsOf(name: string): readonly string[] {
+    return matchField(this.list.named, name)?.expression.columns ?? [name];
+  }
+
+  /** The source's column of which a selected column is a mere copy. */
+  private sourceOf(name: string): string | undefined {
+    const item = matchField(this.list.named, name);
+    return item === undefined ? name : item.source;
+  }
+}
+
+function withNulls(row: Row, names: readonly string[]): Row {
+  return {
+    ...row,
+    ...Object.fromEntries(names.filter((name) => Object.hasOwn(row, name)).map((name) => [name, null])),
+  };
+}
+
+function mayHaveChanged({ row, before, keyColumns = [] }: Change, name: string): boolean {
+  if (matchName(keyColumns, name) !== undefined) {
+    return false;
+  }
+  return before === undefined || toCanonical(member(before(), name)) !== toCanonical(member(row, name));
 }
 
 function refusal({ error_code, error_message }: Finding): BadInputError {

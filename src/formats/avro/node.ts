@@ -24,7 +24,7 @@ export interface Node {
 export type ConnectTypes = (
   name: string,
   parameters: Readonly<Record<string, string>>,
-) => { readonly type: DataType; convert(value: Value): Value } | undefined;
+) => { readonly type: DataType; convert(value: Value): Value; readonly knowsInfinity?: boolean } | undefined;
 
 /** On a field: the column's own name, where Avro forbids it. */
 export const NAME_ATTRIBUTE = "cupel.name";

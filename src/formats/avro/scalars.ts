@@ -58,7 +58,10 @@ interface Conversion {
 
 /** Applies a type's annotation. As Avro demands, one that is unknown or does not fit is ignored. */
 export function annotate(node: Node, json: AvroObject, connectTypes: ConnectTypes | undefined): Node {
-  const conversion = ownType(json) ?? logicalType(json) ?? connectType(json, connectTypes);
+  const connect = connectType(json, connectTypes);
+  const conversion: Conversion | undefined = connect?.knowsInfinity
+    ? connect
+    : (ownType(json) ?? logicalType(json) ?? connect);
   if (conversion === undefined) {
     return node;
   }
@@ -134,7 +137,7 @@ function timestampType(nanosPerUnit: bigint): Conversion {
   };
 }
 
-function connectType(json: AvroObject, connectTypes: ConnectTypes | undefined): Conversion | undefined {
+function connectType(json: AvroObject, connectTypes: ConnectTypes | undefined): ReturnType<ConnectTypes> {
   const name = json["connect.name"];
   const parameters = json["connect.parameters"];
   if (typeof name !== "string") {

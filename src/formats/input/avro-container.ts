@@ -1,15 +1,16 @@
 import { stat } from "node:fs/promises";
 import { AvroSchema } from "../avro/avro-schema.js";
 import { corrupt, readBlocks } from "../avro/container.js";
+import { type Decoding, LATEST_DECODING } from "../decoding.js";
 import { expandsTooFar, maxExpandedBytes } from "../file-bytes.js";
-import { logicalType } from "../typing/logical-types.js";
+import { connectTypesOf } from "../typing/logical-types.js";
 import { avroDatum } from "./avro-datum.js";
 import type { Datum, TypedRows } from "./format.js";
 
 const ROWS_PER_CHUNK = 1000;
 
 /** The rows of an Avro object container file. Throws `BadInputError` where the rest cannot be read. */
-export async function* readAvroContainer(path: string): TypedRows {
+export async function* readAvroContainer(path: string, decoding: Decoding = LATEST_DECODING): TypedRows {
   let avro: AvroSchema | undefined;
   let bytesAllowed = maxExpandedBytes((await stat(path)).size);
   for await (const { schemaText, rowCount, bytes } of readBlocks(path)) {
@@ -18,7 +19,7 @@ export async function* readAvroContainer(path: string): TypedRows {
     if (bytesAllowed < 0) {
       throw expandsTooFar();
     }
-    avro ??= new AvroSchema([schemaText], logicalType);
+    avro ??= new AvroSchema([schemaText], connectTypesOf(decoding));
     let offset = 0;
     for (let first = 0; first < rowCount; first += ROWS_PER_CHUNK) {
       const chunk: Datum[] = [];

@@ -4,13 +4,14 @@ import { tryParseJson } from "../../values/json-reader.js";
 import { schemaIdOf } from "../avro/framing.js";
 import { openRegistry } from "../avro/registry.js";
 import { SchemaCache } from "../avro/schema-cache.js";
-import { logicalType } from "../typing/logical-types.js";
+import type { Decoding } from "../decoding.js";
+import { connectTypesOf } from "../typing/logical-types.js";
 import { avroDatum } from "./avro-datum.js";
 import type { Datum, Format } from "./format.js";
 
 /** Avro messages in Confluent's framing. Throws `UsageError` without a registry. */
-export function openAvroFormat(registry: RegistrySettings | undefined): Format {
-  const schemas = new SchemaCache(openRegistry(registry), logicalType);
+export function openAvroFormat(registry: RegistrySettings | undefined, decoding: Decoding): Format {
+  const schemas = new SchemaCache(openRegistry(registry), connectTypesOf(decoding));
   const decodeValue = (bytes: Buffer): Datum => {
     const { value, schema } = schemas.read(bytes);
     return avroDatum(value, schema);

@@ -1,6 +1,7 @@
 import { doubleFromJson } from "../../values/cast.js";
 import type { DataType, Field, Schema } from "../../values/schema.js";
 import { column, isRow, type Row, setColumn, type Value } from "../../values/value.js";
+import type { Decoding } from "../decoding.js";
 import { bytesOf, logicalType } from "../typing/logical-types.js";
 
 type Convert = (value: Value) => Value;
@@ -34,27 +35,28 @@ const PRIMITIVES: ReadonlyMap<Value, ConnectType> = new Map<Value, ConnectType>(
 const UNKNOWN: ConnectType = { type: { kind: "any" } };
 
 /** Reads the `schema` of Kafka Connect's JSON. Its defaults are never applied: a null stays null. */
-export function compileConnectSchema(description: Value): ConnectSchema {
-  const { type, convert } = compile(description);
+export function compileConnectSchema(description: Value, decoding: Decoding): ConnectSchema {
+  const { type, convert } = compile(description, decoding);
   return { schema: type.kind === "struct" ? { fields: type.fields, complete: true } : undefined, convert };
 }
 
-function compile(description: Value): ConnectType {
+function compile(description: Value, decoding: Decoding): ConnectType {
   if (!isRow(description)) {
     return UNKNOWN;
   }
   const { name, parameters, type = null } = description;
-  const logical = typeof name === "string" ? logicalType(name, textParameters(parameters ?? null)) : undefined;
+  const logical =
+    typeof name === "string" ? logicalType(name, textParameters(parameters ?? null), decoding) : undefined;
   if (logical !== undefined) {
     return logical;
   }
   switch (type) {
     case "struct":
-      return compileStruct(Array.isArray(description.fields) ? description.fields.filter(isRow) : []);
+      return compileStruct(Array.isArray(description.fields) ? description.fields.filter(isRow) : [], decoding);
     case "array":
-      return compileArray(compile(description.items ?? null));
+      return compileArray(compile(description.items ?? null, decoding));
     case "map":
-      return compileMap(compile(description.keys ?? null), compile(description.values ?? null));
+      return compileMap(compile(description.keys ?? null, decoding), compile(description.values ?? null, decoding));
     default:
       return PRIMITIVES.get(type) ?? UNKNOWN;
   }
@@ -65,13 +67,13 @@ function textParameters(parameters: Value): Record<string, Value> {
   return Object.fromEntries(entries.filter(([, value]) => typeof value !== "object"));
 }
 
-function compileStruct(descriptions: readonly Row[]): ConnectType {
+function compileStruct(descriptions: readonly Row[], decoding: Decoding): ConnectType {
   const fields: Field[] = [];
   const converted: { name: string; convert: Convert }[] = [];
   for (const description of descriptions) {
     const name = description.field;
     if (typeof name === "string") {
-      const { type, convert } = compile(description);
+      const { type, convert } = compile(description, decoding);
       fields.push({ name, type });
       if (convert !== undefined) {
         converted.push({ name, convert });

@@ -4,6 +4,7 @@ import { BoundedCache } from "../../values/bounded-cache.js";
 import { parseJson } from "../../values/json-reader.js";
 import { toJson } from "../../values/json-writer.js";
 import { isRow, type Row, type Value } from "../../values/value.js";
+import type { Decoding } from "../decoding.js";
 import { type ConnectSchema, compileConnectSchema } from "./connect-schema.js";
 import type { Datum, Format } from "./format.js";
 import { otherFormatAdvice } from "./wrong-format.js";
@@ -28,7 +29,10 @@ export class JsonFormat implements Format {
   private readonly keyPrefixes: Prefix[] = [];
 
   /** See `parseJson` for `partsThatCount`. It is given the payload of a value, never a key. */
-  constructor(private readonly partsThatCount?: (rough: Value) => Value) {}
+  constructor(
+    private readonly decoding: Decoding,
+    private readonly partsThatCount?: (rough: Value) => Value,
+  ) {}
 
   async prepare(): Promise<void> {}
 
@@ -66,7 +70,7 @@ export class JsonFormat implements Format {
       return { value, schema: undefined };
     }
     const description = value.schema ?? null;
-    const connect = this.schemas.get(toJson(description), () => compileConnectSchema(description));
+    const connect = this.schemas.get(toJson(description), () => compileConnectSchema(description, this.decoding));
     const bytes = prefixOf(text);
     if (bytes !== undefined && !prefixes.some((prefix) => prefix.bytes.equals(bytes))) {
       prefixes.unshift({ bytes, connect });

@@ -4,6 +4,7 @@ import { MAX_INPUT_BYTES, MAX_NESTING_DEPTH } from "../../limits.js";
 import { textOf } from "../../values/cast.js";
 import type { DataType } from "../../values/schema.js";
 import { type Row, setColumn, type Value } from "../../values/value.js";
+import type { Decoding } from "../decoding.js";
 import { tooLarge } from "../input/format.js";
 import type { ColumnCursor } from "./column-cursor.js";
 import { leafType } from "./leaf-types.js";
@@ -34,7 +35,10 @@ export class RowAssembly {
   readonly leaves: Leaf[] = [];
   readonly rows: Assembler;
 
-  constructor(root: SchemaTree) {
+  constructor(
+    root: SchemaTree,
+    private readonly decoding: Decoding,
+  ) {
     this.rows = this.struct(root, { path: [root], definition: 0, repetition: 0 });
   }
 
@@ -93,8 +97,14 @@ export class RowAssembly {
       return this.list(node, child, place);
     }
     const [key, value] = child.children;
-    if (wrapsRepeated && annotation.startsWith("MAP") && key !== undefined && value !== undefined) {
-      return this.map(child, key, value, place);
+    if (wrapsRepeated && annotation.startsWith("MAP") && key !== undefined) {
+      if (value !== undefined) {
+        return this.map(child, key, value, place);
+      }
+      if (this.decoding >= 2) {
+        // A map without values is the list of its keys.
+        return this.field(child, place, (inner) => this.field(key, inner));
+      }
     }
     return this.struct(node, place);
   }

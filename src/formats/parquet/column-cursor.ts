@@ -1,7 +1,7 @@
 import { crc32 } from "@node-rs/crc32";
 import type { ColumnMetaData, Compressors, PageHeader, SchemaTree } from "hyparquet";
 import { parquetHeader, readPage } from "hyparquet/src/column.js";
-import { convert, DEFAULT_PARSERS } from "hyparquet/src/convert.js";
+import { DEFAULT_PARSERS } from "hyparquet/src/convert.js";
 import { BadInputError } from "../../errors.js";
 import { MAX_PARQUET_PAGE_BYTES } from "../../limits.js";
 import type { Physical } from "./leaf-types.js";
@@ -13,6 +13,7 @@ type Values = NonNullable<Parameters<typeof readPage>[3]>;
 /** A page's header is short unless it carries long statistics, and its length is not stated. */
 const HEADER_GUESSES_BYTES = [16 * 1024, 16 * 1024 * 1024];
 const MAX_PAGE_VALUES: number = MAX_PARQUET_PAGE_BYTES / 8;
+const INT96_AS_BYTES = { type: "FIXED_LEN_BYTE_ARRAY", type_length: 12 } as const;
 
 /** A sound page takes far less. */
 const PAGE_BUDGET_MS = 4000;
@@ -46,16 +47,18 @@ export class ColumnCursor {
     private readonly maxDefinition: number,
   ) {
     const { name = "", type, type_length, repetition_type } = schemaPath.at(-1)?.element ?? {};
+    // The library would put an INT96 together wrongly where its nanoseconds are negative.
+    const asBytes = type === "INT96" ? INT96_AS_BYTES : undefined;
     this.decoder = {
       pathInSchema: chunk.path_in_schema,
-      type: chunk.type,
+      type: asBytes?.type ?? chunk.type,
       // Without its annotations, the library hands back values as they are stored.
-      element: { name, type, type_length, repetition_type },
+      element: { name, type, type_length, repetition_type, ...asBytes },
       schemaPath: [...schemaPath],
       codec: chunk.codec,
       compressors: source.compressors,
       utf8: false,
-      parsers: { ...DEFAULT_PARSERS, timestampFromNanoseconds: (nanos) => nanos },
+      parsers: DEFAULT_PARSERS,
     };
     const starts = [chunk.dictionary_page_offset, chunk.data_page_offset].map(Number).filter((start) => start > 0);
     this.nextByte = Math.min(...starts);
@@ -129,7 +132,7 @@ export class ColumnCursor {
       readPage(readerOf(bytes), header, this.decoder, this.dictionary, 0),
     );
     if (header.type === "DICTIONARY_PAGE") {
-      this.dictionary = this.decoder.type === "INT96" ? convert(page.data ?? [], this.decoder) : page.data;
+      this.dictionary = page.data;
       return;
     }
     this.values = page.data ?? [];

@@ -20,6 +20,9 @@ export interface LeafType {
   readonly convert: (stored: Physical) => Value;
 }
 
+const JULIAN_DAY_OF_1970 = 2_440_588n;
+const NANOS_PER_DAY = 86_400_000_000_000n;
+
 const TEXT_ANNOTATIONS: ReadonlySet<unknown> = new Set(["UTF8", "STRING", "ENUM", "JSON"]);
 const PHYSICAL_KINDS: Readonly<Record<string, SimpleKind>> = {
   BOOLEAN: "boolean",
@@ -42,7 +45,10 @@ export function leafType(element: SchemaElement): LeafType {
   if (annotation === "DATE") {
     return { type: { kind: "date" }, convert: (stored) => dateFromDays(stored) ?? plain(stored) };
   }
-  if (annotation.startsWith("TIME") || element.type === "INT96") {
+  if (element.type === "INT96") {
+    return { type: { kind: "timestamp" }, convert: (stored) => int96Timestamp(bufferOf(stored)) };
+  }
+  if (annotation.startsWith("TIME")) {
     return timeType(element, annotation);
   }
   if (annotation === "UUID") {
@@ -66,13 +72,21 @@ function decimalType({ precision, scale = 0 }: { precision?: number; scale?: num
   };
 }
 
-function timeType({ logical_type: logical, type }: SchemaElement, annotation: string): LeafType {
+function timeType({ logical_type: logical }: SchemaElement, annotation: string): LeafType {
   const named = logical?.type === "TIME" || logical?.type === "TIMESTAMP" ? logical.unit : annotation.split("_")[1];
   const unit = (named?.toLowerCase() ?? "nanos") as TimeUnit;
-  if (type === "INT96" || annotation.startsWith("TIMESTAMP")) {
+  if (annotation.startsWith("TIMESTAMP")) {
     return { type: { kind: "timestamp" }, convert: (stored) => instantFromCount(plain(stored), unit) ?? plain(stored) };
   }
   return { type: { kind: "string" }, convert: (stored) => timeFromCount(stored, unit) ?? plain(stored) };
+}
+
+/** Nanoseconds of a day, then the Julian day. */
+function int96Timestamp(bytes: Buffer): Value {
+  const nanos = (BigInt(bytes.readInt32LE(8)) - JULIAN_DAY_OF_1970) * NANOS_PER_DAY + bytes.readBigInt64LE(0);
+  // Spark lets its 64 bits of microseconds overflow as it writes a far date, and again as it reads it.
+  const unwrapped = BigInt.asIntN(64, nanos / 1000n) * 1000n + (nanos % 1000n);
+  return instantFromCount(unwrapped, "nanos") ?? integerValue(unwrapped);
 }
 
 function unsignedType(bits: number): LeafType {

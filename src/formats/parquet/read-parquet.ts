@@ -5,6 +5,7 @@ import { type ColumnMetaData, type FileMetaData, parquetMetadataAsync, parquetSc
 import { BadInputError, CupelError, messageOf } from "../../errors.js";
 import { MAX_INPUT_BYTES } from "../../limits.js";
 import type { Schema } from "../../values/schema.js";
+import { type Decoding, LATEST_DECODING } from "../decoding.js";
 import { expandsTooFar, maxExpandedBytes } from "../file-bytes.js";
 import type { Datum, TypedRows } from "../input/format.js";
 import { RowAssembly } from "./assembly.js";
@@ -18,14 +19,18 @@ const ROWS_PER_BATCH = 1000;
  * large the row groups are. Throws `BadInputError`, after the rows that could be read, if the file is damaged.
  * `columns` limits what is read.
  */
-export async function* readParquet(path: string, columns?: readonly string[]): TypedRows {
+export async function* readParquet(
+  path: string,
+  columns?: readonly string[],
+  decoding: Decoding = LATEST_DECODING,
+): TypedRows {
   const handle = await open(path).catch((error: unknown) => {
     throw unreadable(path, error);
   });
   try {
     const { size } = await handle.stat();
     if (size > 0) {
-      yield* readRows(path, handle, size, columns);
+      yield* readRows(path, handle, size, columns, decoding);
     }
   } catch (error) {
     throw error instanceof CupelError ? error : corrupt(error);
@@ -34,7 +39,13 @@ export async function* readParquet(path: string, columns?: readonly string[]): T
   }
 }
 
-async function* readRows(path: string, handle: FileHandle, sizeBytes: number, columns?: readonly string[]): TypedRows {
+async function* readRows(
+  path: string,
+  handle: FileHandle,
+  sizeBytes: number,
+  columns: readonly string[] | undefined,
+  decoding: Decoding,
+): TypedRows {
   // Pages are wanted in the middle of a row, so they are read synchronously.
   const read = (startByte: number, lengthBytes: number): Buffer => {
     if (!(startByte >= 0 && startByte <= sizeBytes)) {
@@ -68,7 +79,7 @@ async function* readRows(path: string, handle: FileHandle, sizeBytes: number, co
   const root = parquetSchema(metadata);
   const wanted = new Set(columns ?? root.children.map(({ element }) => element.name));
   const children = root.children.filter(({ element }) => wanted.has(element.name));
-  const { leaves, rows } = new RowAssembly({ ...root, children });
+  const { leaves, rows } = new RowAssembly({ ...root, children }, decoding);
   const schema: Schema = { fields: rows.type.kind === "struct" ? rows.type.fields : [], complete: true };
   for (const group of root.children.length === 0 ? [] : metadata.row_groups) {
     const chunks = chunksOf(group).filter(

@@ -9,7 +9,12 @@ export type Cast = (value: Value) => Value | Misfit;
 export interface CastOptions extends Spelling {
   /** True if they are Kafka Connect's JSON without a schema: dates are days, and timestamps are counts. */
   readonly connect: boolean;
-  readonly base64Decimals: boolean;
+  /** True if they may be Debezium's infinities, or its other spellings of times. */
+  readonly readsDebeziumValues: boolean;
+  /** What text in a decimal column is. If nothing says, it is read as base64. */
+  readonly decimals: "base64" | "string" | undefined;
+  /** Told where a value can be read in two ways, with the rest of a sentence about the column. */
+  readonly doubt: (problem: string) => void;
   readonly timestampUnit: TimeUnit | undefined;
   readonly dateNumbers: "unix" | "spreadsheet" | undefined;
 }

@@ -3,6 +3,7 @@ import { tryParseJson } from "../../values/json-reader.js";
 import type { DataType } from "../../values/schema.js";
 import { isRow, type Row, setColumn, type Value } from "../../values/value.js";
 import type { Cast, CastOptions } from "./cast-options.js";
+import { debeziumValue } from "./debezium-values.js";
 import { bytesOf } from "./logical-types.js";
 import { decimalCast, doubleCast, integerCast } from "./number-casts.js";
 import { MISFIT, Misfit } from "./spelling.js";
@@ -15,7 +16,8 @@ export function castTo(type: DataType, options: CastOptions): Cast {
   if (type.kind === "any") {
     return (value) => value;
   }
-  const cast = strictCast(type, options);
+  const strict = strictCast(type, options);
+  const cast: Cast = options.readsDebeziumValues ? (value) => debeziumValue(value, type) ?? strict(value) : strict;
   // Exports write a missing number or date as empty text.
   return type.kind === "binary" ? cast : (value) => (value === "" ? null : cast(value));
 }

@@ -1,16 +1,20 @@
-import { MAX_NUMBER_DIGITS } from "../../limits.js";
+import { MAX_NUMBER_DIGITS, MAX_PADDED_BITS } from "../../limits.js";
 import { CalendarDate } from "../../values/calendar-date.js";
 import { Decimal } from "../../values/decimal.js";
 import { Instant } from "../../values/instant.js";
 import { integerFromBytes } from "../../values/integer-bytes.js";
 import type { DataType } from "../../values/schema.js";
 import { column, isFiniteNumber, isRow, type Value } from "../../values/value.js";
+import { type Decoding, LATEST_DECODING } from "../decoding.js";
+import { debeziumValue, nanosOfDay } from "./debezium-values.js";
 
 /** One of Kafka Connect's or Debezium's named types. */
 export interface LogicalType {
   readonly type: DataType;
   /** A value that does not fit comes back as it is. */
   readonly convert: (value: Value) => Value;
+  /** True if it is to be preferred to Avro's own type, which would take an infinity for a far day. */
+  readonly knowsInfinity?: boolean;
 }
 
 export type TimeUnit = "seconds" | "millis" | "micros" | "nanos";
@@ -22,7 +26,7 @@ const NANOS_PER: Readonly<Record<TimeUnit, bigint>> = {
   nanos: 1n,
 };
 
-// What PostgreSQL's `infinity` and `-infinity` become in Debezium.
+// The infinities that the first decoding knows. All of them are in debezium-values.ts.
 const INFINITE_DAYS: ReadonlyMap<Value, number> = new Map([
   [-2147472692, Number.POSITIVE_INFINITY],
   [-2147472691, Number.NEGATIVE_INFINITY],
@@ -60,10 +64,25 @@ const NAMED: ReadonlyMap<string, LogicalType> = new Map([
   ],
 ]);
 
-/** Undefined for a name whose values need no decoding, such as Debezium's `Json` and `Uuid`. */
-export function logicalType(name: string, parameters: Readonly<Record<string, unknown>> = {}): LogicalType | undefined {
+const NAMED_SINCE_SECOND_DECODING: ReadonlyMap<string, LogicalType> = new Map<string, LogicalType>([
+  ["io.debezium.data.Json", { type: { kind: "string", isJson: true }, convert: (value) => value }],
+  ["io.debezium.time.StructuredDate", DATE],
+  ["io.debezium.time.StructuredTimestamp", { type: { kind: "timestamp" }, convert: (value) => value }],
+  ["io.debezium.time.StructuredZonedTimestamp", { type: { kind: "timestamp" }, convert: (value) => value }],
+  [
+    "io.debezium.time.StructuredTime",
+    { type: { kind: "string" }, convert: (value) => timeFromCount(nanosOfDay(value) ?? null, "nanos") ?? value },
+  ],
+]);
+
+/** Undefined for a name whose values need no decoding, such as Debezium's `Uuid`. */
+export function logicalType(
+  name: string,
+  parameters: Readonly<Record<string, unknown>> = {},
+  decoding: Decoding = LATEST_DECODING,
+): LogicalType | undefined {
   if (name !== "org.apache.kafka.connect.data.Decimal") {
-    return NAMED.get(name);
+    return decoding >= 2 ? correctedType(name, parameters) : NAMED.get(name);
   }
   const scale = Number(parameters.scale ?? 0);
   if (!Number.isInteger(scale) || Math.abs(scale) > MAX_NUMBER_DIGITS) {
@@ -76,6 +95,32 @@ export function logicalType(name: string, parameters: Readonly<Record<string, un
     type: { kind: "decimal", ...size, scale: Math.max(scale, 0) },
     convert: (value) => connectDecimal(value, scale) ?? value,
   };
+}
+
+function correctedType(name: string, parameters: Readonly<Record<string, unknown>>): LogicalType | undefined {
+  if (name === "io.debezium.data.Bits") {
+    return bitsType(Number(parameters.length));
+  }
+  const named = NAMED.get(name) ?? NAMED_SINCE_SECOND_DECODING.get(name);
+  if (named?.type.kind !== "date" && named?.type.kind !== "timestamp") {
+    return named;
+  }
+  const { type, convert } = named;
+  return { type, convert: (value) => debeziumValue(value, type) ?? convert(value), knowsInfinity: true };
+}
+
+/** Debezium sends the least byte first, and from PostgreSQL without the zeros that the database shows in front. */
+function bitsType(lengthBits: number): LogicalType {
+  const lengthBytes = lengthBits > 0 && lengthBits <= MAX_PADDED_BITS ? Math.ceil(lengthBits / 8) : 0;
+  const convert = (value: Value): Value => {
+    const bytes = bytesOf(value);
+    return bytes === undefined ? value : Buffer.concat([bytes], Math.max(lengthBytes, bytes.length)).reverse();
+  };
+  return { type: { kind: "binary" }, convert };
+}
+
+export function connectTypesOf(decoding: Decoding): typeof logicalType {
+  return (name, parameters) => logicalType(name, parameters, decoding);
 }
 
 export function bytesOf(value: Value): Buffer | undefined {

@@ -13,6 +13,8 @@ const SHORT_FRACTION = /^-?\d{1,30}(?:\.\d{1,30})?$/;
 const MAYBE_THOUSANDS = /^\s*-?[1-9]\d{0,2}\.\d{3}\s*$/;
 const LOSES_DIGITS = new Misfit("Digits would be lost. Declare more decimal places.");
 const OUT_OF_RANGE = new Misfit("It is out of that type's range. Declare a wider type.");
+const DIGITS_AS_BASE64 =
+  "has digits that are read as base64. Set `decimals` to base64, or to string under `decimal.handling.mode=string`.";
 
 export function integerCast(type: DataType, options: CastOptions): Cast {
   const inRange = (integer: number | bigint): Value | Misfit => (fitsInteger(integer, type) ? integer : OUT_OF_RANGE);
@@ -58,7 +60,7 @@ export function doubleCast(options: CastOptions): Cast {
 
 export function decimalCast(precision: number | undefined, scale: number | undefined, options: CastOptions): Cast {
   return (value) => {
-    const isBase64 = options.base64Decimals && typeof value === "string";
+    const isBase64 = options.decimals !== "string" && typeof value === "string";
     const exact = isBase64 ? (connectDecimal(value, scale ?? 0) ?? MISFIT) : exactNumber(value, options);
     let fitted = exact instanceof Misfit ? exact : (exact.withoutRounding(scale) ?? LOSES_DIGITS);
     if (fitted instanceof Decimal && !fitted.fitsPrecision(precision)) {
@@ -66,6 +68,9 @@ export function decimalCast(precision: number | undefined, scale: number | undef
     }
     if (fitted instanceof Misfit && isBase64) {
       return new Misfit("It was read as base64. If the connector sends decimals as text, set `decimals: string`.");
+    }
+    if (isBase64 && options.decimals === undefined && SHORT_INTEGER.test(value)) {
+      options.doubt(DIGITS_AS_BASE64);
     }
     return fitted;
   };

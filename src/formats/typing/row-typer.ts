@@ -7,9 +7,11 @@ import { toJson } from "../../values/json-writer.js";
 import { preview } from "../../values/preview.js";
 import type { DataType, Field, Schema } from "../../values/schema.js";
 import { column, type Row, setColumn } from "../../values/value.js";
+import type { Decoding } from "../decoding.js";
 import type { ReadSettings } from "../settings.js";
 import type { Cast, CastOptions } from "./cast-options.js";
 import { castTo } from "./casts.js";
+import { debeziumValue } from "./debezium-values.js";
 import { MISFIT, Misfit, type Spelling } from "./spelling.js";
 
 export const TYPE_MISMATCH = "type_mismatch";
@@ -20,6 +22,8 @@ export interface Declaration {
   readonly settings: ReadSettings;
   /** True if values without a schema are in Kafka Connect's encoding. */
   readonly connect: boolean;
+  readonly decoding: Decoding;
+  readonly warnOnce: (message: string) => void;
 }
 
 interface TypedColumn extends Field {
@@ -60,11 +64,13 @@ export class RowTyper {
     if (this.rescuedColumn !== undefined) {
       types.set(this.rescuedColumn, { kind: "string" });
     }
+    // A value that the first decoding would make fatal has no hash to keep, unless it was rescued.
+    const mends = declaration.connect && this.rescuedColumn === undefined;
     const fields = [...types].map(([name, type]): Field => ({ name, type }));
     for (const field of fields) {
       const cast = casts.get(field.name);
       if (cast !== undefined) {
-        this.columns.push({ ...field, cast });
+        this.columns.push({ ...field, cast: mends ? orDebeziumValue(cast, field.type) : cast });
       }
     }
     this.schema = { fields, complete: wire.complete };
@@ -103,17 +109,26 @@ export class RowTyper {
   }
 }
 
+function orDebeziumValue(cast: Cast, type: DataType): Cast {
+  return (value) => {
+    const typed = cast(value);
+    return typed instanceof Misfit ? (debeziumValue(value, type) ?? typed) : typed;
+  };
+}
+
 function castOptions(
   name: string,
   wireType: DataType | undefined,
-  { settings, connect }: Declaration,
+  { settings, connect, decoding, warnOnce }: Declaration,
   spelling: Spelling | undefined,
 ): CastOptions {
   const units = settings.timestamp_unit;
   const isBareConnect = connect && (wireType === undefined || wireType.kind === "any");
   return {
     connect: isBareConnect,
-    base64Decimals: isBareConnect && settings.decimals !== "string",
+    readsDebeziumValues: connect && decoding >= 2,
+    decimals: isBareConnect ? settings.decimals : "string",
+    doubt: (problem) => warnOnce(`The messages have no schema, and the column ${preview(name)} ${problem}`),
     timestampUnit: typeof units === "object" ? new Map(Object.entries(units)).get(name) : units,
     dateNumbers: settings.date_numbers,
     dateOrder: settings.date_order ?? spelling?.dateOrder,

@@ -14,6 +14,7 @@ const SPREADSHEET_SERIAL_OF_1970 = 25_569;
 /** Spreadsheets count a 29 February 1900 that never was, so they disagree on earlier serials. */
 const FIRST_SOUND_SERIAL = 61;
 const LAST_SERIAL = 2_958_466;
+const YEAR_10000_MILLIS = 253_402_300_800_000;
 
 const NEEDS_DATE_NUMBERS = new Misfit(
   "It is a number. Set `date_numbers` to spreadsheet for serial numbers, or to unix for days since 1970.",
@@ -24,6 +25,8 @@ const NEEDS_UNIT = new Misfit(
 const UNLIKELY_MICROS = new Misfit(
   "As microseconds it lies in early 1970 or past 9999. Set `timestamp_unit` to millis, micros or nanos.",
 );
+const MICROS_OR_MILLIS =
+  "has a number that is read as microseconds, and would also fit as milliseconds. Set `timestamp_unit` to micros or millis.";
 
 export function dateCast(options: CastOptions): Cast {
   const numbers = options.dateNumbers ?? (options.connect ? "unix" : undefined);
@@ -59,7 +62,7 @@ export function timestampCast(options: CastOptions): Cast {
       return instantFromCount(count, options.timestampUnit) ?? MISFIT;
     }
     if (options.connect) {
-      return fromPresumedMicros(count);
+      return fromPresumedMicros(count, options);
     }
     return options.dateNumbers === "spreadsheet" ? fromSerial(count) : NEEDS_UNIT;
   };
@@ -73,15 +76,21 @@ function countIn(value: Value): number | bigint | Decimal | undefined {
 }
 
 /** The digits never choose the unit. But where the default is all but surely wrong, a setting has to confirm it. */
-function fromPresumedMicros(count: number | bigint | Decimal): Instant | Misfit {
+function fromPresumedMicros(count: number | bigint | Decimal, { doubt }: CastOptions): Instant | Misfit {
   const instant = instantFromCount(count, "micros");
   if (instant === undefined) {
     return MISFIT;
   }
   const millis = Math.abs(instant.epochMillis);
   const looksLikeMillis = millis >= 1e8 && millis < 1e10;
-  const looksLikeNanos = Number.isFinite(millis) && millis >= 253_402_300_800_000;
-  return looksLikeMillis || looksLikeNanos ? UNLIKELY_MICROS : instant;
+  const looksLikeNanos = Number.isFinite(millis) && millis >= YEAR_10000_MILLIS;
+  if (looksLikeMillis || looksLikeNanos) {
+    return UNLIKELY_MICROS;
+  }
+  if (count !== 0 && millis * 1000 < YEAR_10000_MILLIS) {
+    doubt(MICROS_OR_MILLIS);
+  }
+  return instant;
 }
 
 function fromSerial(count: number | bigint | Decimal): Instant | Misfit {

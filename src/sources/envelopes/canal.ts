@@ -2,7 +2,8 @@ import type { Row } from "../../values/value.js";
 import type { Envelope, EnvelopeEvent } from "./envelope.js";
 import { namesIn, qualifiedName, requiredRow, rowIn, timeIn, unknownOperation } from "./parts.js";
 
-const CARRIES_NO_ROW = /^(?:CREATE|ALTER|ERASE|QUERY|RENAME|CINDEX|DINDEX|GTID|XACOMMIT|XAROLLBACK|MHEARTBEAT)$/;
+const CARRIES_NO_ROW =
+  /^(?:CREATE|ALTER|ERASE|QUERY|RENAME|CINDEX|DINDEX|GTID|XACOMMIT|XAROLLBACK|MHEARTBEAT|TIDB_WATERMARK)$/;
 
 /** Canal's flat messages: `{type, isDdl, data: [...], old: [...]}`. Their `id` counts batches, and is no position. */
 export const canal: Envelope = {

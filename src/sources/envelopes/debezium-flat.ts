@@ -1,4 +1,5 @@
 import type { Row } from "../../values/value.js";
+import { isNotice } from "./debezium-notices.js";
 import { debeziumPosition, snapshotMark } from "./debezium-positions.js";
 import type { Envelope, EnvelopeEvent } from "./envelope.js";
 import { qualifiedName, timeIn, unknownOperation, withoutColumns } from "./parts.js";
@@ -33,7 +34,7 @@ export const debeziumFlat: Envelope = {
 function unwrap(message: Row): readonly EnvelopeEvent[] {
   const isDeleted = message.__deleted === "true" || message.__deleted === true;
   const code = isDeleted ? "d" : (message.__op ?? "u");
-  if (code === "m") {
+  if (code === "m" || isNotice(message)) {
     return [];
   }
   if (code !== "c" && code !== "r" && code !== "u" && code !== "d" && code !== "t") {

@@ -1,6 +1,8 @@
 import { BadInputError } from "../../errors.js";
+import { type Decoding, LATEST_DECODING } from "../../formats/decoding.js";
 import type { Instant } from "../../values/instant.js";
 import { isRow, type Row, type Value } from "../../values/value.js";
+import { isHeartbeat, isNotice } from "./debezium-notices.js";
 import { debeziumPosition, snapshotMark } from "./debezium-positions.js";
 import type { Envelope, EnvelopeEvent } from "./envelope.js";
 import { parseExtendedJson } from "./extended-json.js";
@@ -16,9 +18,9 @@ export const debezium: Envelope = {
   unwrap,
   rowFields: (fields) => nestedFields(fields, "after", "before"),
 
-  keyRow(key, message) {
+  keyRow(key, message, decoding = LATEST_DECODING) {
     if (isMongoDb(message) && typeof key.id === "string") {
-      return { _id: parseExtendedJson(key.id) };
+      return { _id: parseExtendedJson(key.id, decoding) };
     }
     return key;
   },
@@ -38,10 +40,10 @@ export const debezium: Envelope = {
   },
 };
 
-function unwrap(message: Row): readonly EnvelopeEvent[] | undefined {
+function unwrap(message: Row, decoding: Decoding = LATEST_DECODING): readonly EnvelopeEvent[] | undefined {
   const code = message.op;
   if (typeof code !== "string" || !(hasImages(message) || isRow(message.source))) {
-    return undefined;
+    return isHeartbeat(message) || isNotice(message) ? [] : undefined;
   }
   const source = rowIn(message.source) ?? NO_SOURCE;
   const time = commitTime(message, source);
@@ -50,13 +52,13 @@ function unwrap(message: Row): readonly EnvelopeEvent[] | undefined {
     case "c":
     case "r":
     case "u": {
-      const before = image(message.before);
+      const before = image(message.before, decoding);
       const snapshot = code === "r" ? snapshotMark(source) : undefined;
-      const row = afterImage(message);
+      const row = afterImage(message, decoding);
       return [{ operation: "upsert", code, row, inserts: code === "c", before, time, position, snapshot }];
     }
     case "d": {
-      const before = image(message.before);
+      const before = image(message.before, decoding);
       return [{ operation: "delete", code, row: { ...before }, inserts: false, before, time, position }];
     }
     case "t":
@@ -87,12 +89,12 @@ function commitTime(message: Row, source: Row): Instant | undefined {
   );
 }
 
-function image(member: Value | undefined): Row | undefined {
-  return rowIn(typeof member === "string" ? parseExtendedJson(member) : member);
+function image(member: Value | undefined, decoding: Decoding): Row | undefined {
+  return rowIn(typeof member === "string" ? parseExtendedJson(member, decoding) : member);
 }
 
-function afterImage(message: Row): Row {
-  const after = image(message.after);
+function afterImage(message: Row, decoding: Decoding): Row {
+  const after = image(message.after, decoding);
   if (after === undefined && isMongoDb(message)) {
     throw new BadInputError(
       "missing_row",

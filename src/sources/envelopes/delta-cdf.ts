@@ -8,6 +8,7 @@ import { countIn, timeIn, unknownOperation, withoutColumns } from "./parts.js";
 export const deltaCdf: Envelope = {
   name: "delta-cdf",
   ordersByPosition: true,
+  beforeRowCode: "update_preimage",
   recognizes: (message) => typeof message._change_type === "string",
   unwrap,
   rowFields: (fields) => fields.filter((field) => !isOwnField(field.name)),
@@ -22,10 +23,8 @@ function unwrap(message: Row): readonly EnvelopeEvent[] | undefined {
   if (typeof code !== "string") {
     return undefined;
   }
-  if (code === "update_preimage") {
-    return [];
-  }
-  if (code !== "insert" && code !== "update_postimage" && code !== "delete") {
+  const deletes = code === "delete" || code === "update_preimage";
+  if (!deletes && code !== "insert" && code !== "update_postimage") {
     throw unknownOperation("_change_type", code);
   }
   const version = countIn(message._commit_version);
@@ -37,13 +36,13 @@ function unwrap(message: Row): readonly EnvelopeEvent[] | undefined {
   }
   return [
     {
-      operation: code === "delete" ? "delete" : "upsert",
+      operation: deletes ? "delete" : "upsert",
       code,
       row: withoutColumns(message, isOwnField),
       inserts: code === "insert",
       time: timeIn(message._commit_timestamp, "millis"),
       // A commit that overwrites a row deletes it and inserts it, and lists the two in either order.
-      position: sortableInteger(version) + sortableInteger(code === "delete" ? 0 : 1),
+      position: sortableInteger(version) + sortableInteger(deletes ? 0 : 1),
     },
   ];
 }

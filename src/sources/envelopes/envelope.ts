@@ -1,3 +1,4 @@
+import type { Decoding } from "../../formats/decoding.js";
 import type { Instant } from "../../values/instant.js";
 import type { Field } from "../../values/schema.js";
 import type { Row, Value } from "../../values/value.js";
@@ -29,11 +30,11 @@ export interface Envelope {
   /** True if the message is surely of this feed. It serves `cupel init`, and the advice for a wrong setting. */
   recognizes(message: Row): boolean;
   /** None if the message carries no row. Undefined if it is not of this feed. May throw `BadInputError`. */
-  unwrap(message: Row): readonly EnvelopeEvent[] | undefined;
+  unwrap(message: Row, decoding?: Decoding): readonly EnvelopeEvent[] | undefined;
   /** The business columns among the fields of a message that has a schema. By default their types are unknown. */
   rowFields?(fields: readonly Field[]): readonly Field[] | undefined;
   /** The key columns that a message's key holds. By default all its members. `message` is absent for a tombstone. */
-  keyRow?(key: Row, message: Row | undefined): Row | undefined;
+  keyRow?(key: Row, message: Row | undefined, decoding?: Decoding): Row | undefined;
   /** The table's name, with whatever qualifies it, joined by dots. */
   table?(message: Row): string | undefined;
   /** True if a null value deletes the message's key. By default it is skipped. */
@@ -42,6 +43,11 @@ export interface Envelope {
   readonly connectValues?: boolean;
   /** True if rows come in no order, and every event has a position that gives it. */
   readonly ordersByPosition?: boolean;
+  /**
+   * The code of the deletes that stand for the row before an update, which count only where it changes the key. Their
+   * positions differ from those of the rows after only in the last digit.
+   */
+  readonly beforeRowCode?: string;
   /** The parts of a roughly parsed message whose long integers must be exact. By default all. */
   partsThatCount?(rough: Value): Value;
 }

@@ -16,6 +16,11 @@ export function rowIn(member: Member): Row | undefined {
   return isRow(member) ? member : undefined;
 }
 
+/** The row in `{payload}`, which is what remains of Kafka Connect's wrapper where a tool has taken the schema out. */
+export function solePayload(message: Row): Row | undefined {
+  return isRow(message.payload) && Object.keys(message).length === 1 ? message.payload : undefined;
+}
+
 export function requiredRow(member: Member, name: string): Row {
   if (!isRow(member)) {
     throw new BadInputError("missing_row", `The message has no row in \`${name}\`. Have the producer send whole rows.`);

@@ -1,9 +1,13 @@
 import { createHash } from "node:crypto";
 import { CalendarDate } from "../../values/calendar-date.js";
-import { column, isRow, type Row, type Value } from "../../values/value.js";
+import { toJson } from "../../values/json-writer.js";
+import { column, isRow, type Row, setColumn, type Value } from "../../values/value.js";
 
 const DEFAULT_PLACEHOLDER = "__debezium_unavailable_value";
 const HEXADECIMAL_PREFIX = "hex:";
+/** A longer value is taken to be no column's default. */
+const MAX_DEFAULT_CHARACTERS = 256;
+const BLANK_JSON = /^(?:null|0|false|""|\[\]|\{\}|"\[\]"|"\{\}")$/;
 
 export const NO_COLUMNS: readonly string[] = [];
 
@@ -36,6 +40,22 @@ export class Placeholders {
     return names;
   }
 
+  /** Gives the row's placeholders the values that the row before has, where those cannot be invented. */
+  fillFrom(before: Row, row: Row): void {
+    const names = this.columnsIn(row);
+    if (names.length === 0) {
+      return;
+    }
+    // An image of the key alone has nulls, zeros or defaults in the other columns.
+    const mayBeInvented = Object.keys(row).some((name) => isBlank(column(before, name)) && !isBlank(column(row, name)));
+    for (const name of names) {
+      const value = column(before, name);
+      if (!mayBeInvented || toJson(value).length > MAX_DEFAULT_CHARACTERS) {
+        setColumn(row, name, value);
+      }
+    }
+  }
+
   private matches(value: Value): boolean {
     if (typeof value === "string") {
       return value.length >= this.text.length && this.texts.includes(value);
@@ -61,6 +81,11 @@ export class Placeholders {
       (item instanceof CalendarDate ? item.epochDays : item) === this.bytes.readInt8(index);
     return items.length === this.bytes.length && items.length > 0 && items.every(isByte);
   }
+}
+
+/** True for what Debezium invents for a column that has no default. */
+function isBlank(value: Value): boolean {
+  return BLANK_JSON.test(toJson(value));
 }
 
 /** A version 3 UUID without a namespace, as Java makes it. */

@@ -17,6 +17,7 @@ const HEXADECIMAL_LSN = /^(?:0x([0-9a-f]{1,20})|([0-9a-f]{20}))$/i;
 export const sqlServerCdc: Envelope = {
   name: "sqlserver-cdc",
   ordersByPosition: true,
+  beforeRowCode: String(BEFORE_UPDATE),
   recognizes: (message) => message.__$operation !== undefined,
   unwrap,
   rowFields: (fields) => fields.filter((field) => !isOwnField(field.name)),
@@ -34,9 +35,6 @@ function unwrap(message: Row): readonly EnvelopeEvent[] | undefined {
   if (operation === undefined || operation < DELETE || operation > MERGE) {
     throw unknownOperation("__$operation", message.__$operation);
   }
-  if (operation === BEFORE_UPDATE) {
-    return [];
-  }
   const commit = lsnIn(message.__$start_lsn ?? null);
   if (commit === undefined) {
     throw new BadInputError(
@@ -47,7 +45,7 @@ function unwrap(message: Row): readonly EnvelopeEvent[] | undefined {
   const order = [commit, countIn(message.__$command_id) ?? 0, lsnIn(message.__$seqval ?? null) ?? 0, operation];
   return [
     {
-      operation: operation === DELETE ? "delete" : "upsert",
+      operation: operation === DELETE || operation === BEFORE_UPDATE ? "delete" : "upsert",
       code: String(operation),
       row: withoutColumns(message, isOwnField),
       inserts: operation === INSERT,

@@ -56,11 +56,11 @@ async function itemsIn(format: FileFormat, reading: Reading): Promise<Items> {
       return readCsv(reading);
     case "avro": {
       const { readAvroContainer } = await import("../../formats/input/avro-container.js");
-      return readTypedRows(readAvroContainer(reading.absolutePath), reading);
+      return readTypedRows(readAvroContainer(reading.absolutePath, reading.decoder.decoding), reading);
     }
     case "parquet": {
       const { readParquet } = await import("../../formats/parquet/read-parquet.js");
-      return readTypedRows(readParquet(reading.absolutePath), reading);
+      return readTypedRows(readParquet(reading.absolutePath, undefined, reading.decoder.decoding), reading);
     }
     default:
       throw new CupelError(`${format} files cannot be read.`);
