@@ -47,7 +47,7 @@ export type InboxMessage =
   /** Asks a task to carry out the erasures in the control topic. The key is empty unless `cupel forget` is asking. */
   | { readonly type: "forget"; readonly key: string };
 
-/** A message's first line. A delivery's origin and row follow on a line each. */
+/** A message's first line. A delivery's origin, row and before image follow on a line each. */
 interface Lead {
   format: number;
   type: InboxMessage["type"];
@@ -94,7 +94,7 @@ export function encodeInbox(message: InboxMessage, schemas: Schemas): string {
       return JSON.stringify({ ...lead, at, raw: raw && encodeRaw(raw), part, finding, requeued: message.requeued });
     }
     case "delivery": {
-      const { mode, origin, row, schema, keyColumns, findings, before } = message.delivery;
+      const { mode, origin, row, schema, keyColumns, findings, before, image } = message.delivery;
       lead.mode = mode;
       lead.schema = schemas.idOf(schema);
       lead.keyColumns = keyColumns;
@@ -103,14 +103,15 @@ export function encodeInbox(message: InboxMessage, schemas: Schemas): string {
       lead.requeued = message.requeued;
       const needsBefore = before !== undefined && origin.position !== undefined;
       const sent = needsBefore ? changeOrigin(origin, { before: digestOf(before()) }) : origin;
-      return `${JSON.stringify(lead)}\n${encodeOrigin(sent)}\n${toJson(row)}`;
+      const text = `${JSON.stringify(lead)}\n${encodeOrigin(sent)}\n${toJson(row)}`;
+      return image === undefined ? text : `${text}\n${toJson(image())}`;
     }
   }
 }
 
 /** Undefined while the message names a schema that has not been read from the control topic yet. */
 export function tryDecodeInbox(text: string, schemas: Schemas): InboxMessage | undefined {
-  const [leadText = "", originText = "", rowText = ""] = text.split("\n");
+  const [leadText = "", originText = "", rowText = "", imageText] = text.split("\n");
   const lead: Lead = JSON.parse(leadText);
   if (lead.format > INBOX_FORMAT) {
     throw newerFormat("A routed message", lead.format);
@@ -139,11 +140,13 @@ export function tryDecodeInbox(text: string, schemas: Schemas): InboxMessage | u
         return undefined;
       }
       const schema = schemas.schemaOf(lead.schema ?? "");
-      const row = reviveRow(parseJson(rowText) as Row, schema.fields);
+      const rowIn = (json: string): Row => reviveRow(parseJson(json) as Row, schema.fields);
+      const row = rowIn(rowText);
+      const image = imageText === undefined ? undefined : (): Row => rowIn(imageText);
       const origin = decodeOrigin(originText);
       return {
         type,
-        delivery: { mode, origin, row, schema, keyColumns, findings, before: undefined },
+        delivery: { mode, origin, row, schema, keyColumns, findings, before: undefined, image },
         isReadBack: lead.isReadBack,
         requeued,
       };

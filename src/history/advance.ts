@@ -1,16 +1,18 @@
 import { type Finding, hasFatal, NO_FINDINGS } from "../values/finding.js";
+import { copiesAfter, unmatchedDelete, withCopies } from "./copies.js";
 import { DELETED, type Entry, isMarker, isRecord } from "./entry.js";
+import { missedChange } from "./missed-changes.js";
 import { logPosition } from "./redelivery.js";
 import type { Rules } from "./rules.js";
 import { advanceSilver, EMPTY_SILVER, type Prepared, prepareForSilver } from "./silver.js";
 import type { Frame, Summary, ValidRecord } from "./timeline.js";
 
 export function emptySummary(rules: Rules): Summary {
-  return { latest: undefined, highestPosition: "", silver: rules.silver.map(() => EMPTY_SILVER) };
+  return { latest: undefined, highestPosition: "", copies: 0, silver: rules.silver.map(() => EMPTY_SILVER) };
 }
 
 export function isAlive(summary: Summary): boolean {
-  return summary.latest?.entry.kind === "upsert";
+  return summary.latest?.entry.kind === "upsert" || summary.copies > 0;
 }
 
 /**
@@ -24,18 +26,25 @@ export function advance(rules: Rules, previous: Frame | undefined, entry: Entry,
   const passedChecks = record !== undefined && !record.conflicted && !hasFatal(record.findings);
 
   const prepared = rules.silver.map((table, index) =>
-    prepareForSilver(rules, table, earlier.silver[index] ?? EMPTY_SILVER, record, passedChecks),
+    prepareForSilver(rules, table, earlier.silver[index] ?? EMPTY_SILVER, record, passedChecks, earlier.latest?.entry),
   );
   const failures = findingsOf(prepared, isFailure);
-  const valid =
-    passedChecks && failures.length === 0 ? validRecord(record, earlier, findingsOf(prepared, isRejection)) : undefined;
+  const unmatched = rules.countsCopies && record !== undefined ? unmatchedDelete(earlier, record) : NO_FINDINGS;
+  const rejections = unmatched.length > 0 ? unmatched : findingsOf(prepared, isRejection);
+  const valid = passedChecks && failures.length === 0 ? validRecord(record, earlier, rejections) : undefined;
 
-  const silver = prepared.map((input, index) =>
-    advanceSilver(input, valid, sharesPlace, beforePlace.silver[index] ?? EMPTY_SILVER),
-  );
+  const copies = rules.countsCopies && valid !== undefined ? copiesAfter(earlier, valid.entry) : earlier.copies;
+  const missed = record && missedChange(rules, record, previous?.entry);
+  const silver = prepared.map((input, index) => {
+    const hasCopies = rules.countsCopies && input.table.keeps !== "records";
+    const leavesCopy = hasCopies && copies > 0 && record?.kind === "delete";
+    const before = beforePlace.silver[index] ?? EMPTY_SILVER;
+    const table = advanceSilver(withWarning(input, missed), leavesCopy ? undefined : valid, sharesPlace, before);
+    return hasCopies ? withCopies(table, copies) : table;
+  });
   const position = isRecord(entry) && entry.placing === "arrival" ? logPosition(entry.origin) : "";
   const highestPosition = position > earlier.highestPosition ? position : earlier.highestPosition;
-  const summary: Summary = { latest: valid ?? earlier.latest, highestPosition, silver };
+  const summary: Summary = { latest: valid ?? earlier.latest, highestPosition, copies, silver };
   return { entry, summary, isValid: valid !== undefined, failures, isFatalDuplicate: false };
 }
 
@@ -55,6 +64,12 @@ function validRecord(record: Entry, earlier: Summary, rejections: readonly Findi
   const ownTime = atFirstPlace ? (record.createdAt ?? record.time) : record.time;
   const modifiedAt = continuesRun ? latest.modifiedAt : ownTime;
   return { entry: record, modifiedAt, atFirstPlace, inserted: !isAlive(earlier), rejections };
+}
+
+function withWarning(prepared: Prepared, warning: Finding | undefined): Prepared {
+  const { view } = prepared;
+  const hasWarning = warning !== undefined && view?.kind === "shown";
+  return hasWarning ? { ...prepared, view: { ...view, findings: [...view.findings, warning] } } : prepared;
 }
 
 function isFailure(kind: string): boolean {

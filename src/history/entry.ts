@@ -26,6 +26,8 @@ export interface Origin {
   readonly table: string | undefined;
   /** The digest of the row before the change. Kept only where the record could be taken for a redelivery. */
   readonly before: string | undefined;
+  /** By column, hashes of the before image. Kept only where it differs from the key's row, or may yet. */
+  readonly imageHashes?: Readonly<Record<string, string>> | undefined;
   readonly unavailable: readonly string[];
   readonly load: Load | undefined;
   readonly fileName: string | undefined;
@@ -77,8 +79,15 @@ export const DELETED = "deleted";
 export const SNAPSHOT_START = "first";
 export const SNAPSHOT_END = "last";
 
+/** The envelopes' codes for an update. */
+const UPDATE = /^(?:u|update|update_postimage|4)$/i;
+
+export function isUpdate({ code }: Pick<Origin, "code">): boolean {
+  return UPDATE.test(code);
+}
+
 /** True for a row that Debezium read from the table, and not from its log. */
-export function isSnapshotRow({ code }: Origin): boolean {
+export function isSnapshotRow({ code }: Pick<Origin, "code">): boolean {
   return code === "r";
 }
 

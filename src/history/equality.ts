@@ -38,6 +38,7 @@ export function sameVersion(left: Version | undefined, right: Version | undefine
 /** After equal summaries the same entries make the same frames. */
 export function sameSummary(left: Summary, right: Summary): boolean {
   return (
+    left.copies === right.copies &&
     left.highestPosition === right.highestPosition &&
     sameValidRecord(left.latest, right.latest) &&
     left.silver.every((table, index) => sameSilver(table, right.silver[index] as SilverSummary))

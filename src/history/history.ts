@@ -1,7 +1,7 @@
 import { isAlive } from "./advance.js";
 import { markConflicts } from "./conflicts.js";
 import { Draft } from "./draft.js";
-import { type Entry, isRecord } from "./entry.js";
+import { type Entry, isRecord, isRedelivery } from "./entry.js";
 import { LateWindow } from "./lateness.js";
 import type { Markers } from "./markers.js";
 import { type Placement, placeAllAnew, placeRecord } from "./placement.js";
@@ -91,6 +91,18 @@ export class KeyHistory {
     }
     this.records ??= new RecordFinder(this.waiting);
     return this.records.find(origin.recordId);
+  }
+
+  /** The key's last entry, if that is the record which arrived last, or a redelivery of it. */
+  newestIfLast(): Entry | undefined {
+    const [entry] = this.waiting.before();
+    return entry?.place === this.timeline.arrivals.newestPlace ? entry : undefined;
+  }
+
+  /** True if the record is no redelivery, and would stand behind all others. */
+  isAppended(record: Entry): boolean {
+    const placement = placeRecord(this.waiting, record, this.rules.scale);
+    return !isRedelivery(placement.entry) && this.isInOrder(placement);
   }
 
   /** The key must be settled. */

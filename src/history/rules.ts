@@ -46,8 +46,11 @@ export interface Rules {
   readonly onTie: "conflict" | "last";
   readonly scale: Scale;
   readonly lateWindowMs: number | undefined;
-  /** Undefined if the sources have no placeholders. */
+  /** True where the row is its own key. */
+  readonly countsCopies: boolean;
+  /** Undefined if the sources always send whole rows. */
   readonly fillPlaceholders: ((entry: Entry, earlier: SentRow | undefined) => SentRow) | undefined;
+  missedColumns(update: Entry, previous: Entry): readonly string[];
   contentOf(row: StoredRow): string;
   readonly silver: readonly SilverRules[];
 }

@@ -31,12 +31,13 @@ export function prepareForSilver(
   earlier: SilverSummary,
   record: Entry | undefined,
   passedChecks: boolean,
+  latest: Entry | undefined,
 ): Prepared {
   if (record?.kind !== "upsert") {
     return { table, earlier, sent: earlier.sent, filled: undefined, content: DELETED, view: undefined };
   }
   // Placeholders fill from the record before even if that is fatal, since the database did hold its values.
-  const sent = rules.fillPlaceholders?.(record, earlier.sent);
+  const sent = rules.fillPlaceholders?.(record, earlier.sent ?? asSent(latest));
   if (!passedChecks) {
     return { table, earlier, sent, filled: undefined, content: record.content, view: undefined };
   }
@@ -46,6 +47,11 @@ export function prepareForSilver(
   }
   const content = filled === record.row ? record.content : rules.contentOf(filled);
   return { table, earlier, sent, filled, content, view: table.view(record, filled, content) };
+}
+
+/** No row was kept to fill from for as long as the sources sent whole rows. */
+function asSent(latest: Entry | undefined): SentRow | undefined {
+  return latest?.kind === "upsert" ? { row: latest.row, unknown: [] } : undefined;
 }
 
 export function advanceSilver(

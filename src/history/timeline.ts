@@ -53,6 +53,8 @@ export interface Summary {
   readonly latest: ValidRecord | undefined;
   /** Of the records that stand in the order of their arrival. It lets a search find the original of a redelivery. */
   readonly highestPosition: string;
+  /** How often the table holds the row, where the row is its own key. Otherwise 0. */
+  readonly copies: number;
   readonly silver: readonly SilverSummary[];
 }
 

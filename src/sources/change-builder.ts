@@ -5,6 +5,7 @@ import { NO_FINDINGS } from "../values/finding.js";
 import { column, type Row, setColumn, type Value } from "../values/value.js";
 import type { Change } from "./change.js";
 import type { EnvelopeEvent } from "./envelopes/envelope.js";
+import { withoutColumns } from "./envelopes/parts.js";
 import { NO_COLUMNS, type Placeholders } from "./envelopes/placeholders.js";
 import { type FlowKey, plainKey } from "./flow-key.js";
 import type { MessageKey } from "./message-keys.js";
@@ -61,6 +62,7 @@ export class ChangeBuilder {
       code: event.code,
       inserts: event.inserts === true,
       before: before === undefined ? undefined : () => this.typedCopy(before, typer),
+      image: before === undefined || operation !== "upsert" ? undefined : () => this.imageOf(before, event, typer),
       time: event.time,
       position: event.position,
       table,
@@ -68,6 +70,14 @@ export class ChangeBuilder {
       unavailable,
       findings,
     };
+  }
+
+  private imageOf(before: Row, { oldColumns }: EnvelopeEvent, typer: RowTyper): Row {
+    const unavailable = this.unavailableIn(before);
+    const isUnsent = (name: string): boolean => unavailable.includes(name) || oldColumns?.includes(name) === false;
+    const image = withoutColumns(before, isUnsent);
+    typer.apply(image, NO_COLUMNS);
+    return image;
   }
 
   private typedCopy(row: Row, typer: RowTyper): Row {

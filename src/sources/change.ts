@@ -18,6 +18,8 @@ export interface Change {
   readonly inserts: boolean;
   /** The whole row before the change, where the feed has it. Rarely needed, so it is typed on demand. */
   readonly before: (() => Row) | undefined;
+  /** For an update: those columns of `before` that the message gave a value for. */
+  readonly image?: (() => Row) | undefined;
   /** The commit time. */
   readonly time: Instant | undefined;
   /** The position in the database's log, as sortable text (values/sortable.ts). */

@@ -126,6 +126,10 @@ export const sourceSettings = z.strictObject({
       "Debezium: with `full`, a key that a complete snapshot lacks is deleted. By default a snapshot may be " +
         "`filtered`, so such keys are only counted.",
     ),
+  partial_updates: z
+    .boolean()
+    .optional()
+    .describe("A column that an update leaves out keeps its value. One that it sets to null is still cleared."),
   min_extract_ratio: z
     .number()
     .min(0)

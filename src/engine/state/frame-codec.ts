@@ -61,7 +61,7 @@ class FrameWriter {
 
   write({ entry, summary, isValid, isFatalDuplicate, failures }: Frame): void {
     this.entry(entry);
-    this.flags(isValid, isFatalDuplicate, summary.latest !== undefined);
+    this.flags(isValid, isFatalDuplicate, summary.latest !== undefined, summary.copies);
     this.list(failures);
     this.fields.textUnless(summary.highestPosition, logPosition(entry.origin));
     if (summary.latest !== undefined) {
@@ -139,8 +139,8 @@ class FrameWriter {
     this.fields.text(items.length === 0 ? "" : JSON.stringify(items));
   }
 
-  private flags(first: boolean, second: boolean, third: boolean): void {
-    this.fields.count((first ? 1 : 0) | (second ? 2 : 0) | (third ? 4 : 0));
+  private flags(first: boolean, second: boolean, third: boolean, count: number = 0): void {
+    this.fields.count(((first ? 1 : 0) | (second ? 2 : 0) | (third ? 4 : 0)) + 8 * count);
   }
 }
 
@@ -163,7 +163,7 @@ class FrameReader {
     while (!fields.isAtEnd) {
       silver.push(this.silver(entry));
     }
-    const summary = { latest, highestPosition, silver };
+    const summary = { latest, highestPosition, copies: Math.floor(flags / 8), silver };
     return { entry, summary, isValid: (flags & 1) !== 0, failures, isFatalDuplicate: (flags & 2) !== 0 };
   }
 

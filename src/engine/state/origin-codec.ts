@@ -14,6 +14,7 @@ const NONE: readonly string[] = [];
 /** The rare parts of an origin. */
 interface Extras {
   before?: string | undefined;
+  image?: Origin["imageHashes"];
   unavailable?: readonly string[] | undefined;
   load?: readonly [id: string, place: Place] | undefined;
   file?: string | undefined;
@@ -65,12 +66,13 @@ export function splitTable(text: string): [array: string, table: string | undefi
   return [text.slice(0, at), table];
 }
 
-function extrasText({ before, unavailable, load, fileName, line, markerRow }: Origin): string {
-  if (unavailable.length === 0 && (before ?? load ?? fileName ?? line ?? markerRow) === undefined) {
+function extrasText({ before, imageHashes, unavailable, load, fileName, line, markerRow }: Origin): string {
+  if (unavailable.length === 0 && (before ?? imageHashes ?? load ?? fileName ?? line ?? markerRow) === undefined) {
     return "";
   }
   const extras: Extras = {
     before,
+    image: imageHashes,
     unavailable: unavailable.length > 0 ? unavailable : undefined,
     load: load && [load.id, load.place],
     file: fileName,
@@ -120,6 +122,7 @@ export function decodeOrigin(text: string): Origin {
     position: encoded[8] || undefined,
     table,
     before: extras?.before,
+    imageHashes: extras?.image,
     unavailable: extras?.unavailable ?? NONE,
     load: extras?.load && { id: extras.load[0], place: extras.load[1] },
     fileName: extras?.file,

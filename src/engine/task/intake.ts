@@ -47,10 +47,14 @@ export class Intake {
     const shaper = this.work.context.compiled.shapers[at.source];
     const first = decoded instanceof BadInputError ? undefined : decoded[0];
     input.snapshotBound = first && snapshotBoundOf(first, at);
-    const outcome =
-      shaper === undefined || decoded instanceof BadInputError
-        ? decoded
-        : outcomeOf(() => shaper.decoded(decoded, at, raw, this.work.checkpoint.file));
+    const { rowKey } = this.work.context.compiled.classifier;
+    let outcome = decoded;
+    if (!(decoded instanceof BadInputError) && (shaper ?? rowKey) !== undefined) {
+      outcome = outcomeOf(() => {
+        const shaped = shaper?.decoded(decoded, at, raw, this.work.checkpoint.file) ?? decoded;
+        return rowKey === undefined ? shaped : shaped.flatMap((change) => rowKey.split(change));
+      });
+    }
     if (outcome instanceof BadInputError) {
       input.refused.push(refusalOf(input, outcome, undefined, undefined));
       return input;

@@ -1,13 +1,11 @@
 import { keylessKey, keyOf } from "../../flow/keys.js";
 import type { Classified } from "../../flow/records/classifier.js";
 import type { ColumnSighting } from "../../flow/records/column-list.js";
-import type { Entry } from "../../history/entry.js";
+import { type Entry, isUpdate } from "../../history/entry.js";
 import type { Differences } from "../../history/history.js";
-import { isPastAllPositions } from "../../history/redelivery.js";
 import { MAX_ROW_BYTES } from "../../limits.js";
 import { type Finding, fatalFinding, hasFatal } from "../../values/finding.js";
-import { digestOf } from "../../values/stored-row.js";
-import { changeOrigin } from "../state/origin-codec.js";
+import { withBeforeImage } from "./before-images.js";
 import type { Sweep } from "./checkpoint.js";
 import { type Job, JobQueue } from "./job-queue.js";
 import { StoredMarkers } from "./markers.js";
@@ -34,6 +32,7 @@ export class Processor {
   readonly markers: StoredMarkers;
   private readonly queue: JobQueue;
   private readonly hasStopRule: boolean;
+  private hasWarnedOfPartial = false;
 
   constructor(private readonly work: Work) {
     const { flow } = work.context.compiled;
@@ -149,7 +148,10 @@ export class Processor {
   private apply({ classified, quarantinedAs }: Job, checked: Entry, opened: OpenKey): Differences {
     const { quarantine } = this.publisher;
     const { key, history } = opened;
-    const entry = this.withBefore(checked, classified, opened);
+    const entry = withBeforeImage(this.work, checked, classified, opened);
+    if (entry.kind === "upsert") {
+      this.warnIfPartial(entry, classified, opened);
+    }
     if (entry.row.isTooLarge()) {
       if (quarantinedAs === undefined) {
         quarantine.refuse({ at: entry.origin, raw: undefined, part: undefined, key, finding: TOO_LARGE });
@@ -188,23 +190,25 @@ export class Processor {
     }
   }
 
-  /** The row before the change is only worth hashing where the record has a twin, or may yet get an earlier one. */
-  private withBefore(entry: Entry, classified: Classified, { timeline }: OpenKey): Entry {
-    const { before } = classified.delivery;
-    if (before === undefined || entry.origin.position === undefined) {
-      return entry;
+  /** Without a schema that says what the table has, such an update may as well follow a dropped column. */
+  private warnIfPartial({ origin, row }: Entry, { shape, delivery, keyColumns }: Classified, opened: OpenKey): void {
+    const { columns, context } = this.work;
+    if (this.hasWarnedOfPartial || shape.names.length >= columns.list.fields.size || delivery.schema.complete) {
+      return;
     }
-    const isNeeded = !isPastAllPositions(timeline, entry.origin) || this.mayHaveOvertaken(classified);
-    return isNeeded ? { ...entry, origin: changeOrigin(entry.origin, { before: digestOf(before()) }) } : entry;
-  }
-
-  /** A key's messages share a partition if there is only one, or if they have that key. */
-  private mayHaveOvertaken({ delivery, keyColumns }: Classified): boolean {
-    const { compiled, partitionCount } = this.work.context;
-    const source = compiled.flow.sources[delivery.origin.source];
-    const hasPartitions = source?.topic === undefined ? source?.format === "kcat" : partitionCount(source.topic) > 1;
-    const inMessageKey = delivery.keyColumns ?? [];
-    return hasPartitions && (inMessageKey.length === 0 || inMessageKey.some((name) => !keyColumns.includes(name)));
+    const source = context.compiled.flow.sources[origin.source];
+    // DMS leaves out nulls, and a MongoDB document has the fields that it has.
+    const leavesOutNulls = source?.envelope === "dms" || keyColumns.includes("_id");
+    const isSuspect = isUpdate(origin) && !leavesOutNulls && source?.partial_updates === undefined;
+    const earlier = (isSuspect && opened.history.newestIfLast()?.row.values()) || {};
+    const lost = Object.keys(earlier).find((name) => earlier[name] !== null && !Object.hasOwn(row.values(), name));
+    if (lost !== undefined) {
+      this.hasWarnedOfPartial = true;
+      context.compiled.warnOnce(
+        `An update lacks "${lost}", which its row had, and so clears it. If updates leave out what did not change, ` +
+          "set `partial_updates: true` on the source and replay the flow. `partial_updates: false` ends this warning.",
+      );
+    }
   }
 
   private advanceClock(receivedAtMs: number): void {

@@ -6,6 +6,7 @@ import { compileChangeType } from "../rules/change-type.js";
 import type { Flow } from "../topology/plan.js";
 import type { Collisions } from "./collisions.js";
 import type { Delivery } from "./delivery.js";
+import { isKeyedByRow, RowKey } from "./row-key.js";
 import type { Shape, Shapes } from "./shapes.js";
 import { millisToText } from "./times.js";
 
@@ -26,6 +27,7 @@ const NO_COLUMNS: readonly string[] = [];
 export class Classifier {
   readonly keyColumns: readonly string[] | undefined;
   readonly sequenceColumns: readonly string[] | undefined;
+  readonly rowKey: RowKey | undefined;
   private readonly changeType: ReturnType<typeof compileChangeType> | undefined;
   private readonly needsKey: boolean;
 
@@ -36,6 +38,7 @@ export class Classifier {
   ) {
     this.keyColumns = flow.key?.map(collisions.rename);
     this.sequenceColumns = flow.sequence_by?.map(collisions.rename);
+    this.rowKey = isKeyedByRow(flow) ? new RowKey(flow, collisions.rename) : undefined;
     this.changeType = flow.change_type === undefined ? undefined : compileChangeType(flow.change_type);
     this.needsKey = flow.silver.some(({ strategy }) => strategy === "historize" || strategy === "upsert");
   }
@@ -46,7 +49,9 @@ export class Classifier {
     if (kind === "ignore") {
       return undefined;
     }
-    let delivery = arrived;
+    const hasKey = kind === "upsert" || kind === "delete";
+    let delivery =
+      this.rowKey && hasKey ? { ...arrived, row: this.rowKey.addTo(arrived.row, arrived.schema) } : arrived;
     let shape = this.shapes.of(delivery.row);
     if (this.collisions.occurIn(shape)) {
       delivery = this.withoutCollisions(delivery);
@@ -103,7 +108,7 @@ export class Classifier {
 
   private withoutCollisions(delivery: Delivery): Delivery {
     const { rename } = this.collisions;
-    const { origin, before } = delivery;
+    const { origin, before, image } = delivery;
     return {
       ...delivery,
       origin: { ...origin, unavailable: origin.unavailable.map(rename), encoded: undefined },
@@ -111,6 +116,7 @@ export class Classifier {
       schema: this.collisions.renameSchema(delivery.schema),
       keyColumns: delivery.keyColumns?.map(rename),
       before: before && (() => this.collisions.renameRow(before())),
+      image: image && (() => this.collisions.renameRow(image())),
     };
   }
 }

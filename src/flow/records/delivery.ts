@@ -36,6 +36,7 @@ export interface Delivery {
   readonly keyColumns: readonly string[] | undefined;
   readonly findings: readonly Finding[];
   readonly before: (() => Row) | undefined;
+  readonly image?: (() => Row) | undefined;
 }
 
 /** `part` numbers the changes of one message. */
@@ -59,8 +60,8 @@ export function deliveryOf(change: Change, at: Coordinates, part: number): Deliv
     markerRow: undefined,
     encoded: undefined,
   };
-  const { row, schema, keyColumns, findings, before } = change;
-  return { mode: "new", origin, row, schema, keyColumns, findings, before };
+  const { row, schema, keyColumns, findings, before, image } = change;
+  return { mode: "new", origin, row, schema, keyColumns, findings, before, image };
 }
 
 /** The origin of something that is no change: a message that could not be read, or the end of a load. */

@@ -7,6 +7,7 @@ import { column, pickColumns, type Row } from "../../values/value.js";
 import { compileChecks } from "../rules/checks.js";
 import type { Flow } from "../topology/plan.js";
 import type { Classified } from "./classifier.js";
+import { isPartial, partialSourcesOf } from "./filling.js";
 import { Placer } from "./placer.js";
 import { millisToText, recordTime, sequenceStamp, timeIn } from "./times.js";
 
@@ -25,6 +26,7 @@ export class EntryMaker {
   readonly placer: Placer;
   private readonly checks: ReturnType<typeof compileChecks> | undefined;
   private readonly sequenceColumns: readonly string[] | undefined;
+  private readonly partialSources: readonly number[] | undefined;
   private readonly modifiedAt: string | undefined;
   private readonly createdAt: string | undefined;
 
@@ -34,6 +36,7 @@ export class EntryMaker {
   ) {
     this.checks = flow.quality.length === 0 ? undefined : compileChecks(flow.quality);
     this.sequenceColumns = flow.sequence_by?.map(rename);
+    this.partialSources = partialSourcesOf(flow);
     this.modifiedAt = flow.modified_at && rename(flow.modified_at);
     this.createdAt = flow.created_at && rename(flow.created_at);
     this.placer = new Placer(flow);
@@ -114,7 +117,8 @@ export class EntryMaker {
     }
     const receivedAt = millisToText(origin.receivedAtMs);
     const { unavailable } = origin;
-    const failed = this.checks({ row, schema, receivedAt, keyColumns, isDelete: kind === "delete", unavailable });
+    const what = { isDelete: kind === "delete", isPartial: isPartial(origin, this.partialSources) };
+    const failed = this.checks({ row, schema, receivedAt, keyColumns, unavailable, ...what });
     return findings.length === 0 ? failed : [...findings, ...failed];
   }
 

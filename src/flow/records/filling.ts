@@ -1,10 +1,39 @@
-import type { Entry } from "../../history/entry.js";
+import { type Entry, isSnapshotRow, isUpdate, type Origin } from "../../history/entry.js";
 import type { SentRow, SilverRules } from "../../history/rules.js";
 import { StoredRow } from "../../values/stored-row.js";
 import { column, type Row, setColumn } from "../../values/value.js";
-import type { SilverTable } from "../topology/plan.js";
+import type { Flow, SilverTable } from "../topology/plan.js";
 
 const NO_COLUMNS: readonly string[] = [];
+
+/** Stands for the columns that a partial update left out, where no earlier record says which those are. */
+const ALL_OTHERS = "*";
+
+export function partialSourcesOf({ sources }: Flow): number[] | undefined {
+  const indexes = sources.flatMap(({ partial_updates }, index) => (partial_updates ? [index] : []));
+  return indexes.length === 0 ? undefined : indexes;
+}
+
+/** An insert and a snapshot's row are whole in every feed. */
+export function mayBePartial(change: Pick<Origin, "inserts" | "code">): boolean {
+  return isUpdate(change) || !(change.inserts || isSnapshotRow(change));
+}
+
+export function isPartial(origin: Origin, partialSources: readonly number[] | undefined): boolean {
+  return partialSources?.includes(origin.source) === true && mayBePartial(origin);
+}
+
+/** Fills placeholders, and then the columns that the update left out. */
+export function fillPartial(entry: Entry, earlier: SentRow | undefined): SentRow {
+  const { row, unknown } = fillPlaceholders(entry, earlier);
+  if (earlier === undefined) {
+    return { row, unknown: isUpdate(entry.origin) ? [...unknown, ALL_OTHERS] : unknown };
+  }
+  const values = row.values();
+  const stillUnknown = earlier.unknown.filter((name) => !Object.hasOwn(values, name));
+  const filled = StoredRow.of({ ...earlier.row.values(), ...values }, row.schema);
+  return { row: filled, unknown: [...unknown, ...stillUnknown] };
+}
 
 export function fillPlaceholders({ row, origin }: Entry, earlier: SentRow | undefined): SentRow {
   if (origin.unavailable.length === 0) {

@@ -1,6 +1,6 @@
 import { CupelError } from "../../errors.js";
 import type { Entry } from "../../history/entry.js";
-import type { Rules, SilverRules } from "../../history/rules.js";
+import type { Rules, SentRow, SilverRules } from "../../history/rules.js";
 import type { Version } from "../../history/timeline.js";
 import { type Finding, hasFatal } from "../../values/finding.js";
 import type { StoredRow } from "../../values/stored-row.js";
@@ -8,10 +8,12 @@ import { usesRole } from "../columns/catalog.js";
 import type { CompiledFlow } from "../compile.js";
 import { columnsOfKey } from "../keys.js";
 import type { Flow, SilverTable } from "../topology/plan.js";
+import { missedColumns } from "./before-images.js";
 import type { ColumnList } from "./column-list.js";
 import { tieRuleOf } from "./content.js";
-import { fillPlaceholders, nullFiller } from "./filling.js";
+import { fillPartial, fillPlaceholders, isPartial, nullFiller, partialSourcesOf } from "./filling.js";
 import { Padding } from "./padding.js";
+import { isKeyedByRow } from "./row-key.js";
 import { TableView, type ViewInputs } from "./table-view.js";
 
 /** The settings that may change without a replay. Each record keeps those that it was checked under. */
@@ -19,10 +21,13 @@ export interface Revision {
   readonly specVersion: number | undefined;
   readonly quality: Flow["quality"];
   readonly silver: readonly SilverTable[];
+  /** Those with `partial_updates`, if any. */
+  readonly partialSources?: readonly number[] | undefined;
 }
 
-export function revisionOf({ specVersion, quality, silver }: Flow): Revision {
-  return { specVersion, quality, silver };
+export function revisionOf(flow: Flow): Revision {
+  const { specVersion, quality, silver } = flow;
+  return { specVersion, quality, silver, partialSources: partialSourcesOf(flow) };
 }
 
 export function showsOneLoad({ strategy }: SilverTable): boolean {
@@ -94,7 +99,8 @@ export class Revisions {
 
   /** The expressions that fail on a record which needs no filling. Throws `StopRuleError`. */
   failuresOf(entry: Entry, keyColumns: readonly string[]): Finding[] {
-    const isComplete = entry.kind === "upsert" && entry.origin.unavailable.length === 0 && !hasFatal(entry.findings);
+    const isWhole = entry.origin.unavailable.length === 0 && !this.isPartial(entry);
+    const isComplete = entry.kind === "upsert" && isWhole && !hasFatal(entry.findings);
     const inputs: ViewInputs = { keyColumns, initialColumns: undefined };
     return this.compiled.views.flatMap((table, index) => {
       const needsNoFilling = isComplete && this.compiled.flow.silver[index]?.ignore_null_updates === false;
@@ -106,14 +112,25 @@ export class Revisions {
   private makeRules(keyColumns: readonly string[]): Rules {
     const { flow, entries, shapes } = this.compiled;
     const inputs: ViewInputs = { keyColumns, initialColumns: this.initialColumns };
+    const mayFill = this.compiled.hasPlaceholders || this.revisions.some(({ partialSources }) => partialSources);
     return {
       onTie: tieRuleOf(flow),
       scale: entries.placer.scale,
       lateWindowMs: flow.lateWindowMs,
-      fillPlaceholders: this.compiled.hasPlaceholders ? fillPlaceholders : undefined,
+      countsCopies: isKeyedByRow(flow),
+      fillPlaceholders: mayFill ? (entry, earlier) => this.fill(entry, earlier) : undefined,
+      missedColumns,
       contentOf: (row) => shapes.serialise(row.values(), row.schema).hash,
       silver: flow.silver.map((table, index) => this.makeTableRules(table, index, inputs)),
     };
+  }
+
+  private isPartial({ origin, revision }: Entry): boolean {
+    return isPartial(origin, this.revisions[revision]?.partialSources);
+  }
+
+  private fill(entry: Entry, earlier: SentRow | undefined): SentRow {
+    return this.isPartial(entry) ? fillPartial(entry, earlier) : fillPlaceholders(entry, earlier);
   }
 
   private viewOf(entry: Entry, index: number): TableView {

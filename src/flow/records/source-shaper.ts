@@ -16,6 +16,7 @@ import { Selection } from "../rules/selection.js";
 import type { TypedRow } from "../rules/transform.js";
 import type { FlowSource } from "../topology/plan.js";
 import type { Coordinates } from "./delivery.js";
+import { mayBePartial } from "./filling.js";
 import { millisToText } from "./times.js";
 
 type Shaped = Pick<Change, "row" | "schema" | "keyColumns" | "findings">;
@@ -69,7 +70,11 @@ export class SourceShaper {
       if (!this.passes(change, change.operation, at)) {
         return [];
       }
-      return change.operation === "truncate" || this.selection === undefined ? change : this.selectChange(change, at);
+      const isSelected = change.operation !== "truncate" && this.selection !== undefined;
+      const shaped = isSelected ? this.withoutLeftOut(this.selectChange(change, at), change) : change;
+      // A change that `where` has skipped would seem to have been missed.
+      const image = this.filter === undefined ? change.image : undefined;
+      return { ...shaped, image: image && (() => this.selectBefore(image(), { ...change, unavailable: [] }, at)) };
     });
   }
 
@@ -126,6 +131,22 @@ export class SourceShaper {
       findings:
         stale.length === 0 ? change.findings : [...change.findings, warningFinding("value_unavailable", STALE, stale)],
     };
+  }
+
+  /** Of a partial update, what is made from a column that was left out is left out too. */
+  private withoutLeftOut(selected: Change, sent: Change): Change {
+    if (this.settings.partial_updates !== true || sent.operation !== "upsert" || !mayBePartial(sent)) {
+      return selected;
+    }
+    const names = Object.keys(sent.row);
+    const isSent = (input: string): boolean => matchName(names, input) !== undefined;
+    const leftOut = Object.keys(selected.row).filter((name) => !this.inputsOf(name).every(isSent));
+    const stale = leftOut.filter((name) =>
+      this.inputsOf(name).some((input) => isSent(input) && mayHaveChanged(sent, input)),
+    );
+    const findings = stale.length === 0 ? [] : [warningFinding("value_unavailable", STALE, stale)];
+    const row = withoutColumns(selected.row, (name) => leftOut.includes(name));
+    return { ...selected, row, findings: [...selected.findings, ...findings] };
   }
 
   /** It has only the columns that can be computed from what was sent. */

@@ -8,6 +8,8 @@ import type { QualityRuleSettings } from "./settings.js";
 export interface CheckSubject extends Subject {
   readonly keyColumns: readonly string[];
   readonly isDelete: boolean;
+  /** True if the columns that the row lacks were left out as unchanged. */
+  readonly isPartial?: boolean;
   /** The columns that hold a placeholder. */
   readonly unavailable: readonly string[];
 }
@@ -42,7 +44,7 @@ interface Rule {
 export function compileChecks(settings: readonly QualityRuleSettings[]): Checks {
   const rules = settings.map(compileRule);
   return (subject) => {
-    const isPartial = subject.isDelete || subject.unavailable.length > 0;
+    const isPartial = subject.isDelete || subject.isPartial || subject.unavailable.length > 0;
     let findings = NO_FINDINGS;
     for (const rule of rules) {
       const finding = isPartial && !applies(rule, subject) ? undefined : judge(rule, subject);
@@ -68,10 +70,11 @@ function compileRule({ name, check, severity, on_deletes }: QualityRuleSettings)
   return { name, expression, holds: conditionOf(expression), checksDeletes: on_deletes === true, finding };
 }
 
-function applies(rule: Rule, { isDelete, keyColumns, unavailable }: CheckSubject): boolean {
+function applies(rule: Rule, { row, isDelete, isPartial, keyColumns, unavailable }: CheckSubject): boolean {
   return rule.expression.columns.every(
     (name) =>
       matchName(unavailable, name) === undefined &&
+      (!isPartial || isDelete || matchName(Object.keys(row), name) !== undefined) &&
       (!isDelete || rule.checksDeletes || matchName(keyColumns, name) !== undefined),
   );
 }

@@ -3,6 +3,7 @@ import type { SourceSettings } from "../../sources/settings.js";
 import { UNKNOWN_SCHEMA } from "../../values/schema.js";
 import { type ColumnCatalog, type ColumnsInput, resolveColumns } from "../columns/catalog.js";
 import { compileLayout } from "../columns/layout.js";
+import { ROW_KEY } from "../records/row-key.js";
 import { checkExpressions } from "./checks/expressions.js";
 import { checkFlow, checkReferences, checkWithoutRegistry } from "./checks/flow.js";
 import { checkNames } from "./checks/names.js";
@@ -89,6 +90,7 @@ function planFlow(name: string, settings: FlowSettings, prefix: string, columns:
   return {
     ...rest,
     name,
+    key: rest.key?.length === 1 && rest.key[0] === "*" ? [ROW_KEY] : rest.key,
     columns,
     output: rest.output ?? { format: "json" },
     sources: [source].flat().map((one) => ({ ...one, name: sourceName(one) })),

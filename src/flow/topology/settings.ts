@@ -48,7 +48,10 @@ export const flowSettings = z.strictObject({
     .max(1024)
     .optional()
     .describe("The number of tasks, fixed when the flow is created. By default that of its widest source topic, or 1."),
-  key: columnNames.min(1).optional().describe("The business key. Optional where the envelope names it."),
+  key: columnNames
+    .min(1)
+    .optional()
+    .describe('The business key. Optional where the envelope names it. With `["*"]`, the whole row is the key.'),
   sequence_by: columnNames.min(1).optional().describe("The columns that order a key's records."),
   modified_at: z.string().optional().describe("The column with the time of the change."),
   created_at: z.string().optional().describe("The column with the time of a key's first version."),

@@ -38,6 +38,7 @@ function unwrap(message: Row): readonly EnvelopeEvent[] | undefined {
   return rows.map((item, index): EnvelopeEvent => {
     const row = requiredRow(item, "data");
     const before = hasBefore ? { ...row, ...rowIn(oldRows[index]) } : undefined;
-    return { operation, code, row, inserts: code === "INSERT", before, keyColumns, time };
+    const oldColumns = Object.keys(rowIn(oldRows[index]) ?? {});
+    return { operation, code, row, inserts: code === "INSERT", before, oldColumns, keyColumns, time };
   });
 }

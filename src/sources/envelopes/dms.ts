@@ -56,9 +56,12 @@ function unwrap(message: Row): readonly EnvelopeEvent[] | undefined {
   }
   const data = requiredRow(message.data, "data");
   const row = withoutColumns(data, (name) => name.startsWith(BEFORE_PREFIX));
-  const before = code === "update" ? rowBefore(row, prefixedImage(data) ?? separateImage(message)) : undefined;
+  const image = code === "update" ? (prefixedImage(data) ?? separateImage(message)) : undefined;
+  const before = rowBefore(row, image);
+  const oldColumns = Object.keys(image ?? {}).filter((name) => image?.[name] !== null);
   const operation = code === "delete" ? "delete" : "upsert";
-  return [{ operation, code, row, inserts: code === "insert" || code === "create", before, time, position }];
+  const inserts = code === "insert" || code === "create";
+  return [{ operation, code, row, inserts, before, oldColumns, time, position }];
 }
 
 function refuseS3Row(message: Row): void {

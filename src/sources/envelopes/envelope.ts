@@ -13,6 +13,8 @@ export interface EnvelopeEvent {
   readonly inserts?: boolean | undefined;
   /** The row before an update or a delete. If an update's key differs there, the old key is deleted. */
   readonly before?: Row | undefined;
+  /** Where the rest of `before` was filled in from the row: the columns that the message itself gave. */
+  readonly oldColumns?: readonly string[] | undefined;
   /** The table's key, where the message's value names it. */
   readonly keyColumns?: readonly string[] | undefined;
   /** The commit time. */

@@ -62,6 +62,7 @@ function unwrap(message: Row): readonly EnvelopeEvent[] | undefined {
       row,
       inserts: code === "insert",
       before: hasBefore ? { ...row, ...rowIn(message.old) } : undefined,
+      oldColumns: Object.keys(rowIn(message.old) ?? {}),
       keyColumns: namesIn(message.primary_key_columns),
       time: timeIn(message.ts, "seconds"),
       position: positionOf(message),

@@ -1,3 +1,4 @@
+import { debezium } from "../../sources/envelopes/debezium.js";
 import { type ColumnGuesses, guessColumns } from "./columns.js";
 import type { Detected } from "./detect.js";
 
@@ -24,7 +25,9 @@ export function writtenText(value: string | Reference): string {
 
 /** `kafka` holds the settings of that name, if there are any. */
 export function draftTopology(detected: Detected, project: string, kafka: Readonly<Record<string, unknown>>): Draft {
-  const { settings, tables } = detected;
+  const { tables } = detected;
+  const isDebezium = detected.settings.envelope === debezium.name;
+  const settings = { ...detected.settings, ...(isDebezium && { snapshots: "full" }) };
   const guesses = guessColumns(detected);
   const flow = safeName(
     tables[0]?.split(".").at(-1) ?? settings.topic?.split(".").at(-1) ?? stemOf(settings.files ?? ""),
@@ -33,6 +36,7 @@ export function draftTopology(detected: Detected, project: string, kafka: Readon
   const remarks: Readonly<Record<string, string>> = {
     dated_names: "a load's time is the date in its file's name",
     table: `the feed also has ${tables.slice(1, MAX_TABLES_SHOWN).map(yaml).join(", ")}`,
+    snapshots: "a key that a complete snapshot lacks is deleted; remove this if snapshots are filtered",
     format: settings.format === "kcat" ? "a dump of a topic" : "",
   };
   const lines = [
@@ -44,7 +48,7 @@ export function draftTopology(detected: Detected, project: string, kafka: Readon
     "    source:",
     ...Object.entries(settings).map(([name, value]) => `      ${setting(name, value, remarks[name])}`),
     ...sourceSuggestions(detected, guesses).map((line) => `      # ${line}`),
-    ...flowLines(guesses).map((line) => `    ${line}`),
+    ...flowLines(guesses, isDebezium).map((line) => `    ${line}`),
   ];
   return { flow, text: `${lines.join("\n")}\n` };
 }
@@ -60,7 +64,10 @@ function sourceSuggestions({ settings }: Detected, { schema, changeType, key }: 
   ];
 }
 
-function flowLines({ key, isKeyNamed, changeType, sequenceBy }: ColumnGuesses): string[] {
+function flowLines({ key, isKeyNamed, changeType, sequenceBy }: ColumnGuesses, hasImages: boolean): string[] {
+  if (key === undefined && hasImages) {
+    return [setting("key", ["*"], "no column looks like a key, so the whole row is one")];
+  }
   if (key === undefined) {
     return [
       "# No column looks like a key. Set `key` and remove this strategy to get history.",

@@ -2,6 +2,7 @@ import { parseExpression, parseSelectItem } from "../../../sql/expression.js";
 import { matchField } from "../../../sql/values/member.js";
 import { type Field, UNKNOWN_SCHEMA } from "../../../values/schema.js";
 import { tableColumns } from "../../columns/layout.js";
+import { isKeyedByRow } from "../../records/row-key.js";
 import { SelectList } from "../../rules/select-list.js";
 import type { Flow, SilverTable } from "../plan.js";
 import { attempt, type Report } from "../problems.js";
@@ -14,7 +15,7 @@ import { type KnownColumns, Scope } from "./scope.js";
  */
 export function checkExpressions(flow: Flow, schema: KnownColumns, report: Report): void {
   const source = new Scope(schema, report);
-  source.names(["key"], flow.key);
+  source.names(["key"], isKeyedByRow(flow) ? [] : flow.key);
   source.names(["sequence_by"], flow.sequence_by);
   source.name(["modified_at"], flow.modified_at);
   source.name(["created_at"], flow.created_at);

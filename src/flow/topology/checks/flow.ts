@@ -55,6 +55,9 @@ function checkKey(flow: Flow, report: Report): void {
       report([setting, repeated], `"${names[repeated]}" is listed twice.`);
     }
   }
+  if (flow.key?.includes("*")) {
+    report(["key"], '"*" stands for all columns, so it goes alone. Remove it, or the others.');
+  }
   const needsKey =
     flow.silver.some((table) => !KEYLESS_STRATEGIES.includes(table.strategy)) ||
     flow.sources.some((source) => source.extract === "full");

@@ -1,0 +1,64 @@
+import { hashesOfImage, isImageOf } from "../../flow/records/before-images.js";
+import type { Classified } from "../../flow/records/classifier.js";
+import type { Entry, Origin } from "../../history/entry.js";
+import { MISSED_CHANGE, missedChange } from "../../history/missed-changes.js";
+import { isPastAllPositions } from "../../history/redelivery.js";
+import { withComparableJson } from "../../values/json-columns.js";
+import { digestOf } from "../../values/stored-row.js";
+import { countRule } from "../counts.js";
+import { changeOrigin } from "../state/origin-codec.js";
+import type { OpenKey } from "./open-keys.js";
+import type { Work } from "./work.js";
+
+/**
+ * Keeps in a record's origin what the history can need of its before image. That is nothing for nearly all records:
+ * those that can be no redelivery, and that go on from the row which their key has.
+ */
+export function withBeforeImage(work: Work, entry: Entry, classified: Classified, opened: OpenKey): Entry {
+  const { before, image } = classified.delivery;
+  if (before === undefined && image === undefined) {
+    return entry;
+  }
+  const mayGetEarlier = mayHaveOvertaken(work, classified);
+  const mayHaveTwin = mayGetEarlier || !isPastAllPositions(opened.timeline, entry.origin);
+  const needsDigest = before !== undefined && entry.origin.position !== undefined && mayHaveTwin;
+  const digested = needsDigest ? withOrigin(entry, { before: digestOf(before()) }) : entry;
+  if (image === undefined || entry.kind !== "upsert") {
+    return digested;
+  }
+  const withHashes = (): Entry =>
+    withOrigin(digested, {
+      imageHashes: hashesOfImage(withComparableJson(image(), entry.row.schema), classified.keyColumns),
+    });
+  if (entry.placing === "arrival" && (mayGetEarlier || entry.origin.arrival < opened.timeline.arrivals.newest)) {
+    return withHashes();
+  }
+  // Under sequence_by, the record before it by place is the database's only if it also arrived last.
+  const previous = mayGetEarlier ? undefined : opened.history.newestIfLast();
+  if (previous === undefined || isImageOf(image(), previous) || !opened.history.isAppended(digested)) {
+    return digested;
+  }
+  const hashed = withHashes();
+  if (missedChange(work.revisions.rulesFor(classified.keyColumns), hashed, previous) === undefined) {
+    return digested;
+  }
+  work.context.compiled.warnOnce(`Changes were missed: see the versions with the warning ${MISSED_CHANGE}.`);
+  if (hashed.content === previous.content) {
+    // It opens no version, with which it would be counted.
+    countRule(work.batch.counts, MISSED_CHANGE);
+  }
+  return hashed;
+}
+
+function withOrigin(entry: Entry, changes: Partial<Origin>): Entry {
+  return { ...entry, origin: changeOrigin(entry.origin, changes) };
+}
+
+/** A key's messages share a partition if there is only one, or if they have that key. */
+function mayHaveOvertaken({ context }: Work, { delivery, keyColumns }: Classified): boolean {
+  const source = context.compiled.flow.sources[delivery.origin.source];
+  const hasPartitions =
+    source?.topic === undefined ? source?.format === "kcat" : context.partitionCount(source.topic) > 1;
+  const inMessageKey = delivery.keyColumns ?? [];
+  return hasPartitions && (inMessageKey.length === 0 || inMessageKey.some((name) => !keyColumns.includes(name)));
+}

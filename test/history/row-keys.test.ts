@@ -1,0 +1,72 @@
+import { describe, expect, it } from "vitest";
+import { replay } from "../../src/engine/replay/replay.js";
+import { START_MS } from "../engine/random/rig.js";
+import { change, currentOf, openFeed, snapshot } from "./debezium-feed.js";
+
+const [X, Y, NOTHING] = [
+  { a: "x", b: null },
+  { a: "y", b: 1 },
+  { a: null, b: null },
+];
+
+const insert = (lsn: number, row: object) => change("c", lsn, row);
+const remove = (lsn: number, row: object) => change("d", lsn, null, {}, row);
+const update = (lsn: number, before: object, after: object) => change("u", lsn, after, {}, before);
+
+const openTable = (partitions: number) => openFeed({ snapshots: "full" }, { key: ["*"] }, partitions);
+
+describe.each([1, 3])('under key: ["*"], over %i partitions,', (partitions) => {
+  it.each([
+    ["an update replaces its row", [insert(1, X), update(2, X, Y)], ["y"]],
+    ["an update that changes nothing adds no copy", [insert(1, X), update(2, X, X), remove(3, X)], []],
+    ["a row of nulls is a row", [insert(1, NOTHING), insert(2, X), remove(3, X)], ["null"]],
+    ["deleting one of two equal rows leaves the other", [insert(1, X), insert(2, X), remove(3, X)], ["x"]],
+    ["deleting both leaves none", [insert(1, X), insert(2, X), remove(3, X), remove(4, X)], []],
+    ["updating one of two leaves the other", [insert(1, X), insert(2, X), update(3, X, Y)], ["x", "y"]],
+    ["a redelivered insert adds no copy", [insert(1, X), insert(1, X), remove(2, X)], []],
+    ["a redelivered delete takes no second copy", [insert(1, X), insert(2, X), remove(3, X), remove(3, X)], ["x"]],
+    ["a snapshot can hold a row twice", [...snapshot(1, [X, X]), remove(2, X)], ["x"]],
+    ["a new snapshot counts anew", [...snapshot(1, [X, X, Y]), ...snapshot(5, [X]), remove(6, X)], []],
+    ["a truncate takes all copies", [insert(1, X), insert(2, X), insert(3, X), remove(4, X), change("t", 5)], []],
+    ["a column that is added as null changes no key", [insert(1, X), remove(2, { ...X, c: null })], []],
+  ])("%s", async (_, messages, alive) => {
+    const rig = await openTable(partitions);
+    await rig.feed(...messages);
+    expect(await currentOf(rig, "a")).toEqual(alive);
+    expect(await rig.rows("quarantine")).toEqual([]);
+    await replay(rig.topology, "t", { ...rig.options, from: { kind: "bronze" }, inPlace: true });
+    expect(await currentOf(rig, "a")).toEqual(alive);
+  });
+});
+
+it("equal rows are shown once, with their number", async () => {
+  const rig = await openTable(1);
+  const messages = async () =>
+    (await rig.rows("silver")).map((row) => row.sys_dq_messages.map((one) => one.error_message));
+  await rig.feed(insert(1, X), insert(2, X), insert(3, X));
+  expect(await messages()).toEqual([[expect.stringContaining("3 times")]]);
+  await rig.feed(remove(4, X), remove(5, X));
+  expect(await messages()).toEqual([[]]);
+});
+
+it("a delete that matches no row is in quarantine, for as long as no overtaken insert explains it", async () => {
+  const rig = await openTable(2);
+  await rig.send([{ value: remove(3, X), partition: 0, atMs: START_MS + 3 }]);
+  await rig.run();
+  expect((await rig.rows("quarantine")).map((row) => row.sys_dq_messages[0].error_code)).toEqual(["unmatched_delete"]);
+  await rig.send([1, 2].map((lsn) => ({ value: insert(lsn, X), partition: 1, atMs: START_MS + lsn })));
+  await rig.run();
+  expect(await rig.rows("quarantine")).toEqual([]);
+  expect(await currentOf(rig, "a")).toEqual(["x"]);
+});
+
+it("an update without a before image is refused, with the remedy", async () => {
+  const rig = await openTable(1);
+  await rig.feed(insert(1, X), change("u", 2, Y));
+  expect((await rig.rows("quarantine"))[0].sys_dq_messages[0].error_message).toContain("REPLICA IDENTITY FULL");
+  expect(await currentOf(rig, "a")).toEqual(["x"]);
+});
+
+it('refuses "*" beside other key columns', async () => {
+  await expect(openFeed({}, { key: ["*", "a"] })).rejects.toThrow(/goes alone/);
+});
