@@ -39,15 +39,20 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** For a `catch` that can deal with one kind of error only. */
+export function rethrowUnless<Kind>(error: unknown, kind: new (...args: never[]) => Kind): asserts error is Kind {
+  if (!(error instanceof kind)) {
+    throw error;
+  }
+}
+
 /** Runs a decoder, for which bad input is a result like any other. */
 export function outcomeOf<Result>(decode: () => Result): Result | BadInputError {
   try {
     return decode();
   } catch (error) {
-    if (error instanceof BadInputError) {
-      return error;
-    }
-    throw error;
+    rethrowUnless(error, BadInputError);
+    return error;
   }
 }
 

@@ -1,4 +1,4 @@
-import { messageOf, RetriableError } from "./errors.js";
+import { messageOf, RetriableError, rethrowUnless } from "./errors.js";
 import type { Logger } from "./logger.js";
 
 /** Pauses that double. */
@@ -64,9 +64,7 @@ export async function patiently<Result>(
     try {
       return await action();
     } catch (error) {
-      if (!(error instanceof RetriableError)) {
-        throw error;
-      }
+      rethrowUnless(error, RetriableError);
       logger.debug({ failures }, `Trying again: ${messageOf(error)}`);
       await sleep(backoffMs(failures), signal);
     }

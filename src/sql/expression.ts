@@ -1,3 +1,4 @@
+import { rethrowUnless } from "../errors.js";
 import { type DataType, type Schema, UNKNOWN_SCHEMA } from "../values/schema.js";
 import { type Alias, compile } from "./compile.js";
 import { SqlError } from "./error.js";
@@ -106,9 +107,7 @@ function compileOrError(root: Node, text: string, schema: Schema, aliases: reado
   try {
     return compile(root, text, schema, aliases).term;
   } catch (error) {
-    if (error instanceof SqlError) {
-      return error;
-    }
-    throw error;
+    rethrowUnless(error, SqlError);
+    return error;
   }
 }

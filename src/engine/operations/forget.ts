@@ -1,4 +1,4 @@
-import { CupelError } from "../../errors.js";
+import { CupelError, rethrowUnless } from "../../errors.js";
 import type { Flow, Topology } from "../../flow/topology/plan.js";
 import { type Cluster, requireFitting } from "../deploy.js";
 import { passErasuresOn, requestErasures, warnOfUnerasedReplay } from "../erasures.js";
@@ -32,9 +32,7 @@ export async function forget(
   await carryOutErasures(cluster, flow, options.state, found.key);
   for (const beside of replays) {
     await carryOutErasures(beside, withTopicsUnder(beside.topology.name, flow), options.state).catch((error) => {
-      if (!(error instanceof CupelError)) {
-        throw error;
-      }
+      rethrowUnless(error, CupelError);
       warnOfUnerasedReplay(beside, flowName);
     });
   }

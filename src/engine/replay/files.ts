@@ -1,4 +1,4 @@
-import { CupelError } from "../../errors.js";
+import { CupelError, rethrowUnless } from "../../errors.js";
 import { openSources } from "../../flow/compile.js";
 import type { Flow } from "../../flow/topology/plan.js";
 import type { FileSource, SourceFile } from "../../sources/source.js";
@@ -51,9 +51,7 @@ async function fromTheStart(files: FileSource): Promise<SourceFile[]> {
     return files.list();
   }
   return files.listAfter(undefined).catch((error: unknown): SourceFile[] => {
-    if (error instanceof CupelError) {
-      return [];
-    }
-    throw error;
+    rethrowUnless(error, CupelError);
+    return [];
   });
 }

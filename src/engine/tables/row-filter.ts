@@ -1,4 +1,4 @@
-import { CupelError } from "../../errors.js";
+import { CupelError, rethrowUnless } from "../../errors.js";
 import { tableColumns } from "../../flow/columns/layout.js";
 import { DELETED_FLAG, EVENT_HEADER, RAW_FLAG } from "../../flow/headers.js";
 import { type Condition, conditionOf } from "../../flow/rules/condition.js";
@@ -95,10 +95,8 @@ export class RowFilter {
     try {
       return this.holds({ row, schema, receivedAt: new Instant(event.message.timestampMs).toString() });
     } catch (error) {
-      if (error instanceof SqlError) {
-        return false;
-      }
-      throw error;
+      rethrowUnless(error, SqlError);
+      return false;
     }
   }
 

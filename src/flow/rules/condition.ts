@@ -1,3 +1,4 @@
+import { rethrowUnless } from "../../errors.js";
 import { type EvaluationContext, type Evaluator, type Expression, SqlError } from "../../sql/expression.js";
 import { conversion } from "../../sql/values/cast.js";
 import { ANY, BOOLEAN, typeName, typeOfValue } from "../../sql/values/types.js";
@@ -34,9 +35,7 @@ export function conditionOf(expression: Expression): Condition {
 
 /** `role` says where the topology has the expression. Any other error than a SqlError is a bug, and is thrown on. */
 export function expressionFailed(role: string, expression: Expression, error: unknown): Finding {
-  if (!(error instanceof SqlError)) {
-    throw error;
-  }
+  rethrowUnless(error, SqlError);
   const hasOwnPlace = error.place?.text === expression.text;
   const place = hasOwnPlace ? ` at position ${(error.place?.offset ?? 0) + 1}` : "";
   const cause = hasOwnPlace ? `[${error.errorClass}] ${error.reason}` : error.message;

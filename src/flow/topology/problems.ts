@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import { CupelError, UsageError } from "../../errors.js";
+import { CupelError, rethrowUnless, UsageError } from "../../errors.js";
 
 /** The way to a setting, such as `["flows", "customers", "key", 0]`. */
 export type Path = readonly (string | number)[];
@@ -54,9 +54,7 @@ export function attempt<Result>(path: Path, report: Report, action: () => Result
   try {
     return action();
   } catch (error) {
-    if (!(error instanceof CupelError)) {
-      throw error;
-    }
+    rethrowUnless(error, CupelError);
     report(path, error.message);
     return undefined;
   }

@@ -1,4 +1,4 @@
-import { CupelError, RetriableError } from "../../errors.js";
+import { CupelError, RetriableError, rethrowUnless } from "../../errors.js";
 import type { DataType } from "../../values/schema.js";
 import { AvroSchema } from "../avro/avro-schema.js";
 import { EXACT_COLUMN } from "../avro/exact-values.js";
@@ -66,9 +66,7 @@ export class KeySubject {
     try {
       await this.registry.register(this.subject, deriveSchema("Key", columns));
     } catch (error) {
-      if (!(error instanceof RefusedSchemaError)) {
-        throw error;
-      }
+      rethrowUnless(error, RefusedSchemaError);
       // Another instance may have been first.
       failure = new CupelError(`The registry refuses the schema for ${this.subject}: ${error.message}`);
     }

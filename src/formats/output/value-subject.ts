@@ -1,4 +1,4 @@
-import { CupelError } from "../../errors.js";
+import { CupelError, rethrowUnless } from "../../errors.js";
 import { typeToDdl } from "../../values/ddl.js";
 import type { DataType } from "../../values/schema.js";
 import { widen } from "../../values/widen.js";
@@ -62,9 +62,7 @@ export class ValueSubject {
       try {
         id = await this.registry.register(this.subject, text);
       } catch (error) {
-        if (!(error instanceof RefusedSchemaError)) {
-          throw error;
-        }
+        rethrowUnless(error, RefusedSchemaError);
         if (await this.readNewVersions()) {
           continue;
         }

@@ -1,5 +1,5 @@
 import { crc32c } from "@node-rs/crc32";
-import { messageOf } from "../../errors.js";
+import { messageOf, rethrowUnless } from "../../errors.js";
 import { MAX_EXPANDED_BATCH_BYTES } from "../../limits.js";
 import type { Message, Position } from "../log.js";
 import { COMPRESSIONS, loadCodec } from "./codecs/codec.js";
@@ -49,9 +49,7 @@ export async function readBatches(bytes: Buffer, position: Position, options: Re
       nextOffset = Math.max(nextOffset, offsetAfter);
     }
   } catch (error) {
-    if (!(error instanceof layout.BadBatchError)) {
-      throw error;
-    }
+    rethrowUnless(error, layout.BadBatchError);
     // What came before the bad batch is delivered first. The next fetch starts at it and fails.
     if (nextOffset === position.offset) {
       throw new layout.BadBatchError(

@@ -1,4 +1,4 @@
-import { CupelError } from "../../errors.js";
+import { CupelError, rethrowUnless } from "../../errors.js";
 import { Waiters } from "../../waiting.js";
 import { readBatches } from "../batches/reader.js";
 import { type Fetched, type FetchOptions, OffsetOutOfRangeError, type Position } from "../log.js";
@@ -54,9 +54,7 @@ export class Fetcher {
         this.fill(slices, maxBytes, (at, budget) => this.storage.read(contents.partition(at), at.offset, budget));
         return slices;
       } catch (error) {
-        if (!(error instanceof StaleLedgerError)) {
-          throw error;
-        }
+        rethrowUnless(error, StaleLedgerError);
         // The newer contents still names the same segment, so it was lost and not replaced.
         if (error.message === previousFault) {
           throw new CupelError(error.message);

@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { CupelError, UsageError } from "../../errors.js";
+import { CupelError, rethrowUnless, UsageError } from "../../errors.js";
 import type { Logger } from "../../logger.js";
 import { type Backoff, backoffMs, sleep } from "../../waiting.js";
 import { type Address, Channel, type ChannelOptions, nameOf } from "./channel.js";
@@ -63,9 +63,7 @@ export class Network {
       try {
         return await work(this.channel(this.preferred, lane));
       } catch (error) {
-        if (!(error instanceof UnreachableError)) {
-          throw error;
-        }
+        rethrowUnless(error, UnreachableError);
         this.preferred = undefined;
       }
     }

@@ -1,4 +1,4 @@
-import { FencedError } from "../../errors.js";
+import { FencedError, rethrowUnless } from "../../errors.js";
 import { MAX_OUTPUT_BYTES } from "../../limits.js";
 import { Outbox } from "../../log/batches/outbox.js";
 import type { Fetched, Log, TopicPartition } from "../../log/log.js";
@@ -60,9 +60,7 @@ export class TopicJournal implements Journal {
       const producer = await this.log.openProducer(this.topic);
       await producer.commit(outbox, this.topic, []).finally(() => producer.close());
     } catch (error) {
-      if (!(error instanceof FencedError)) {
-        throw error;
-      }
+      rethrowUnless(error, FencedError);
     }
     await untilStable(this.log, [this.partition]);
   }

@@ -5,7 +5,7 @@ import { startRun } from "../../engine/run.js";
 import { type Cell, splitCells } from "../../engine/tables/cells.js";
 import { readEvents } from "../../engine/tables/events.js";
 import { type Table, tablesOf } from "../../engine/tables/resolve.js";
-import { CupelError } from "../../errors.js";
+import { CupelError, rethrowUnless } from "../../errors.js";
 import type { Role } from "../../flow/columns/catalog.js";
 import type { Flow, Topology } from "../../flow/topology/plan.js";
 import type { Log } from "../../log/log.js";
@@ -58,9 +58,7 @@ export async function tryFlow(live: Control, topology: Topology, planned: Flow, 
 }
 
 export function reasonOf(error: unknown): string {
-  if (!(error instanceof CupelError)) {
-    throw error;
-  }
+  rethrowUnless(error, CupelError);
   return error.message;
 }
 

@@ -1,5 +1,5 @@
 import { partitionsOf } from "../../engine/topics.js";
-import { BadInputError, CupelError, outcomeOf, UsageError } from "../../errors.js";
+import { BadInputError, CupelError, outcomeOf, rethrowUnless, UsageError } from "../../errors.js";
 import type { RawInput } from "../../formats/input/format.js";
 import type { RegistrySettings } from "../../log/kafka/settings.js";
 import type { Log } from "../../log/log.js";
@@ -110,9 +110,7 @@ async function detect(
         break;
       }
     } catch (error) {
-      if (!(error instanceof CupelError)) {
-        throw error;
-      }
+      rethrowUnless(error, CupelError);
       firstProblem ??= error.message;
     }
   }

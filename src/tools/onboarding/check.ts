@@ -1,3 +1,4 @@
+import { rethrowUnless } from "../../errors.js";
 import { type Problem, pathText, TopologyError } from "../../flow/topology/problems.js";
 import { isBlocking, type Note, problemOf } from "./notes.js";
 import type { Translation } from "./translate.js";
@@ -16,9 +17,7 @@ export async function checkTranslation<Checked>(
   try {
     return { checked: await check((warning) => add("warning", warning)), notes: all };
   } catch (error) {
-    if (!(error instanceof TopologyError)) {
-      throw error;
-    }
+    rethrowUnless(error, TopologyError);
     // That no flow is left, or none of a group, follows from the faults that are known.
     const isNews = ({ path }: Problem): boolean => path.length > 1 || !notes.some(isBlocking);
     for (const problem of error.problems.filter(isNews)) {

@@ -1,5 +1,5 @@
 import { isAbsolute, join } from "node:path";
-import { UsageError } from "../../errors.js";
+import { rethrowUnless, UsageError } from "../../errors.js";
 import { parseYaml } from "../../flow/topology/parse-yaml.js";
 import { TopologyError } from "../../flow/topology/problems.js";
 import { readText } from "../../flow/topology/read-text.js";
@@ -55,9 +55,7 @@ export class NamedFiles {
     try {
       return path === undefined ? undefined : await read(isAbsolute(path) ? path : join(this.folder, path));
     } catch (error) {
-      if (!(error instanceof UsageError)) {
-        throw error;
-      }
+      rethrowUnless(error, UsageError);
       return block.note(
         "fault",
         key,

@@ -1,4 +1,4 @@
-import { CupelError } from "../../errors.js";
+import { CupelError, rethrowUnless } from "../../errors.js";
 import { parseExpression } from "../../sql/expression.js";
 import type { Block } from "./block.js";
 import { type Companion, lookUp } from "./companion.js";
@@ -29,9 +29,7 @@ export function readRowFilter(flow: Block, key: string, companion: Companion): s
   try {
     parseExpression(bound);
   } catch (error) {
-    if (!(error instanceof CupelError)) {
-      throw error;
-    }
+    rethrowUnless(error, CupelError);
     return flow.note("fault", key, `The predicate for ${name} in ${companion.fileName} is wrong. ${error.message}`);
   }
   flow.mapped(key, `row_filter: ${bound}`);

@@ -1,4 +1,4 @@
-import { UsageError } from "../../errors.js";
+import { rethrowUnless, UsageError } from "../../errors.js";
 import { nameToDdl, parseDdl, typeToDdl } from "../../values/ddl.js";
 import type { Block } from "./block.js";
 import { eventHub, eventHubCluster, kafkaCluster } from "./clusters.js";
@@ -123,9 +123,7 @@ function schemaOf(ddl: string, block: Block, rescuedColumn: string | undefined):
     block.mapped("source_schema_path", "source.schema");
     return fields.map(({ name, type }) => `${nameToDdl(name)} ${typeToDdl(type)}`).join(", ");
   } catch (error) {
-    if (!(error instanceof UsageError)) {
-      throw error;
-    }
+    rethrowUnless(error, UsageError);
     return block.note("fault", "source_schema_path", error.message);
   }
 }

@@ -1,4 +1,4 @@
-import { CupelError } from "../../errors.js";
+import { CupelError, rethrowUnless } from "../../errors.js";
 import { parseExpression, parseSelectItem } from "../../sql/expression.js";
 import type { Block } from "./block.js";
 
@@ -35,9 +35,7 @@ function parses(block: Block, key: string, text: string, parse: (text: string) =
     parse(text);
     return true;
   } catch (error) {
-    if (!(error instanceof CupelError)) {
-      throw error;
-    }
+    rethrowUnless(error, CupelError);
     block.note("fault", key, error.message);
     return false;
   }

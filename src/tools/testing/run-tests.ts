@@ -1,6 +1,6 @@
 import { readdir } from "node:fs/promises";
 import { dirname, join, parse, resolve } from "node:path";
-import { CupelError, UsageError } from "../../errors.js";
+import { CupelError, rethrowUnless, UsageError } from "../../errors.js";
 import { parseYaml } from "../../flow/topology/parse-yaml.js";
 import type { Topology } from "../../flow/topology/plan.js";
 import { type Problem, TopologyError } from "../../flow/topology/problems.js";
@@ -79,9 +79,7 @@ async function runSteps(driver: TestDriver, step: RunStepsStep): Promise<string 
   try {
     await driver.runSteps(step.run_steps);
   } catch (error) {
-    if (!(error instanceof CupelError)) {
-      throw error;
-    }
+    rethrowUnless(error, CupelError);
     return expected !== undefined && error.message.includes(expected) ? undefined : error.message;
   }
   return expected === undefined ? undefined : `A step was to fail with "${expected}", but all of them ran.`;

@@ -1,4 +1,4 @@
-import { CupelError } from "../../../errors.js";
+import { CupelError, rethrowUnless } from "../../../errors.js";
 import { silentLogger } from "../../../logger.js";
 import type { Change } from "../../../sources/change.js";
 import { checkSourceSettings } from "../../../sources/check.js";
@@ -118,9 +118,7 @@ async function reporting<Result>(path: Path, report: Report, action: Promise<Res
   try {
     return await action;
   } catch (error) {
-    if (!(error instanceof CupelError)) {
-      throw error;
-    }
+    rethrowUnless(error, CupelError);
     report(path, error.message);
     return undefined;
   }
