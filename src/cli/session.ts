@@ -2,8 +2,6 @@ import { UsageError } from "../errors.js";
 import type { TopologyOptions } from "../flow/topology/load.js";
 import type { Topology } from "../flow/topology/plan.js";
 import { type Problem, problemText } from "../flow/topology/problems.js";
-import type { Log } from "../log/log.js";
-import { openLog } from "../log/open.js";
 import { loadTopology } from "../tools/library/load.js";
 import type { Invocation } from "./invocation.js";
 
@@ -22,19 +20,4 @@ export async function topologyOf(invocation: Invocation, more?: TopologyOptions)
   const { brokers, dataDir, name, env, group, partitions } = options;
   const onWarning = (warning: Problem): void => invocation.logger.warn({}, problemText(warning));
   return loadTopology(file, { brokers, dataDir, name, env, group, partitions, onWarning, ...more });
-}
-
-/** A reader does not lock the local log, so it can look at a running topology. */
-export async function withLog<Result>(
-  topology: Topology,
-  { logger }: Invocation,
-  access: "read" | "write",
-  action: (log: Log) => Promise<Result>,
-): Promise<Result> {
-  const log = await openLog(topology, { logger, access });
-  try {
-    return await action(log);
-  } finally {
-    await log.close();
-  }
 }

@@ -48,3 +48,13 @@ async function openCluster({ kafka, dataDir }: LogLocation, { access, logger }: 
   const { openLocalLog } = await import("./local/local-log.js");
   return openLocalLog(dataDir, access);
 }
+
+/** Opens the log for one action, and closes it afterwards. */
+export async function withLog<Result>(
+  location: LogLocation,
+  options: OpenLogOptions,
+  action: (log: Log) => Promise<Result>,
+): Promise<Result> {
+  const log = await openLog(location, options);
+  return action(log).finally(() => log.close());
+}

@@ -1,16 +1,17 @@
 import { deployedColumns, reconcileColumns } from "../../engine/operations/reconcile.js";
 import { diffCatalogs } from "../../flow/columns/catalog.js";
+import { withLog } from "../../log/open.js";
 import { terminalText } from "../../tools/printers/terminal-text.js";
 import { chosenFlows } from "../flow-option.js";
 import type { Invocation } from "../invocation.js";
 import { writeOutput } from "../output.js";
-import { topologyOf, withLog } from "../session.js";
+import { topologyOf } from "../session.js";
 
 export default async function reconcile(invocation: Invocation<{ yes?: true }>): Promise<void> {
   const { args, options, logger } = invocation;
   const topology = await topologyOf(invocation);
   const flows = chosenFlows(topology, args[1]);
-  await withLog(topology, invocation, options.yes ? "write" : "read", async (log) => {
+  await withLog(topology, { access: options.yes ? "write" : "read", logger }, async (log) => {
     for (const flow of flows) {
       const deployed = await deployedColumns(log, topology, flow);
       const differences = deployed === undefined ? [] : diffCatalogs(deployed, flow.columns);

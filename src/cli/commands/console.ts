@@ -1,9 +1,10 @@
 import { once } from "node:events";
+import { withLog } from "../../log/open.js";
 import { checkAccess, TOKEN_VARIABLE } from "../../tools/console/guards.js";
 import { startConsole } from "../../tools/console/server.js";
 import { interruptSignal } from "../interrupts.js";
 import type { Invocation } from "../invocation.js";
-import { topologyOf, withLog } from "../session.js";
+import { topologyOf } from "../session.js";
 
 interface Options {
   readonly listen?: { readonly host: string; readonly port: number };
@@ -16,7 +17,7 @@ export default async function serveConsole(invocation: Invocation<Options>): Pro
   const access = { host, allowedHosts: options.allowHost, token: process.env[TOKEN_VARIABLE] || undefined };
   checkAccess(access);
   const topology = await topologyOf(invocation);
-  await withLog(topology, invocation, "read", async (log) => {
+  await withLog(topology, { access: "read", logger }, async (log) => {
     const interrupted = once(interruptSignal(), "abort");
     const running = await startConsole(log, topology, { ...access, port, logger });
     process.stdout.write(`${running.url}\n`);

@@ -1,13 +1,14 @@
 import type { FoundKey } from "../../engine/operations/find-key.js";
+import { forget } from "../../engine/operations/forget.js";
 import { splitCells } from "../../engine/tables/cells.js";
 import { UsageError } from "../../errors.js";
-import { forgetIfConfirmed } from "../../tools/library/operations.js";
+import { withLog } from "../../log/open.js";
 import { terminalText } from "../../tools/printers/terminal-text.js";
 import type { Invocation } from "../invocation.js";
 import { writeOutput } from "../output.js";
 import { topologyOf } from "../session.js";
 
-export default async function forget(invocation: Invocation<{ yes?: boolean }>): Promise<void> {
+export default async function forgetKey(invocation: Invocation<{ yes?: boolean }>): Promise<void> {
   const { args, options, logger } = invocation;
   const [, flow = "", key = ""] = args;
   const topology = await topologyOf(invocation);
@@ -17,7 +18,9 @@ export default async function forget(invocation: Invocation<{ yes?: boolean }>):
       throw new UsageError("An erasure cannot be undone, not even by a replay. Add --yes to go ahead.");
     }
   };
-  await forgetIfConfirmed(topology, flow, key, { confirm, logger, access: options.yes ? "write" : "read" });
+  // A mere look can run beside a writer of the local log.
+  const access = options.yes ? "write" : "read";
+  await withLog(topology, { access, logger }, (log) => forget(topology, flow, key, { log, logger, confirm }));
   // The key stays out of the log, which is one more place to erase it from.
   logger.info({ flow }, `${flow}: the key is erased.`);
 }

@@ -1,12 +1,13 @@
 import { extname } from "node:path";
 import { UsageError } from "../../errors.js";
+import { withLog } from "../../log/open.js";
 import { listingSql } from "../../tools/query/listing.js";
 import { printResult, type QueryFormat, saveResult } from "../../tools/query/output.js";
 import { Workspace } from "../../tools/query/workspace.js";
 import { exitOnInterrupt } from "../interrupts.js";
 import type { Invocation } from "../invocation.js";
 import { writeOutput } from "../output.js";
-import { topologyOf, withLog } from "../session.js";
+import { topologyOf } from "../session.js";
 
 interface Options {
   readonly format?: QueryFormat;
@@ -22,7 +23,7 @@ const FORMAT_BY_EXTENSION: ReadonlyMap<string, QueryFormat> = new Map([
 ]);
 
 export default async function query(invocation: Invocation<Options>): Promise<void> {
-  const { args, options } = invocation;
+  const { args, options, logger } = invocation;
   const { output } = options;
   const format = options.format ?? FORMAT_BY_EXTENSION.get(extname(output ?? "").toLowerCase()) ?? "table";
   if (format === "parquet" && output === undefined) {
@@ -30,7 +31,7 @@ export default async function query(invocation: Invocation<Options>): Promise<vo
   }
   const topology = await topologyOf(invocation);
   exitOnInterrupt();
-  await withLog(topology, invocation, "read", async (log) => {
+  await withLog(topology, { access: "read", logger }, async (log) => {
     const workspace = await Workspace.open(log, topology, { memoryMebibytes: options.memory });
     try {
       const result = await workspace.query(args[1] ?? (await listingSql(topology)));

@@ -1,8 +1,9 @@
+import { withLog } from "../../log/open.js";
 import type { StepOptions, StepOutcome } from "../../tools/steps/options.js";
 import { runStepsOn } from "../../tools/steps/run.js";
 import { exitOnInterrupt } from "../interrupts.js";
 import type { Invocation } from "../invocation.js";
-import { topologyOf, withLog } from "../session.js";
+import { topologyOf } from "../session.js";
 
 export default async function stepsRun(invocation: Invocation<StepOptions & { memory?: number }>): Promise<void> {
   const { program, product, period, memory } = invocation.options;
@@ -12,7 +13,7 @@ export default async function stepsRun(invocation: Invocation<StepOptions & { me
     process.stdout.write(`${step}: ${rowCount} ${rowCount === 1 ? "row" : "rows"}${written}\n`);
   };
   exitOnInterrupt();
-  await withLog(topology, invocation, "read", (log) =>
+  await withLog(topology, { access: "read", logger: invocation.logger }, (log) =>
     runStepsOn(log, topology, { program, product, period, memoryMebibytes: memory, onStep }),
   );
 }

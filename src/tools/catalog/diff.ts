@@ -5,7 +5,7 @@ import { Control } from "../../engine/control/control.js";
 import { diffCatalogs } from "../../flow/columns/catalog.js";
 import type { Flow, Topology } from "../../flow/topology/plan.js";
 import type { Log } from "../../log/log.js";
-import { openLog } from "../../log/open.js";
+import { withLog } from "../../log/open.js";
 import type { Logger } from "../../logger.js";
 import { type AssemblyOptions, activeWith, assemble } from "./assemble.js";
 import type { Definition } from "./definition.js";
@@ -64,48 +64,40 @@ export async function diffVersions(
   };
   const before = await assemble(definition, ledger.active, assembly);
   const after = await assemble(definition, activeWith(ledger, versions), assembly);
-  const log = await openLog({ ...frame, flows: [...before.flows, ...after.flows] }, { access: "read", logger });
-  try {
-    const control = await Control.read(log, frame.name);
-    return await compare({ definition, ledger, log, control, before, after }, versions, options);
-  } finally {
-    await log.close();
-  }
+  return withLog({ ...frame, flows: [...before.flows, ...after.flows] }, { access: "read", logger }, async (log) => {
+    const comparison = { definition, ledger, log, control: await Control.read(log, frame.name), before, after };
+    const diffs: VersionDiff[] = [];
+    for (const version of versions) {
+      diffs.push(await diffOf(comparison, version, options));
+    }
+    return diffs;
+  });
 }
 
-async function compare(
-  comparison: Comparison,
-  versions: readonly Version[],
-  options: DiffOptions,
-): Promise<VersionDiff[]> {
+async function diffOf(comparison: Comparison, version: Version, options: DiffOptions): Promise<VersionDiff> {
   const { definition, ledger } = comparison;
-  const diffs: VersionDiff[] = [];
-  for (const version of versions) {
-    const { kind, name, spec } = version;
-    const active = ledger.activeOf(kind, name);
-    const flow = kind === "flow" ? flowIn(comparison.after, name) : undefined;
-    const replay = flow === undefined ? [] : replayReasons(comparison.control, flow);
-    const notes = [
-      ...(version.status === "staged" && isOutdated(ledger, version)
-        ? ["It is outdated, and must be proposed again."]
-        : []),
-      ...(spec === null ? [`It retires the ${kind}. Its tables stay as they are.`] : []),
-      ...(replay.length > 0 ? [replayAdvice(definition, version)] : columnNotes(comparison.control, flow)),
-    ];
-    const effect = await effectOf(comparison, version, spec === null ? { records: 0 } : options);
-    diffs.push({
-      kind,
-      name,
-      version: version.version,
-      active: active?.version,
-      settings: diffSettings(active?.spec ?? null, spec),
-      files: diffFiles(active?.spec ?? null, spec),
-      replay,
-      ...effect,
-      notes: [...notes, ...effect.notes],
-    });
-  }
-  return diffs;
+  const { kind, name, spec } = version;
+  const active = ledger.activeOf(kind, name);
+  const flow = kind === "flow" ? flowIn(comparison.after, name) : undefined;
+  const replay = flow === undefined ? [] : replayReasons(comparison.control, flow);
+  const isStale = version.status === "staged" && isOutdated(ledger, version);
+  const notes = [
+    ...(isStale ? ["It is outdated, and must be proposed again."] : []),
+    ...(spec === null ? [`It retires the ${kind}. Its tables stay as they are.`] : []),
+    ...(replay.length > 0 ? [replayAdvice(definition, version)] : columnNotes(comparison.control, flow)),
+  ];
+  const effect = await effectOf(comparison, version, spec === null ? { records: 0 } : options);
+  return {
+    kind,
+    name,
+    version: version.version,
+    active: active?.version,
+    settings: diffSettings(active?.spec ?? null, spec),
+    files: diffFiles(active?.spec ?? null, spec),
+    replay,
+    ...effect,
+    notes: [...notes, ...effect.notes],
+  };
 }
 
 function flowIn(topology: Topology, name: string): Flow | undefined {

@@ -4,7 +4,7 @@ import type { Run, UpdatableRun } from "../../engine/run.js";
 import { messageOf } from "../../errors.js";
 import type { Topology } from "../../flow/topology/plan.js";
 import type { Log } from "../../log/log.js";
-import { openLog } from "../../log/open.js";
+import { openLog, withLog } from "../../log/open.js";
 import type { Logger } from "../../logger.js";
 import type { RunWithSinks, SinkStatus } from "../../sinks/run.js";
 import { patiently, sleep } from "../../waiting.js";
@@ -119,8 +119,7 @@ export class Follower implements RunWithSinks {
     if (hasSameOutline && fresh.length === 0) {
       return;
     }
-    const log = await openLog(next, { access: "read", logger });
-    await requireSourceTopics(log, next).finally(() => log.close());
+    await withLog(next, { access: "read", logger }, (log) => requireSourceTopics(log, next));
     if (this.stopping.signal.aborted) {
       return;
     }

@@ -3,7 +3,7 @@ import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { basename, dirname, relative, resolve, sep } from "node:path";
 import { UsageError } from "../../errors.js";
 import type { Variables } from "../../flow/topology/variables.js";
-import { openLog } from "../../log/open.js";
+import { withLog } from "../../log/open.js";
 import type { Logger } from "../../logger.js";
 import { type ConnectionOptions, connectionSettings, resolveConnection } from "./connection.js";
 import { type Detected, detectFiles, detectTopic } from "./detect.js";
@@ -55,12 +55,9 @@ async function detect(
     return { ...detected, settings: { ...detected.settings, files } };
   }
   const settings = resolveConnection(kafka, folder, variables);
-  const log = await openLog({ kafka: settings, dataDir: folder }, { access: "read", logger });
-  try {
-    return await detectTopic(log, source, settings.schema_registry);
-  } finally {
-    await log.close();
-  }
+  return withLog({ kafka: settings, dataDir: folder }, { access: "read", logger }, (log) =>
+    detectTopic(log, source, settings.schema_registry),
+  );
 }
 
 async function writeExampleData(folder: string): Promise<Detected> {

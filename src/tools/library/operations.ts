@@ -1,11 +1,10 @@
-import { type ForgetOptions, forget } from "../../engine/operations/forget.js";
+import { forget } from "../../engine/operations/forget.js";
 import { type RequeueResult, requeue } from "../../engine/operations/requeue.js";
 import { statusOfTasks, type TaskStatus } from "../../engine/operations/status.js";
 import { parseStart } from "../../engine/replay/parse-start.js";
 import { type ReplayResult, replay } from "../../engine/replay/replay.js";
 import type { Topology } from "../../flow/topology/plan.js";
-import type { Log } from "../../log/log.js";
-import { openLog } from "../../log/open.js";
+import { withLog } from "../../log/open.js";
 import { type Logger, silentLogger } from "../../logger.js";
 
 export interface OperationOptions {
@@ -27,15 +26,18 @@ export interface ReplayOptions extends OperationOptions {
 }
 
 /** Each task's owner, lag, state size and quarantine count. */
-export function readStatus(topology: Topology, options: OperationOptions = {}): Promise<TaskStatus[]> {
-  return onLog(topology, "read", options, (log) => statusOfTasks(topology, log));
+export function readStatus(
+  topology: Topology,
+  { logger = silentLogger }: OperationOptions = {},
+): Promise<TaskStatus[]> {
+  return withLog(topology, { access: "read", logger }, (log) => statusOfTasks(topology, log));
 }
 
 /** Rebuilds one flow under the topology's present settings. */
 export async function replayFlow(topology: Topology, flow: string, options: ReplayOptions = {}): Promise<ReplayResult> {
   const from = parseStart(options.from ?? "start", options.skipLost === true);
-  const { inPlace, as, overwrite } = options;
-  return onLog(topology, "write", options, (log, logger) =>
+  const { inPlace, as, overwrite, logger = silentLogger } = options;
+  return withLog(topology, { access: "write", logger }, (log) =>
     replay(topology, flow, { from, inPlace, as, overwrite, log, logger }),
   );
 }
@@ -44,11 +46,9 @@ export async function replayFlow(topology: Topology, flow: string, options: Repl
 export function requeueFlow(
   topology: Topology,
   flow: string,
-  options: OperationOptions & { readonly code?: string | undefined } = {},
+  { code, logger = silentLogger }: OperationOptions & { readonly code?: string | undefined } = {},
 ): Promise<RequeueResult> {
-  return onLog(topology, "write", options, (log, logger) =>
-    requeue(topology, flow, { code: options.code, log, logger }),
-  );
+  return withLog(topology, { access: "write", logger }, (log) => requeue(topology, flow, { code, log, logger }));
 }
 
 /** Erases one key, given as for `cupel table --key`, and returns it as JSON. */
@@ -56,27 +56,7 @@ export function forgetKey(
   topology: Topology,
   flow: string,
   key: string,
-  options: OperationOptions = {},
+  { logger = silentLogger }: OperationOptions = {},
 ): Promise<string> {
-  return onLog(topology, "write", options, (log, logger) => forget(topology, flow, key, { log, logger }));
-}
-
-/** As `forgetKey`, but `confirm` sees the key first. With `read` access it can run beside a writer of the local log. */
-export function forgetIfConfirmed(
-  topology: Topology,
-  flow: string,
-  key: string,
-  { access, ...options }: Pick<ForgetOptions, "confirm" | "logger"> & { readonly access: "read" | "write" },
-): Promise<string> {
-  return onLog(topology, access, options, (log) => forget(topology, flow, key, { ...options, log }));
-}
-
-async function onLog<Result>(
-  topology: Topology,
-  access: "read" | "write",
-  { logger = silentLogger }: OperationOptions,
-  action: (log: Log, logger: Logger) => Promise<Result>,
-): Promise<Result> {
-  const log = await openLog(topology, { access, logger });
-  return action(log, logger).finally(() => log.close());
+  return withLog(topology, { access: "write", logger }, (log) => forget(topology, flow, key, { log, logger }));
 }

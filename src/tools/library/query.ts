@@ -1,10 +1,9 @@
 import type { Topology } from "../../flow/topology/plan.js";
-import type { Log } from "../../log/log.js";
-import { openLog } from "../../log/open.js";
-import { silentLogger } from "../../logger.js";
+import { openLog, withLog } from "../../log/open.js";
 import type { Row } from "../../values/value.js";
 import type { Workspace } from "../query/workspace.js";
 import type { StepOptions, StepOutcome } from "../steps/options.js";
+import { READING } from "./read.js";
 
 export interface QueryOptions {
   /** What `$name` stands for. */
@@ -16,7 +15,7 @@ export interface QueryOptions {
 /** The rows of one query in DuckDB's SQL, over the topology's tables and views. */
 export async function* queryTables(topology: Topology, sql: string, options: QueryOptions = {}): AsyncGenerator<Row> {
   const { Workspace } = await import("../query/workspace.js");
-  const log = await openReader(topology);
+  const log = await openLog(topology, READING);
   let workspace: Workspace | undefined;
   try {
     workspace = await Workspace.open(log, topology, options);
@@ -30,14 +29,5 @@ export async function* queryTables(topology: Topology, sql: string, options: Que
 /** Runs a program's steps in order. Rejects at the first that fails, whose table stays as it was. */
 export async function runSteps(topology: Topology, options: StepOptions = {}): Promise<StepOutcome[]> {
   const { runStepsOn } = await import("../steps/run.js");
-  const log = await openReader(topology);
-  try {
-    return await runStepsOn(log, topology, options);
-  } finally {
-    await log.close();
-  }
-}
-
-function openReader(topology: Topology): Promise<Log> {
-  return openLog(topology, { logger: silentLogger, access: "read" });
+  return withLog(topology, READING, (log) => runStepsOn(log, topology, options));
 }

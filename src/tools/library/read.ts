@@ -3,14 +3,16 @@ import type { TableOptions } from "../../engine/tables/read-table.js";
 import { resolveTable } from "../../engine/tables/resolve.js";
 import { type RowEvent, typedEvents, typedRows } from "../../engine/tables/typed.js";
 import type { Topology } from "../../flow/topology/plan.js";
-import { openLog } from "../../log/open.js";
+import { type OpenLogOptions, openLog } from "../../log/open.js";
 import { silentLogger } from "../../logger.js";
 import type { Row } from "../../values/value.js";
+
+export const READING: OpenLogOptions = { access: "read", logger: silentLogger };
 
 /** The rows of `FLOW.LAYER`, in key and time order. */
 export async function* readTable(topology: Topology, name: string, options: TableOptions = {}): AsyncGenerator<Row> {
   const table = resolveTable(topology, name);
-  const log = await openLog(topology, { logger: silentLogger, access: "read" });
+  const log = await openLog(topology, READING);
   try {
     yield* typedRows(log, topology, table, options);
   } finally {
@@ -25,7 +27,7 @@ export async function* tailTable(
   options: ReadOptions = {},
 ): AsyncGenerator<RowEvent> {
   const table = resolveTable(topology, name);
-  const log = await openLog(topology, { logger: silentLogger, access: "read" });
+  const log = await openLog(topology, READING);
   try {
     yield* typedEvents(log, topology, table, options);
   } finally {
