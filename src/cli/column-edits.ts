@@ -1,10 +1,9 @@
 import { UsageError } from "../errors.js";
 import type { EditTarget } from "../flow/columns/edits.js";
 import { terminalText } from "../tools/printers/terminal-text.js";
-import { chosenFlows } from "./flow-option.js";
 import type { Invocation } from "./invocation.js";
 import { writeOutput } from "./output.js";
-import { topologyOf } from "./session.js";
+import { chosenFlows, topologyOf } from "./session.js";
 
 export interface EditOptions {
   readonly scope?: EditTarget["scope"];

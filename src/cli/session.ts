@@ -1,7 +1,7 @@
 import { UsageError } from "../errors.js";
 import type { TopologyOptions } from "../flow/topology/load.js";
-import type { Topology } from "../flow/topology/plan.js";
-import { type Problem, problemText } from "../flow/topology/problems.js";
+import type { Flow, Topology } from "../flow/topology/plan.js";
+import { named, type Problem, problemText } from "../flow/topology/problems.js";
 import { loadTopology } from "../tools/library/load.js";
 import type { Invocation } from "./invocation.js";
 
@@ -20,4 +20,9 @@ export async function topologyOf(invocation: Invocation, more?: TopologyOptions)
   const { brokers, dataDir, name, env, group, partitions } = options;
   const onWarning = (warning: Problem): void => invocation.logger.warn({}, problemText(warning));
   return loadTopology(file, { brokers, dataDir, name, env, group, partitions, onWarning, ...more });
+}
+
+/** The flow of this name, or all flows if none is given. */
+export function chosenFlows({ flows }: Topology, name: string | undefined): readonly Flow[] {
+  return name === undefined ? flows : [named(flows, name, "flow")];
 }

@@ -2,10 +2,9 @@ import { deployedColumns, reconcileColumns } from "../../engine/operations/recon
 import { diffCatalogs } from "../../flow/columns/catalog.js";
 import { withLog } from "../../log/open.js";
 import { terminalText } from "../../tools/printers/terminal-text.js";
-import { chosenFlows } from "../flow-option.js";
 import type { Invocation } from "../invocation.js";
 import { writeOutput } from "../output.js";
-import { topologyOf } from "../session.js";
+import { chosenFlows, topologyOf } from "../session.js";
 
 export default async function reconcile(invocation: Invocation<{ yes?: true }>): Promise<void> {
   const { args, options, logger } = invocation;

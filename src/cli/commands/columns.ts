@@ -2,10 +2,9 @@ import { tablesOf } from "../../engine/tables/resolve.js";
 import { typeLabel } from "../../flow/columns/difference.js";
 import { tableColumns } from "../../flow/columns/layout.js";
 import { type PrintFormat, printRows } from "../../tools/printers/print.js";
-import { chosenFlows } from "../flow-option.js";
 import type { Invocation } from "../invocation.js";
 import { writeOutput } from "../output.js";
-import { topologyOf } from "../session.js";
+import { chosenFlows, topologyOf } from "../session.js";
 
 const HEADINGS = ["table", "name", "role", "type", "nullable", "origin", "description"];
 

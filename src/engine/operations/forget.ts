@@ -1,11 +1,12 @@
 import { CupelError, rethrowUnless } from "../../errors.js";
 import type { Flow, Topology } from "../../flow/topology/plan.js";
+import { named } from "../../flow/topology/problems.js";
 import { type Cluster, requireFitting } from "../deploy.js";
 import { passErasuresOn, requestErasures, warnOfUnerasedReplay } from "../erasures.js";
 import { withTopicsUnder } from "../topics.js";
 import { erasureOf } from "./erasure.js";
 import { type FoundKey, findKey } from "./find-key.js";
-import { clusterOf, flowNamed, type OperationOptions, settle } from "./settle.js";
+import { clusterOf, type OperationOptions, settle } from "./settle.js";
 
 export interface ForgetOptions extends OperationOptions {
   /** Sees the key before anything is changed, and throws to prevent that. */
@@ -20,7 +21,7 @@ export async function forget(
   options: ForgetOptions,
 ): Promise<string> {
   const cluster = await clusterOf(options.log, topology, options.logger);
-  const flow = flowNamed(topology, flowName);
+  const flow = named(topology.flows, flowName, "flow");
   const deployment = requireFitting(cluster, flow);
   const found = await findKey(cluster, deployment.flow, keyText);
   await options.confirm?.(found);

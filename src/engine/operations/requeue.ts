@@ -1,4 +1,5 @@
 import type { Topology } from "../../flow/topology/plan.js";
+import { named } from "../../flow/topology/problems.js";
 import { requireFitting } from "../deploy.js";
 import { type Published, type ReadBack, readBack } from "../read-back.js";
 import { readUnfilteredEvents } from "../tables/events.js";
@@ -6,7 +7,7 @@ import { foldEvents } from "../tables/fold.js";
 import { ownTable } from "../tables/resolve.js";
 import { readCheckpoint } from "../task/checkpoint.js";
 import { InboxWriter } from "./inbox-writer.js";
-import { clusterOf, flowNamed, type OperationOptions, settle } from "./settle.js";
+import { clusterOf, type OperationOptions, settle } from "./settle.js";
 
 export interface RequeueOptions extends OperationOptions {
   /** Only the rows with this `error_code`. */
@@ -23,7 +24,7 @@ export interface RequeueResult {
 export async function requeue(topology: Topology, flowName: string, options: RequeueOptions): Promise<RequeueResult> {
   const { log, logger, code } = options;
   const cluster = await clusterOf(log, topology, logger);
-  const deployment = requireFitting(cluster, flowNamed(topology, flowName));
+  const deployment = requireFitting(cluster, named(topology.flows, flowName, "flow"));
   const { flow, manifest } = deployment;
   const quarantine = ownTable(flow, "quarantine");
   const isWanted = ({ value }: Published): boolean =>

@@ -1,6 +1,4 @@
-import { UsageError } from "../../errors.js";
-import type { Flow, Topology } from "../../flow/topology/plan.js";
-import { suggestion } from "../../flow/topology/problems.js";
+import type { Topology } from "../../flow/topology/plan.js";
 import type { Log } from "../../log/log.js";
 import { untilStable } from "../../log/until-stable.js";
 import type { Logger } from "../../logger.js";
@@ -18,15 +16,6 @@ const POLL_MS = 200;
 
 export async function clusterOf(log: Log, topology: Topology, logger: Logger): Promise<Cluster> {
   return { log, topology, logger, control: await Control.read(log, topology.name) };
-}
-
-export function flowNamed(topology: Topology, name: string): Flow {
-  const flow = topology.flows.find((candidate) => candidate.name === name);
-  if (flow === undefined) {
-    const names = topology.flows.map((candidate) => candidate.name);
-    throw new UsageError(`There is no flow "${name}". ${suggestion(name, names)}`);
-  }
-  return flow;
 }
 
 /** During a rebalance no member shows any task, and one of them may be about to get the flow's. */

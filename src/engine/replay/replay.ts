@@ -1,5 +1,6 @@
 import { CupelError, UsageError } from "../../errors.js";
 import type { Flow, Topology } from "../../flow/topology/plan.js";
+import { named } from "../../flow/topology/problems.js";
 import { Control, type ControlEntry } from "../control/control.js";
 import type { Manifest } from "../control/manifest.js";
 import { type FlowCounts, noCounts } from "../counts.js";
@@ -7,7 +8,7 @@ import { type Cluster, draftManifest, requireManifest } from "../deploy.js";
 import { copyErasures, defaultReplayName } from "../erasures.js";
 import { fingerprintOf, misfits } from "../fingerprint.js";
 import { carryOutErasures } from "../operations/forget.js";
-import { clusterOf, flowNamed, isRunning, type OperationOptions } from "../operations/settle.js";
+import { clusterOf, isRunning, type OperationOptions } from "../operations/settle.js";
 import { deployedFlow, tableTopics, topicSpecs, topicsOf, withTopicsUnder } from "../topics.js";
 import { type Original, type ReplayStart, rebuild } from "./rebuild.js";
 import { publishDifference } from "./swap.js";
@@ -31,7 +32,7 @@ export interface ReplayResult {
 /** Rebuilds one flow under today's settings. */
 export async function replay(topology: Topology, flowName: string, options: ReplayOptions): Promise<ReplayResult> {
   const cluster = await clusterOf(options.log, topology, options.logger);
-  const flow = flowNamed(topology, flowName);
+  const flow = named(topology.flows, flowName, "flow");
   const needsOriginal = options.inPlace === true || options.from.kind === "bronze";
   const manifest = needsOriginal ? requireManifest(cluster.control, flow) : cluster.control.manifestOf(flowName);
   if (options.inPlace && manifest !== undefined) {

@@ -100,3 +100,17 @@ export function suggestion(name: string, candidates: readonly string[]): string 
   }
   return candidates.length === 0 ? "There are none." : `Choose from: ${candidates.join(", ")}.`;
 }
+
+/** For a name that a user gave. Throws `UsageError` with the nearest one. */
+export function named<Item extends { readonly name: string }>(
+  items: readonly Item[],
+  name: string,
+  kind: string,
+): Item {
+  const item = items.find((candidate) => candidate.name === name);
+  if (item === undefined) {
+    const names = items.map((candidate) => candidate.name);
+    throw new UsageError(`There is no ${kind} "${name}". ${suggestion(name, names)}`);
+  }
+  return item;
+}

@@ -6,9 +6,10 @@ import type { Flow, FlowSource } from "../../flow/topology/plan.js";
 import { KAFKA_FIELDS, PARSED_COLUMN } from "../../sources/origin-columns.js";
 import { replacesColumns } from "../../sources/settings.js";
 import { parseExpression } from "../../sql/expression.js";
+import { matchName } from "../../sql/values/member.js";
 import { parseDdl } from "../../values/ddl.js";
 import { type LineageBuilder, OTHER_COLUMNS } from "./graph.js";
-import { findName, linkProjection, projectionInputs } from "./projection.js";
+import { linkProjection, projectionInputs } from "./projection.js";
 
 /** Adds a flow's sources and tables. The flows that it reads must have been added before. */
 export function addFlow(builder: LineageBuilder, flow: Flow, observed: readonly string[]): void {
@@ -59,7 +60,7 @@ function addSource(
   const columns = [...upstream, ...own];
   if (upstream.length === 0 || upstream.includes(OTHER_COLUMNS)) {
     for (const name of [...named, OTHER_COLUMNS]) {
-      if (findName(columns, name) === undefined) {
+      if (matchName(columns, name) === undefined) {
         columns.push(name);
       }
     }
@@ -98,7 +99,7 @@ function addSystemColumns(
     const to = { table, column: column.name };
     builder.addColumn(table, { name: column.name, role: column.role });
     for (const input of inputsOf(column, flow)) {
-      const name = findName(businessNames, input) ?? findName(businessNames, OTHER_COLUMNS);
+      const name = matchName(businessNames, input) ?? matchName(businessNames, OTHER_COLUMNS);
       if (name !== undefined) {
         builder.link({ table, column: name }, to, sqlOf(column) ?? "business key");
       }

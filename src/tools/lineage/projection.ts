@@ -1,4 +1,5 @@
 import { parseSelectItem } from "../../sql/expression.js";
+import { matchName } from "../../sql/values/member.js";
 import { type LineageBuilder, OTHER_COLUMNS } from "./graph.js";
 
 export interface Projection {
@@ -25,19 +26,19 @@ export function linkProjection(builder: LineageBuilder, tables: ProjectedTables,
   const named = items.flatMap((item) => (item.kind === "all" ? [] : [item.name]));
   const link = (input: string, output: string, through: string | undefined): void => {
     // A column that the table lacks can only be one that the module made.
-    const from = { table: tables.from, column: findName(tables.columns, input) ?? (module ? OTHER_COLUMNS : input) };
+    const from = { table: tables.from, column: matchName(tables.columns, input) ?? (module ? OTHER_COLUMNS : input) };
     builder.link(from, { table: tables.to, column: output }, through);
   };
-  for (const name of key.filter((column) => findName(named, column) === undefined)) {
+  for (const name of key.filter((column) => matchName(named, column) === undefined)) {
     link(name, name, undefined);
   }
   for (const item of items) {
     if (item.kind === "all") {
       const left = [...except, ...item.except, ...key, ...named];
-      for (const name of tables.columns.filter((column) => findName(left, column) === undefined)) {
+      for (const name of tables.columns.filter((column) => matchName(left, column) === undefined)) {
         link(name, name, module);
       }
-    } else if (findName(except, item.name) === undefined || findName(key, item.name) !== undefined) {
+    } else if (matchName(except, item.name) === undefined || matchName(key, item.name) !== undefined) {
       const steps = [module, item.source === undefined ? item.expression.text.trim() : undefined];
       builder.addColumn(tables.to, { name: item.name });
       for (const input of item.expression.columns) {
@@ -52,9 +53,4 @@ export function projectionInputs({ select = [], except = [], transform }: Projec
   const items = transform === undefined ? select.map(parseSelectItem) : [];
   const inputs = items.flatMap((item) => (item.kind === "all" ? item.except : item.expression.columns));
   return select.length === 0 && transform === undefined ? [...except] : inputs;
-}
-
-/** SQL matches names in any letter case. */
-export function findName(names: readonly string[], wanted: string): string | undefined {
-  return names.includes(wanted) ? wanted : names.find((name) => name.toLowerCase() === wanted.toLowerCase());
 }

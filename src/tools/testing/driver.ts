@@ -7,7 +7,7 @@ import { resolveTable, tablesOf } from "../../engine/tables/resolve.js";
 import { type RowEvent, typedEvents, typedRows } from "../../engine/tables/typed.js";
 import { UsageError } from "../../errors.js";
 import type { Flow, FlowSource, Topology } from "../../flow/topology/plan.js";
-import { suggestion } from "../../flow/topology/problems.js";
+import { named } from "../../flow/topology/problems.js";
 import { MemoryLog } from "../../log/memory/memory-log.js";
 import { type Logger, silentLogger } from "../../logger.js";
 import { quoteName } from "../../sql/query-text.js";
@@ -142,15 +142,6 @@ export class TestDriver {
     }
     return source;
   }
-}
-
-function named<Item extends { readonly name: string }>(items: readonly Item[], name: string, kind: string): Item {
-  const item = items.find((candidate) => candidate.name === name);
-  if (item === undefined) {
-    const names = items.map((candidate) => candidate.name);
-    throw new UsageError(`There is no ${kind} "${name}". ${suggestion(name, names)}`);
-  }
-  return item;
 }
 
 async function collect<Item>(items: AsyncIterable<Item>): Promise<Item[]> {
