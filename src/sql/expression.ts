@@ -1,4 +1,5 @@
 import { rethrowUnless } from "../errors.js";
+import { getOrCreate } from "../values/collections.js";
 import { type DataType, type Schema, UNKNOWN_SCHEMA } from "../values/schema.js";
 import { type Alias, compile } from "./compile.js";
 import { SqlError } from "./error.js";
@@ -90,11 +91,7 @@ function expressionOf(root: Node, text: string, aliases: readonly Alias[]): Expr
   const { term: untyped, columns } = compile(root, text, UNKNOWN_SCHEMA, aliases);
   const terms = new WeakMap<Schema, Term | SqlError>([[UNKNOWN_SCHEMA, untyped]]);
   const termIn = (schema: Schema): Term => {
-    let term = terms.get(schema);
-    if (term === undefined) {
-      term = compileOrError(root, text, schema, aliases);
-      terms.set(schema, term);
-    }
+    const term = getOrCreate(terms, schema, () => compileOrError(root, text, schema, aliases));
     if (term instanceof SqlError) {
       throw term;
     }

@@ -8,6 +8,7 @@ import { MAX_FILTER_MEMORY_ROWS } from "../../limits.js";
 import type { Log, Message } from "../../log/log.js";
 import { type Expression, parseExpression, SqlError } from "../../sql/expression.js";
 import { matchName } from "../../sql/values/member.js";
+import { getOrCreate } from "../../values/collections.js";
 import { Instant } from "../../values/instant.js";
 import { parseJson } from "../../values/json-reader.js";
 import { reviveRow } from "../../values/revive.js";
@@ -125,12 +126,10 @@ export class RowFilter {
 
   private schemaOf(event: TableEvent): Schema {
     const id = schemaIdOf(event.message);
-    let schema = this.schemas.get(id);
-    if (schema === undefined) {
-      schema = { fields: [...this.control.schemas.schemaOf(id).fields, ...this.systemFields], complete: false };
-      this.schemas.set(id, schema);
-    }
-    return schema;
+    return getOrCreate(this.schemas, id, () => ({
+      fields: [...this.control.schemas.schemaOf(id).fields, ...this.systemFields],
+      complete: false,
+    }));
   }
 
   private async learnColumns(events: readonly TableEvent[]): Promise<void> {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { getOrCreate } from "../../values/collections.js";
 
 /** The part of JSON Schema that the declarations produce. Reading and documenting settings both walk it. */
 export interface Shape {
@@ -24,12 +25,8 @@ export interface Shape {
 const shapes = new WeakMap<z.ZodType, Shape>();
 
 export function shapeOf(declaration: z.ZodType): Shape {
-  let shape = shapes.get(declaration);
-  if (shape === undefined) {
-    shape = z.toJSONSchema(declaration, { io: "input", unrepresentable: "any", target: "draft-7" }) as Shape;
-    shapes.set(declaration, shape);
-  }
-  return shape;
+  const options = { io: "input", unrepresentable: "any", target: "draft-7" } as const;
+  return getOrCreate(shapes, declaration, () => z.toJSONSchema(declaration, options) as Shape);
 }
 
 /** The forms that a setting can take, each of one type. */

@@ -1,3 +1,4 @@
+import { memoize } from "../../values/bounded-cache.js";
 import type { Message } from "../log.js";
 import * as layout from "./layout.js";
 
@@ -110,20 +111,8 @@ export class BatchRecord implements Message {
   }
 }
 
-const MAX_REMEMBERED_NAMES = 64;
-const encodedNames: Map<string, Buffer> = new Map();
-
 /** The same few names are asked of every message. */
-function utf8Of(name: string): Buffer {
-  let encoded = encodedNames.get(name);
-  if (encoded === undefined) {
-    encoded = Buffer.from(name);
-    if (encodedNames.size < MAX_REMEMBERED_NAMES) {
-      encodedNames.set(name, encoded);
-    }
-  }
-  return encoded;
-}
+const utf8Of = memoize((name) => Buffer.from(name));
 
 function endsWith(bytes: Buffer, end: number, suffix: Buffer): boolean {
   for (let index = 1; index <= suffix.length; index++) {

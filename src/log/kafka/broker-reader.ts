@@ -1,5 +1,6 @@
+import { getOrCreate } from "../../values/collections.js";
 import type { Address } from "./channel.js";
-import { coalesce, getOrCreate, keyOf } from "./collections.js";
+import { coalesce, keyOf } from "./collections.js";
 import { Code } from "./errors.js";
 import { type Network, POLL_CHANNELS } from "./network.js";
 import { type Answer, fetchRequest, type Wanted } from "./wire-requests.js";

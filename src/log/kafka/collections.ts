@@ -1,25 +1,9 @@
+import { groupBy } from "../../values/collections.js";
 import type { TopicPartition } from "../log.js";
 import type { ByTopic } from "./apis.js";
 
 export function keyOf({ topic, partition }: TopicPartition): string {
   return `${topic}/${partition}`;
-}
-
-export function groupBy<Item, Key>(items: Iterable<Item>, keyFor: (item: Item) => Key): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
-  for (const item of items) {
-    getOrCreate(groups, keyFor(item), () => []).push(item);
-  }
-  return groups;
-}
-
-export function getOrCreate<Key, Value>(map: Map<Key, Value>, key: Key, create: () => Value): Value {
-  let value = map.get(key);
-  if (value === undefined) {
-    value = create();
-    map.set(key, value);
-  }
-  return value;
 }
 
 /** The nesting that most requests have. */

@@ -1,11 +1,12 @@
 import { setMaxListeners } from "node:events";
+import { getOrCreate } from "../../values/collections.js";
 import { batchBytes, HEADER_BYTES, offsetAfter } from "../batches/layout.js";
 import { readBatches } from "../batches/reader.js";
 import { type Fetched, type FetchOptions, OffsetOutOfRangeError, type Position } from "../log.js";
 import { BrokerReader, hasNews } from "./broker-reader.js";
 import { nameOf } from "./channel.js";
 import type { Cluster } from "./cluster.js";
-import { getOrCreate, keyOf } from "./collections.js";
+import { keyOf } from "./collections.js";
 import { Code, check } from "./errors.js";
 import type { OwnCommits } from "./own-commits.js";
 import type { Answer, Wanted } from "./wire-requests.js";

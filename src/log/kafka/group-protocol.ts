@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { CupelError } from "../../errors.js";
+import { groupBy } from "../../values/collections.js";
 import { assignTasks } from "../assignment.js";
 import type { GroupOptions, TaskId } from "../log.js";
 import type { JoinedMember, MemberAssignment } from "./apis.js";
-import { groupBy } from "./collections.js";
 import { WireReader, WireWriter } from "./wire.js";
 
 /** With a consumer's type and layout, Kafka's tools show the group and its lag. Tasks travel as user data. */

@@ -1,8 +1,9 @@
+import { getOrCreate } from "../../values/collections.js";
 import type { Bounds, TopicPartition } from "../log.js";
 import type { Node, Outcome } from "./apis.js";
 import { nameOf } from "./channel.js";
 import type { Cluster } from "./cluster.js";
-import { byTopic, coalesce, getOrCreate, keyOf } from "./collections.js";
+import { byTopic, coalesce, keyOf } from "./collections.js";
 import { check } from "./errors.js";
 import type { OwnCommits } from "./own-commits.js";
 import { READ_COMMITTED, READ_UNCOMMITTED } from "./wire-requests.js";

@@ -1,3 +1,4 @@
+import { groupBy } from "../../values/collections.js";
 import type { Compression } from "../batches/codecs/codec.js";
 import type { OutboxPartition } from "../batches/outbox.js";
 import { type BatchProducer, sealBatch } from "../batches/seal.js";
@@ -5,7 +6,7 @@ import type { Position, TopicPartition } from "../log.js";
 import type { Node } from "./apis.js";
 import { nameOf } from "./channel.js";
 import type { Cluster } from "./cluster.js";
-import { allEnded, groupBy, keyOf } from "./collections.js";
+import { allEnded, keyOf } from "./collections.js";
 import { Code, check } from "./errors.js";
 import { produceRequest, type SealedBatch } from "./wire-requests.js";
 

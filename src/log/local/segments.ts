@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { CupelError } from "../../errors.js";
+import { BoundedCache } from "../../values/bounded-cache.js";
 import { firstIndex } from "../../values/search.js";
 import { batchBytes, HEADER_BYTES, MAX_TIMESTAMP_AT, offsetAfter, readInt64 } from "../batches/layout.js";
 import { type Partition, readTail, type Segment } from "../embedded/contents.js";
@@ -24,7 +25,7 @@ interface IndexEntry {
  */
 export class Segments {
   /** Learnt while reading, so there are no index files to keep sound. */
-  private readonly indexes: Map<string, IndexEntry[]> = new Map();
+  private readonly indexes: BoundedCache<IndexEntry[]> = new BoundedCache(MAX_INDEXED_SEGMENTS);
 
   constructor(readonly folder: string) {}
 
@@ -68,7 +69,7 @@ export class Segments {
   }
 
   private readSegment(descriptor: number, segment: Segment, offset: number, maxBytes: number): Buffer {
-    const index = this.indexOf(segment);
+    const index = this.indexes.get(segment.id, () => []);
     let position = index[firstIndex(index, (entry) => entry.offset > offset) - 1]?.position ?? 0;
     let wantedBytes = Math.ceil(maxBytes) + INDEX_STEP_BYTES;
     for (;;) {
@@ -100,15 +101,6 @@ export class Segments {
       }
       position += end;
     }
-  }
-
-  private indexOf({ id }: Segment): IndexEntry[] {
-    if (this.indexes.size > MAX_INDEXED_SEGMENTS) {
-      this.indexes.clear();
-    }
-    const index = this.indexes.get(id) ?? [];
-    this.indexes.set(id, index);
-    return index;
   }
 
   private damaged(segment: Segment, position: number): CupelError {

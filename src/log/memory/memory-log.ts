@@ -1,3 +1,4 @@
+import { collect } from "../../values/collections.js";
 import { type Change, Contents, readTail } from "../embedded/contents.js";
 import { EmbeddedLog, type EmbeddedOptions } from "../embedded/embedded-log.js";
 import type { Storage } from "../embedded/storage.js";
@@ -38,10 +39,7 @@ export function memoryStorage(): Storage {
     },
 
     async rewrite(partition: TopicPartition, batches: AsyncIterable<Buffer>): Promise<void> {
-      const tail: Buffer[] = [];
-      for await (const batch of batches) {
-        tail.push(batch);
-      }
+      const tail = await collect(batches);
       contents.partition(partition).tail = tail;
     },
 

@@ -1,4 +1,5 @@
 import { stringify } from "yaml";
+import { groupBy } from "../../values/collections.js";
 import { toJson } from "../../values/json-writer.js";
 import { column, type Row } from "../../values/value.js";
 import { terminalText } from "../printers/terminal-text.js";
@@ -43,8 +44,7 @@ function rowLines({ kind, rows, records }: VersionDiff, rowsPerTable: number): s
     return [];
   }
   const lead = kind === "flow" ? `Rows, on ${records} recent records` : "Rows, on the present tables";
-  const lines = [...new Set(rows.map(({ table }) => table))].flatMap((table) => {
-    const changes = rows.filter((row) => row.table === table);
+  const lines = [...groupBy(rows, ({ table }) => table)].flatMap(([table, changes]) => {
     const counts = Object.keys(SIGNS).map(
       (fate) => `${changes.filter(({ change }) => change === fate).length} ${fate}`,
     );

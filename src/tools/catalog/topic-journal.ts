@@ -4,6 +4,7 @@ import { Outbox } from "../../log/batches/outbox.js";
 import type { Fetched, Log, TopicPartition } from "../../log/log.js";
 import { boundsOf, scan } from "../../log/scan.js";
 import { untilStable } from "../../log/until-stable.js";
+import { collect } from "../../values/collections.js";
 import { sleep } from "../../waiting.js";
 import { type Entry, parseEntry } from "./entry.js";
 import type { Journal } from "./journal.js";
@@ -33,11 +34,7 @@ export class TopicJournal implements Journal {
       return [];
     }
     const { end } = await boundsOf(this.log, this.partition);
-    const chunks: Fetched[] = [];
-    for await (const fetched of scan(this.log, [{ ...this.partition, offset: this.offset, end }])) {
-      chunks.push(fetched);
-    }
-    return this.take(chunks);
+    return this.take(await collect(scan(this.log, [{ ...this.partition, offset: this.offset, end }])));
   }
 
   async poll(signal: AbortSignal): Promise<Entry[]> {

@@ -1,3 +1,5 @@
+import { groupBy } from "../../values/collections.js";
+
 /** Stands for all the columns that the topology does not name. */
 export const OTHER_COLUMNS = "*";
 
@@ -90,12 +92,7 @@ export function narrowLineage(lineage: Lineage, columns: readonly ColumnRef[]): 
 
 /** The edges by the `refKey` of one of their ends. */
 export function edgesBy(lineage: Lineage, end: "from" | "to"): Map<string, LineageEdge[]> {
-  const index = new Map<string, LineageEdge[]>();
-  for (const edge of lineage.edges) {
-    const key = refKey(edge[end]);
-    index.set(key, [...(index.get(key) ?? []), edge]);
-  }
-  return index;
+  return groupBy(lineage.edges, (edge) => refKey(edge[end]));
 }
 
 function reach(lineage: Lineage, start: readonly ColumnRef[], near: "from" | "to", far: "from" | "to"): LineageEdge[] {

@@ -1,5 +1,6 @@
 import { MAX_QUERY_STRUCT_FIELDS } from "../../limits.js";
 import { CalendarDate } from "../../values/calendar-date.js";
+import { getOrCreate } from "../../values/collections.js";
 import { Decimal, magnitude } from "../../values/decimal.js";
 import { Instant } from "../../values/instant.js";
 import type { DataType } from "../../values/schema.js";
@@ -83,9 +84,7 @@ export class Profile {
 
   private observeMembers(row: Row): void {
     for (const [name, item] of Object.entries(row)) {
-      const member = this.members.get(name) ?? new Profile();
-      this.members.set(name, member);
-      member.observe(item);
+      getOrCreate(this.members, name, () => new Profile()).observe(item);
     }
     if (this.members.size > MAX_QUERY_STRUCT_FIELDS) {
       this.kind = "text";

@@ -1,6 +1,7 @@
 import { appendFile, open, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { DuckDBDataChunk, type DuckDBValue, VARCHAR } from "@duckdb/node-api";
+import { getOrCreate } from "../../values/collections.js";
 import { parseJson } from "../../values/json-reader.js";
 import type { DataType } from "../../values/schema.js";
 import { column, type Row } from "../../values/value.js";
@@ -89,12 +90,7 @@ export class RowLoader {
   }
 
   private profileOf(name: string): Profile {
-    let profile = this.profiles.get(name);
-    if (profile === undefined) {
-      profile = new Profile(this.declaredTypeOf(name));
-      this.profiles.set(name, profile);
-    }
-    return profile;
+    return getOrCreate(this.profiles, name, () => new Profile(this.declaredTypeOf(name)));
   }
 
   private async spool(): Promise<void> {

@@ -1,6 +1,7 @@
 import { CupelError, messageOf, UsageError } from "../../errors.js";
 import { toValue } from "../../flow/rules/user-values.js";
 import { distinctNames, quoteName } from "../../sql/query-text.js";
+import { collect } from "../../values/collections.js";
 import { toJson } from "../../values/json-writer.js";
 import { isRow, type Row } from "../../values/value.js";
 import { QueryResult } from "../query/result.js";
@@ -32,13 +33,7 @@ export async function runModule(
   const stream: StepContext["stream"] = async function* (sql, parameters) {
     yield* (await workspace.query(sql, { ...period, ...parameters })).rows();
   };
-  const query: StepContext["query"] = async (sql, parameters) => {
-    const rows: Row[] = [];
-    for await (const row of stream(sql, parameters)) {
-      rows.push(row);
-    }
-    return rows;
-  };
+  const query: StepContext["query"] = (sql, parameters) => collect(stream(sql, parameters));
   const output = await stepFunction({ period, query, stream });
   if (output === undefined) {
     return undefined;

@@ -12,6 +12,7 @@ import { MemoryLog } from "../../log/memory/memory-log.js";
 import { type Logger, silentLogger } from "../../logger.js";
 import { quoteName } from "../../sql/query-text.js";
 import { MILLIS_PER_DAY } from "../../values/calendar-date.js";
+import { collect } from "../../values/collections.js";
 import { Instant } from "../../values/instant.js";
 import type { Row } from "../../values/value.js";
 import type { StepOptions, StepOutcome } from "../steps/options.js";
@@ -142,12 +143,4 @@ export class TestDriver {
     }
     return source;
   }
-}
-
-async function collect<Item>(items: AsyncIterable<Item>): Promise<Item[]> {
-  const all: Item[] = [];
-  for await (const item of items) {
-    all.push(item);
-  }
-  return all;
 }
