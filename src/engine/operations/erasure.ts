@@ -1,12 +1,12 @@
 import { basename } from "node:path/posix";
 import { boundsOf } from "../../log/scan.js";
-import { Decimal } from "../../values/decimal.js";
 import { type Erasure, fileMark, hashOfKey } from "../control/forgotten.js";
 import { type Cluster, type Deployment, sourcePartitions } from "../deploy.js";
 import { loadedFileKey } from "../input/loaded-files.js";
 import { filesOfFlow } from "../replay/files.js";
 import { Past } from "../replay/past.js";
 import { type Cell, cellJoiner, cellText, splitCells } from "../tables/cells.js";
+import { numberIn } from "../tables/key-filter.js";
 import type { FoundKey } from "./find-key.js";
 
 const MAX_RETYPED_KEYS = 64;
@@ -61,13 +61,9 @@ export async function erasureOf(cluster: Cluster, { flow, manifest }: Deployment
 function retypedKeys(cells: ReadonlyMap<string, Cell>): string[] {
   let keys: Cell[][] = [[]];
   for (const cell of cells.values()) {
-    const retyped = cell.startsWith('"') ? numberIn(cellText(cell)) : JSON.stringify(cell);
+    const retyped = cell.startsWith('"') ? numberIn(cellText(cell))?.toCanonical() : JSON.stringify(cell);
     const forms = retyped === undefined ? [cell] : [cell, retyped];
     keys = keys.flatMap((lead) => forms.map((form) => [...lead, form])).slice(0, MAX_RETYPED_KEYS);
   }
   return keys.slice(1).map(cellJoiner([...cells.keys()]));
-}
-
-function numberIn(text: string): Cell | undefined {
-  return /^[-+]?[\d.]{1,100}$/.test(text) ? Decimal.parse(text)?.toCanonical() : undefined;
 }

@@ -1,13 +1,11 @@
-import { CupelError, outcomeOf, UsageError } from "../../errors.js";
-import { keyInMessageKey, keyOf } from "../../flow/keys.js";
+import { CupelError, UsageError } from "../../errors.js";
+import { keyInMessageKey } from "../../flow/keys.js";
 import type { Flow } from "../../flow/topology/plan.js";
-import { parseJson } from "../../values/json-reader.js";
-import { isRow } from "../../values/value.js";
 import type { Arrival } from "../control/forgotten.js";
 import type { Cluster } from "../deploy.js";
 import { originOf } from "../read-back.js";
 import { readUnfilteredEvents } from "../tables/events.js";
-import { type BusinessKey, businessKeyOf, keyFilter } from "../tables/key-filter.js";
+import { type BusinessKey, businessKeyOf, exactKey, keyFilter } from "../tables/key-filter.js";
 import { tablesOf } from "../tables/resolve.js";
 
 /** One key, and what a flow's tables hold of it. */
@@ -64,13 +62,4 @@ export async function findKey({ log, topology }: Cluster, flow: Flow, text: stri
 
 function typesOf(key: BusinessKey): string {
   return [...key.values()].map((cell) => cell.startsWith('"')).join();
-}
-
-function exactKey(text: string, keyColumns: readonly string[] | undefined): string | undefined {
-  const row = outcomeOf(() => parseJson(text));
-  if (!isRow(row)) {
-    return undefined;
-  }
-  const columns = keyColumns ?? Object.keys(row).sort();
-  return columns.length > 0 && columns.every((name) => Object.hasOwn(row, name)) ? keyOf(row, columns) : undefined;
 }

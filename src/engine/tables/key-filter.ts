@@ -1,7 +1,10 @@
 import { UsageError } from "../../errors.js";
 import { RECORD_ID_KEY, VERSION_ID_KEY } from "../../flow/headers.js";
+import { keyOf } from "../../flow/keys.js";
 import { Decimal } from "../../values/decimal.js";
 import { Instant } from "../../values/instant.js";
+import { tryParseJson } from "../../values/json-reader.js";
+import { isRow } from "../../values/value.js";
 import { type Cell, cellText, splitCells } from "./cells.js";
 
 export type BusinessKey = ReadonlyMap<string, Cell>;
@@ -24,8 +27,8 @@ export function keyFilter(
   text: string,
   columns: readonly string[] | undefined,
 ): (key: BusinessKey, row: string | null) => boolean {
-  const json = jsonObject(text);
-  if (json !== undefined) {
+  if (text.startsWith("{") && tryParseJson(text) !== undefined) {
+    const json = splitCells(text);
     return (key) => {
       requireColumns([...json.keys()], key);
       return [...json].every(
@@ -48,18 +51,6 @@ export function keyFilter(
 function isInOrderOf(row: string | null, key: BusinessKey): boolean {
   const inRow = [...splitCells(row ?? "{}").keys()].filter((name) => key.has(name));
   return key.size === 1 || [...key.keys()].every((name, index) => name === inRow[index]);
-}
-
-function jsonObject(text: string): Map<string, Cell> | undefined {
-  if (!text.startsWith("{")) {
-    return undefined;
-  }
-  try {
-    JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-  return splitCells(text);
 }
 
 function requireColumns(names: readonly string[], key: BusinessKey): void {
@@ -97,6 +88,20 @@ function matches(cell: Cell | undefined, wanted: string): boolean {
   if (PUBLISHED_TIMESTAMP.test(cell)) {
     return Instant.parse(wanted)?.toString() === cellText(cell);
   }
-  const number = /^[-+]?[\d.]{1,100}$/.test(wanted) ? Decimal.parse(wanted) : undefined;
+  const number = numberIn(wanted);
   return number !== undefined && Decimal.parse(cell)?.compare(number) === 0;
+}
+
+export function numberIn(text: string): Decimal | undefined {
+  return /^[-+]?[\d.]{1,100}$/.test(text) ? Decimal.parse(text) : undefined;
+}
+
+/** Undefined unless the text is a JSON object with all of the key's columns. */
+export function exactKey(text: string, keyColumns: readonly string[] | undefined): string | undefined {
+  const row = tryParseJson(text);
+  if (!isRow(row)) {
+    return undefined;
+  }
+  const columns = keyColumns ?? Object.keys(row).sort();
+  return columns.length > 0 && columns.every((name) => Object.hasOwn(row, name)) ? keyOf(row, columns) : undefined;
 }

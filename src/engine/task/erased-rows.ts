@@ -2,7 +2,7 @@ import { outcomeOf } from "../../errors.js";
 import { tableColumns } from "../../flow/columns/layout.js";
 import { RAW_FLAG } from "../../flow/headers.js";
 import { keyOf } from "../../flow/keys.js";
-import { parseJson } from "../../values/json-reader.js";
+import { parseJson, tryParseJson } from "../../values/json-reader.js";
 import { isRow, type Row } from "../../values/value.js";
 import type { Undecoded } from "../inbox.js";
 import { businessColumns, flagsOf, isMarkerOrigin, originOf, schemaIdOf, undecodedOf } from "../read-back.js";
@@ -50,7 +50,7 @@ export function isErasedMessage({ control, manifest, compiled }: FlowContext, { 
     return changes.every(({ row }, index) => index !== (part ?? index) || isErased(row));
   }
   return [raw.key, raw.value].some((bytes) => {
-    const json = outcomeOf(() => parseJson(String(bytes)));
+    const json = tryParseJson(String(bytes));
     return isRow(json) && isErased(isRow(json.payload) ? json.payload : json);
   });
 }

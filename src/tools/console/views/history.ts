@@ -1,9 +1,9 @@
 import { asOfFilter } from "../../../engine/tables/as-of.js";
 import { cellText, splitCells } from "../../../engine/tables/cells.js";
 import { type Table, tablesOf } from "../../../engine/tables/resolve.js";
-import { outcomeOf, UsageError } from "../../../errors.js";
+import { UsageError } from "../../../errors.js";
 import { FATAL_FLAG, LATEST_FLAG } from "../../../flow/headers.js";
-import { parseJson } from "../../../values/json-reader.js";
+import { tryParseJson } from "../../../values/json-reader.js";
 import { isRow } from "../../../values/value.js";
 import type { History, Records, Version } from "../api.js";
 import type { Indexes, OpenIndex } from "../index/indexes.js";
@@ -26,7 +26,7 @@ export interface HistoryRequest {
 
 /** One key's versions in a silver table. Of a bronze table, its records alone. */
 export async function historyView(indexes: Indexes, table: Table, request: HistoryRequest): Promise<History> {
-  const key = isRow(outcomeOf(() => parseJson(request.key))) ? canonicalKey(request.key) : undefined;
+  const key = isRow(tryParseJson(request.key)) ? canonicalKey(request.key) : undefined;
   if (key === undefined) {
     throw new UsageError('Give the key as a JSON object, such as {"id":42}.');
   }

@@ -1,9 +1,7 @@
 import { splitCells } from "../../../engine/tables/cells.js";
+import { exactKey } from "../../../engine/tables/key-filter.js";
 import type { Table } from "../../../engine/tables/resolve.js";
-import { outcomeOf } from "../../../errors.js";
-import { keyOf } from "../../../flow/keys.js";
-import { parseJson } from "../../../values/json-reader.js";
-import { isRow, type Row, type Value } from "../../../values/value.js";
+import type { Value } from "../../../values/value.js";
 import type { Keys } from "../api.js";
 import type { Indexes, OpenIndex } from "../index/indexes.js";
 import { placeOfKey, placeOfValues } from "../index/rows.js";
@@ -16,7 +14,7 @@ export async function keysView(indexes: Indexes, table: Table, search: string): 
   const [{ index, indexedPercent }] = (await indexes.of(table)) as [OpenIndex];
   const [first = "{}"] = await index.keysFrom("", 1);
   const columns = [...splitCells(first).keys()];
-  const exact = keyInJson(search, columns);
+  const exact = search.startsWith("{") ? exactKey(search, columns) : undefined;
   const values = exact === undefined ? valuesIn(search, columns) : [];
   const place = exact === undefined ? placeOfValues(values) : placeOfKey(exact);
   const keys = await index.keysFrom(place, PAGE_KEYS + 1);
@@ -30,13 +28,6 @@ export async function keysView(indexes: Indexes, table: Table, search: string): 
     next: keys[PAGE_KEYS],
     indexedPercent,
   };
-}
-
-/** Undefined unless the text is a JSON object with all of the key's columns. */
-function keyInJson(text: string, columns: readonly string[]): string | undefined {
-  const row = text.startsWith("{") ? outcomeOf(() => parseJson(text)) : undefined;
-  const isWhole = (candidate: Row): boolean => columns.every((name) => Object.hasOwn(candidate, name));
-  return isRow(row) && columns.length > 0 && isWhole(row) ? keyOf(row, columns) : undefined;
 }
 
 /** `42`, `42,NO` or `id=42,region=NO`. The last columns may be left out. */
