@@ -2,6 +2,7 @@ import type { Origin } from "../../history/entry.js";
 import type { Log, TopicPartition } from "../../log/log.js";
 import { messagesOf } from "../../log/scan.js";
 import { addressOf, isChangeNotice, positionName } from "../../sources/addresses.js";
+import { getOrCreate } from "../../values/collections.js";
 import type { Manifest } from "../control/manifest.js";
 import { type LoadedFileEntry, loadedFileKey } from "../input/loaded-files.js";
 import { isMadeAnew } from "../input/made-anew.js";
@@ -67,23 +68,15 @@ export class Past {
   }
 
   /** A record shows that its source was read at least that far. */
-  noteRecord({
-    recordId,
-    source,
-    fileName,
-    receivedAtMs,
-  }: Pick<Origin, "recordId" | "source" | "fileName" | "receivedAtMs">): void {
+  noteRecord(record: Pick<Origin, "recordId" | "source" | "fileName" | "receivedAtMs">): void {
+    const { recordId, source, fileName, receivedAtMs } = record;
     const at = addressOf(recordId);
     if (at?.kind === "file") {
       (isChangeNotice(recordId) ? this.filesSeenToChange : this.filesWithRecords).add(at.file);
-    }
-    if (at?.kind === "file" && fileName !== undefined && !this.files.has(loadedFileKey(source, fileName))) {
-      this.files.set(loadedFileKey(source, fileName), {
-        number: at.file,
-        timeMs: receivedAtMs,
-        isLoaded: true,
-        seenAs: undefined,
-      });
+      if (fileName !== undefined) {
+        const entry = { number: at.file, timeMs: receivedAtMs, isLoaded: true, seenAs: undefined };
+        getOrCreate(this.files, loadedFileKey(source, fileName), () => entry);
+      }
     }
     if (at?.kind !== "topic") {
       return;

@@ -42,17 +42,13 @@ export async function rebuild(original: Original, target: Target, from: ReplaySt
     return rebuildFromBronze({ ...original, manifest }, target, past, from.skipsLost === true);
   }
   await requireSourceTopics(cluster.log, { ...cluster.topology, flows: [flow] });
-  const needed =
-    target.replaces && manifest !== undefined
-      ? await requireWholeSources(
-          cluster,
-          { flow, manifest },
-          past,
-          from,
-          await startInSources(cluster, flow, past, from),
-        )
-      : [];
-  await create(target, past, await startInSources(cluster, flow, past, from));
+  const findStart = (): Promise<Start> => startInSources(cluster, flow, past, from);
+  const mustBeWhole = target.replaces && manifest !== undefined;
+  const needed = mustBeWhole
+    ? await requireWholeSources({ cluster, flow, manifest }, past, from, await findStart())
+    : [];
+  // The check adds what bronze shows to the past, so the start is found anew.
+  await create(target, past, await findStart());
   const counts = await runOnce(target, true);
   for (const { file, files } of needed) {
     if (!(await files.isUnchanged(file))) {

@@ -12,17 +12,14 @@ import { isMarkerOrigin, type ReadBack, readBack, readBackMarker } from "../read
 import { readUnfilteredEvents } from "../tables/events.js";
 import { foldEvents } from "../tables/fold.js";
 import { type Table, tablesOf } from "../tables/resolve.js";
-import { type Entry, Sorter } from "../tables/sorter.js";
+import { Sorter } from "../tables/sorter.js";
 import { deployedFlow, partitionsOf } from "../topics.js";
 import type { Past } from "./past.js";
-
-const CHUNK_ENTRIES = 1000;
 
 /** Everything that a flow has received, gathered from its own topics and put back in the order of arrival. */
 export class Records {
   private readonly sorter = new Sorter(MAX_SORT_MEMORY_BYTES);
   private readonly markerIds = new Set<string>();
-  private chunk: Entry[] = [];
   private count = 0;
 
   constructor(
@@ -68,7 +65,6 @@ export class Records {
 
   /** Each record once, encoded for the route topic. */
   async *inOrder(): AsyncGenerator<{ recordId: string; text: string }> {
-    await this.sorter.add(this.chunk);
     let previousId: string | undefined;
     for await (const entries of this.sorter.sorted()) {
       for (const [sortKey, text] of entries) {
@@ -96,10 +92,7 @@ export class Records {
     }
     this.past.noteRecord(at);
     const recordId = message.type === "undecoded" ? partId(at.recordId, message.input.part ?? 0) : at.recordId;
-    this.chunk.push([`${at.arrival} ${recordId} ${sortableInteger(this.count++)}`, encodeInbox(message, this.schemas)]);
-    if (this.chunk.length === CHUNK_ENTRIES) {
-      await this.sorter.add(this.chunk);
-      this.chunk = [];
-    }
+    const sortKey = `${at.arrival} ${recordId} ${sortableInteger(this.count++)}`;
+    await this.sorter.add([[sortKey, encodeInbox(message, this.schemas)]]);
   }
 }

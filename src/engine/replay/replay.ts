@@ -13,8 +13,7 @@ import { deployedFlow, tableTopics, topicSpecs, topicsOf, withTopicsUnder } from
 import { type Original, type ReplayStart, rebuild } from "./rebuild.js";
 import { publishDifference } from "./swap.js";
 
-export interface ReplayOptions extends OperationOptions {
-  readonly from: ReplayStart;
+export interface ReplayPlace {
   /** Rewrites the live topics. Otherwise the flow is built beside them. */
   readonly inPlace?: boolean | undefined;
   /** Beside: the name to build under. By default the topology's, with `-replay`. */
@@ -22,6 +21,8 @@ export interface ReplayOptions extends OperationOptions {
   /** Beside: allows an earlier replay under that name to be replaced. */
   readonly overwrite?: boolean | undefined;
 }
+
+type ReplayOptions = OperationOptions & ReplayPlace & { readonly from: ReplayStart };
 
 export interface ReplayResult {
   /** The `--name` under which the tables are now. */
@@ -114,19 +115,12 @@ async function replayInPlace(original: Original & { manifest: Manifest }, option
     );
   }
   const generation = old.generation + 1;
-  const scratchTopics = topicsOf(name, withTopicsUnder(group, flow), generation);
-  const rebuilt: Manifest = {
-    ...draftManifest(name, flow, old.tasks, generation),
-    status: "live",
-    output: "json",
-    topics: scratchTopics,
-  };
+  const topics = topicsOf(name, withTopicsUnder(group, flow), generation);
+  const draft = draftManifest(name, flow, old.tasks, generation);
+  const rebuilt: Manifest = { ...draft, status: "live", output: "json", topics };
   const deployment = { flow: deployedFlow(flow, rebuilt), manifest: rebuilt };
-  const counts = await rebuild(
-    original,
-    { cluster, deployment, group, state: options.state, replaces: true },
-    options.from,
-  );
+  const target = { cluster, deployment, group, state: options.state, replaces: true };
+  const counts = await rebuild(original, target, options.from);
 
   const replacing: Manifest = { ...old, version: old.version + 1, status: "replacing", rebuilt };
   await propose(cluster, replacing);

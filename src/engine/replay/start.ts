@@ -7,7 +7,7 @@ import { partitionNamed } from "../../sources/addresses.js";
 import type { Instant } from "../../values/instant.js";
 import type { Manifest } from "../control/manifest.js";
 import { type Cluster, type Deployment, sourcePartitions, sourceTopics } from "../deploy.js";
-import { type LoadedFileEntry, loadedFileKey } from "../input/loaded-files.js";
+import { loadedFileKey } from "../input/loaded-files.js";
 import { isMadeAnew } from "../input/made-anew.js";
 import { readerOf } from "../input/topic-reader.js";
 import { CHECKPOINT_KEY, LINEAGE_KEY } from "../state/keys.js";
@@ -40,9 +40,7 @@ export interface Start {
 
 /** Files keep the numbers and times that they had, so that ids and order repeat. */
 export async function startInSources(cluster: Cluster, flow: Flow, past: Past, from: SourceStart): Promise<Start> {
-  const files = new Map(
-    [...past.files].map(([key, entry]): [string, LoadedFileEntry] => [key, { ...entry, isLoaded: false }]),
-  );
+  const files = new Map([...past.files].map(([key, entry]) => [key, { ...entry, isLoaded: false }]));
   let { lastFileNumber } = past;
   for (const { source, file } of from.kind === "time" ? await filesOfFlow(cluster, flow) : []) {
     const key = loadedFileKey(source, file.path);

@@ -33,10 +33,7 @@ export async function publishDifference(
     const producer = await log.openProducer(transactionalId(topology.name, flow.name, partition));
     try {
       for (const [index, table] of tablesOf(deployedFlow(flow, live)).entries()) {
-        const systemFields = tableColumns(live.columns, table.kind, table.silver?.strategy).map(({ name, type }) => ({
-          name,
-          type,
-        }));
+        const systemFields = [...tableColumns(live.columns, table.kind, table.silver?.strategy)];
         const output = { topic: table.topic, codec: table.kind === "quarantine" ? undefined : codec, systemFields };
         await untilStable(log, [{ topic: table.topic, partition }]);
         await new Rewriter(cluster, producer, output, partition).rewrite(table, rebuiltTables[index] as Table);

@@ -11,15 +11,14 @@ import {
   topicAddressOf,
 } from "../../sources/addresses.js";
 import { sortableInteger } from "../../values/sortable.js";
-import type { Manifest } from "../control/manifest.js";
-import { type Cluster, sourcePartitions, sourceTopics } from "../deploy.js";
+import { type Cluster, type Deployment, sourcePartitions, sourceTopics } from "../deploy.js";
 import { loadedFileKey } from "../input/loaded-files.js";
 import { originOf } from "../read-back.js";
 import { decodeOrigin } from "../state/origin-codec.js";
 import { readUnfilteredEvents } from "../tables/events.js";
 import { foldEvents } from "../tables/fold.js";
 import { ownTable } from "../tables/resolve.js";
-import { type Entry, Sorter } from "../tables/sorter.js";
+import { Sorter } from "../tables/sorter.js";
 import { deployedFlow } from "../topics.js";
 import { changeOfFile, type FlowFile, filesOfFlow } from "./files.js";
 import type { Past } from "./past.js";
@@ -30,8 +29,7 @@ import type { SourceStart, Start } from "./start.js";
  * Returns the files that the history rests on.
  */
 export async function requireWholeSources(
-  cluster: Cluster,
-  { flow, manifest }: { flow: Flow; manifest: Manifest },
+  { cluster, flow, manifest }: Deployment & { cluster: Cluster },
   past: Past,
   from: SourceStart,
   start: Start,
@@ -68,13 +66,11 @@ async function gatherOffsets(
 ): Promise<void> {
   const [bronze, quarantine] = [ownTable(flow, "bronze"), ownTable(flow, "quarantine")];
   const existing = await log.describeTopics([bronze.topic, quarantine.topic]);
-  for await (const rows of existing.has(quarantine.topic)
-    ? foldEvents(readUnfilteredEvents(log, topology, quarantine))
-    : []) {
-    for (const origin of rows
-      .map((row) => decodeOrigin(row.origin))
-      .filter(({ recordId }) => isChangeNotice(recordId))) {
-      past.noteRecord(origin);
+  const quarantined = existing.has(quarantine.topic) ? foldEvents(readUnfilteredEvents(log, topology, quarantine)) : [];
+  for await (const rows of quarantined) {
+    const origins = rows.map((row) => decodeOrigin(row.origin));
+    for (const notice of origins.filter(({ recordId }) => isChangeNotice(recordId))) {
+      past.noteRecord(notice);
     }
   }
   if (!existing.has(bronze.topic)) {
@@ -82,7 +78,6 @@ async function gatherOffsets(
   }
   let count = 0;
   for await (const events of readUnfilteredEvents(log, topology, bronze)) {
-    const entries: Entry[] = [];
     for (const { message } of events.filter(({ value }) => value !== null)) {
       const origin = originOf(message);
       const at = topicAddressOf(origin.recordId);
@@ -92,10 +87,9 @@ async function gatherOffsets(
         if (at.epoch !== past.positions.get(name)?.epoch) {
           throw thinned(flow, "One of its source topics was made anew");
         }
-        entries.push([`${name} ${sortableInteger(at.offset)} ${count++}`, String(at.offset)]);
+        await sorter.add([[`${name} ${sortableInteger(at.offset)} ${count++}`, String(at.offset)]]);
       }
     }
-    await sorter.add(entries);
   }
 }
 
@@ -142,9 +136,8 @@ async function* offsetsOf(log: Log, partition: TopicPartition, from: number): As
 }
 
 async function findFiles(cluster: Cluster, flow: Flow, past: Past, from: SourceStart): Promise<FlowFile[]> {
-  const present = new Map(
-    (await filesOfFlow(cluster, flow)).map((found) => [loadedFileKey(found.source, found.file.path), found]),
-  );
+  const files = await filesOfFlow(cluster, flow);
+  const present = new Map(files.map((found) => [loadedFileKey(found.source, found.file.path), found]));
   const needed: FlowFile[] = [];
   for (const [key, entry] of past.files) {
     const found = present.get(key);
@@ -159,11 +152,8 @@ async function findFiles(cluster: Cluster, flow: Flow, past: Past, from: SourceS
     if (past.filesWithRecords.has(entry.number)) {
       if (change !== "same") {
         const verb = change === "changed" ? "has" : "may have";
-        throw thinned(
-          flow,
-          `The file ${path} ${verb} changed since it was loaded`,
-          ", or replay beside the live topics",
-        );
+        const cause = `The file ${path} ${verb} changed since it was loaded`;
+        throw thinned(flow, cause, ", or replay beside the live topics");
       }
       needed.push(found);
     } else if (change === "changed") {

@@ -8,6 +8,7 @@ export type Entry = [key: string, value: string];
 
 const CHUNK_ENTRIES = 1000;
 const ENTRY_OVERHEAD_BYTES = 100;
+const DISK_WRITE_BYTES = 256 * 1024;
 
 /** Sorts entries with distinct ASCII-ordered keys. Past a limit of memory it moves to a temporary LevelDB. */
 export class Sorter {
@@ -22,7 +23,7 @@ export class Sorter {
       this.entries.push(entry);
       this.sizeBytes += entry[0].length + entry[1].length + ENTRY_OVERHEAD_BYTES;
     }
-    if (this.disk !== undefined || this.sizeBytes > this.memoryBytes) {
+    if (this.sizeBytes > (this.disk === undefined ? this.memoryBytes : DISK_WRITE_BYTES)) {
       await this.spill();
     }
   }
@@ -36,6 +37,7 @@ export class Sorter {
       }
       return;
     }
+    await this.spill();
     // The option belongs to the native store, and the portable types lack it.
     const iterator = this.disk.database.iterator({ highWaterMarkBytes: 1024 * 1024 } as object);
     for (let chunk = await iterator.nextv(CHUNK_ENTRIES); chunk.length > 0; ) {
@@ -65,11 +67,10 @@ export class Sorter {
       this.disk = { folder, database: new Level(folder), removeNow };
       await this.disk.database.open();
     }
-    const entries = this.entries;
-    this.entries = [];
-    for (let start = 0; start < entries.length; start += CHUNK_ENTRIES) {
+    this.sizeBytes = 0;
+    while (this.entries.length > 0) {
       const batch = this.disk.database.batch();
-      for (const [key, value] of entries.slice(start, start + CHUNK_ENTRIES)) {
+      for (const [key, value] of this.entries.splice(-CHUNK_ENTRIES)) {
         batch.put(key, value);
       }
       await batch.write();

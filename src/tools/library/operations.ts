@@ -2,7 +2,7 @@ import { forget } from "../../engine/operations/forget.js";
 import { type RequeueResult, requeue } from "../../engine/operations/requeue.js";
 import { statusOfTasks, type TaskStatus } from "../../engine/operations/status.js";
 import { parseStart } from "../../engine/replay/parse-start.js";
-import { type ReplayResult, replay } from "../../engine/replay/replay.js";
+import { type ReplayPlace, type ReplayResult, replay } from "../../engine/replay/replay.js";
 import type { Topology } from "../../flow/topology/plan.js";
 import { withLog } from "../../log/open.js";
 import { type Logger, silentLogger } from "../../logger.js";
@@ -12,15 +12,9 @@ export interface OperationOptions {
   readonly logger?: Logger | undefined;
 }
 
-export interface ReplayOptions extends OperationOptions {
+export interface ReplayOptions extends OperationOptions, ReplayPlace {
   /** `start` (the default), `bronze`, a time, or offsets such as `0=120,1=95`. */
   readonly from?: string | undefined;
-  /** Rewrites the live topics. Otherwise the flow is built beside them. */
-  readonly inPlace?: boolean | undefined;
-  /** Beside: the name to build under. By default the topology's, with `-replay`. */
-  readonly as?: string | undefined;
-  /** Beside: allows an earlier replay under that name to be replaced. */
-  readonly overwrite?: boolean | undefined;
   /** From bronze: goes on past input that the source has lost. */
   readonly skipLost?: boolean | undefined;
 }
