@@ -1,17 +1,14 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import { addCounts, type FlowCounts, noCounts } from "../engine/counts.js";
+import { type FlowCounts, totalsByFlow } from "../engine/counts.js";
+import type { Run } from "../engine/run.js";
 import { CupelError, UsageError } from "../errors.js";
 import type { Topology } from "../flow/topology/plan.js";
 import type { RunOptions } from "../tools/library/run.js";
 
 /** What `cupel run` needs of a run, whether it is in this process or in several others. */
-export interface Supervised {
-  readonly done: Promise<void>;
-  stop(): Promise<void>;
-  counts(): FlowCounts[];
-}
+export type Supervised = Pick<Run, "done" | "stop" | "counts">;
 
 const WORKER_VARIABLE = "CUPEL_WORKER";
 const REPORT_INTERVAL_MS = 500;
@@ -57,11 +54,7 @@ export function startWorkers(topology: Topology, count: number, metrics: RunOpti
       stopAll();
       return done;
     },
-    counts: () => {
-      const all = [...reports.values()].flat();
-      const names = [...new Set(all.map(({ flow }) => flow))];
-      return names.map((name) => all.filter(({ flow }) => flow === name).reduce(addCounts, noCounts(name)));
-    },
+    counts: () => totalsByFlow([...reports.values()].flat()),
   };
 }
 

@@ -1,3 +1,5 @@
+import { groupBy } from "../values/collections.js";
+
 /** What one flow has committed on this instance. */
 export interface FlowCounts {
   readonly flow: string;
@@ -58,4 +60,9 @@ export function addCounts(total: FlowCounts, more: FlowCounts): FlowCounts {
     countRule(total, code, records);
   }
   return total;
+}
+
+/** One sum for each flow. */
+export function totalsByFlow(all: readonly FlowCounts[]): FlowCounts[] {
+  return [...groupBy(all, ({ flow }) => flow)].map(([flow, counts]) => counts.reduce(addCounts, noCounts(flow)));
 }

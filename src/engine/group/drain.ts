@@ -1,6 +1,6 @@
 import type { FlowSource } from "../../flow/topology/plan.js";
 import { Outbox } from "../../log/batches/outbox.js";
-import type { Log } from "../../log/log.js";
+import type { Log, TopicPartition } from "../../log/log.js";
 import { untilStable } from "../../log/until-stable.js";
 import { positionName } from "../../sources/addresses.js";
 import { patiently } from "../../waiting.js";
@@ -42,6 +42,10 @@ export async function routeGoals(log: Log, manifest: Manifest): Promise<Goal[]> 
   }));
 }
 
+export function tablePartitions({ topics, tasks }: Manifest): TopicPartition[] {
+  return tableTopics(topics).flatMap((topic) => partitionsOf(topic, tasks));
+}
+
 class FlowDrain {
   constructor(
     private readonly instance: Instance,
@@ -56,9 +60,8 @@ class FlowDrain {
     // What a command feeds in may be routed once more, so the route topic is drained twice.
     await this.reach(() => routeGoals(log, manifest));
     await this.reach(() => routeGoals(log, manifest));
-    const outputs = tableTopics(manifest.topics).flatMap((topic) => partitionsOf(topic, manifest.tasks));
     if (this.isWorthWaiting()) {
-      await this.patiently(() => untilStable(log, outputs, this.instance.signal));
+      await this.patiently(() => untilStable(log, tablePartitions(manifest), this.instance.signal));
     }
   }
 

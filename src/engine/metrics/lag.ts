@@ -3,7 +3,6 @@ import { positionName } from "../../sources/addresses.js";
 import type { Deployment } from "../deploy.js";
 import { readerOf } from "../input/topic-reader.js";
 import type { Checkpoint } from "../task/checkpoint.js";
-import { partitionsOf } from "../topics.js";
 
 /** The offsets that a task has still to read, in its share of the source topics and in the route topic. */
 export async function lagOf(
@@ -17,9 +16,8 @@ export async function lagOf(
     { topic: manifest.topics.route, partition: task, offset: checkpoint?.inboxOffset },
   ];
   for (const [index, source] of flow.sources.entries()) {
-    for (const { topic, partition } of source.topic === undefined
-      ? []
-      : partitionsOf(source.topic, partitionCount(source.topic))) {
+    const { topic = "" } = source;
+    for (let partition = 0; partition < partitionCount(topic); partition++) {
       if (readerOf(source, partition, manifest.tasks) === task) {
         inputs.push({ topic, partition, offset: checkpoint?.positions[positionName(index, partition)]?.offset });
       }

@@ -30,23 +30,15 @@ const LAG_DEADLINE_MS = 2000;
 /** The instance keeps its own counts, so every metric is read when it is scraped and costs nothing in between. */
 export function metricsOf(instance: Instance): Registry {
   const registry = new Registry();
-  const registers = [registry];
-  const runners = (): FlowRunner[] => [...instance.flows.values()];
-  const define = <Metric extends Counter | Gauge>(
-    Kind: new (settings: {
-      name: string;
-      help: string;
-      labelNames: string[];
-      registers: Registry[];
-      collect(): Promise<void>;
-    }) => Metric,
+  const define = (
+    Kind: typeof Counter | typeof Gauge,
     [name, help]: [string, string],
     labelNames: string[],
-    samplesOf: (runner: FlowRunner) => Promise<Sample[]> | Sample[],
+    samplesOf: Sampler,
   ): void => {
     const collect = async (): Promise<void> => {
       const all = await Promise.all(
-        runners().map(async (runner) => ({ flow: runner.name, samples: await samplesOf(runner) })),
+        [...instance.flows.values()].map(async (runner) => ({ flow: runner.name, samples: await samplesOf(runner) })),
       );
       metric.reset();
       for (const { flow, samples } of all) {
@@ -55,7 +47,8 @@ export function metricsOf(instance: Instance): Registry {
         }
       }
     };
-    const metric = new Kind({ name: `cupel_${name}`, help, labelNames: ["flow", ...labelNames], registers, collect });
+    const settings = { name: `cupel_${name}`, help, labelNames: ["flow", ...labelNames], collect };
+    const metric: Pick<Counter, "reset" | "inc"> = new Kind({ ...settings, registers: [registry] });
   };
 
   for (const name of COUNTERS) {
@@ -67,34 +60,26 @@ export function metricsOf(instance: Instance): Registry {
   define(Gauge, ["flow_failed", "1 if an error has stopped the flow here."], [], ({ failure }) => [
     [{}, failure ? 1 : 0],
   ]);
-  define(
-    Gauge,
-    ["task_state", "1 for the state that each task here is in."],
-    ["partition", "state"],
-    ({ supervisors }) => [...supervisors].map(([partition, { state }]) => [{ partition, state }, 1]),
+  const defineForTasks = (name: string, help: string, samplesOf: Sampler): void =>
+    define(Gauge, [name, help], ["partition"], samplesOf);
+  define(Gauge, ["task_state", "1 for the state that each task here is in."], ["partition", "state"], (runner) =>
+    [...runner.supervisors].map(([partition, { state }]) => [{ partition, state }, 1]),
   );
-  define(
-    Gauge,
-    ["restore_ratio", "How far the task's restore has come, from 0 to 1."],
-    ["partition"],
-    ({ supervisors }) => [...supervisors].map(([partition, { restoredShare }]) => [{ partition }, restoredShare]),
+  defineForTasks("restore_ratio", "How far the task's restore has come, from 0 to 1.", ({ supervisors }) =>
+    [...supervisors].map(([partition, { restoredShare }]) => [{ partition }, restoredShare]),
   );
   for (const [name, [help, read]] of Object.entries(TASK_GAUGES)) {
-    define(Gauge, [name, help], ["partition"], (runner) =>
+    defineForTasks(name, help, (runner) =>
       ownCheckpoints(runner).map(([partition, checkpoint]) => [{ partition }, read(checkpoint)]),
     );
   }
-  define(
-    Gauge,
-    ["lag", "Offsets of source and route topics that the task has still to read."],
-    ["partition"],
-    lagSamples,
-  );
+  defineForTasks("lag", "Offsets of source and route topics that the task has still to read.", lagSamples);
   collectDefaultMetrics({ register: registry, eventLoopMonitoringPrecision: 100 });
   return registry;
 }
 
 type Sample = [labels: Record<string, string | number>, value: number];
+type Sampler = (runner: FlowRunner) => Promise<Sample[]> | Sample[];
 
 function ownCheckpoints({ checkpoints, supervisors }: FlowRunner): [number, Checkpoint][] {
   return [...checkpoints].filter(([partition]) => supervisors.has(partition));

@@ -28,9 +28,8 @@ export async function reconcileColumns(
       `The versions of ${flow.name} are bounded by ${manifest.columns.validity} and would now be by ${columns.validity}, which changes its history. Rebuild it with \`cupel replay\`.`,
     );
   }
-  const taken = new Set(
-    [...cluster.control.columnsOf(manifest.incarnation).fields.keys()].map((name) => name.toLowerCase()),
-  );
+  const { fields } = cluster.control.columnsOf(manifest.incarnation);
+  const taken = new Set([...fields.keys()].map((name) => name.toLowerCase()));
   const clash = [...columns.bronze, ...columns.silver].find(({ name }) => taken.has(name.toLowerCase()));
   if (clash !== undefined) {
     throw new UsageError(

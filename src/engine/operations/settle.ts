@@ -5,10 +5,9 @@ import type { Logger } from "../../logger.js";
 import { sleep } from "../../waiting.js";
 import { Control } from "../control/control.js";
 import type { Cluster, Deployment } from "../deploy.js";
-import { routeGoals } from "../group/drain.js";
+import { type Goal, routeGoals, tablePartitions } from "../group/drain.js";
 import { openStores, runDeployments, type StartOptions } from "../run.js";
 import { readCheckpoint } from "../task/checkpoint.js";
-import { partitionsOf, tableTopics } from "../topics.js";
 
 export type OperationOptions = Pick<StartOptions, "log" | "logger" | "state">;
 
@@ -33,24 +32,21 @@ export async function settle(
 ): Promise<void> {
   const { log, topology } = cluster;
   const { manifest } = deployment;
+  const isReached = async ({ task, isMet }: Goal): Promise<boolean> => {
+    const checkpoint = await readCheckpoint(log, manifest, task);
+    return checkpoint !== undefined && isMet(checkpoint);
+  };
   for (let round = 0; round < 2; round++) {
-    for (const { task, isMet } of await routeGoals(log, manifest)) {
-      for (
-        let checkpoint = await readCheckpoint(log, manifest, task);
-        checkpoint === undefined || !isMet(checkpoint);
-      ) {
+    for (const goal of await routeGoals(log, manifest)) {
+      while (!(await isReached(goal))) {
         if (!(await isRunning(log, topology.name, manifest.flow))) {
           const stores = await openStores(topology, topology.name, state);
           const settings = { group: topology.name, stores, readsSources: false, followsManifests: false };
           return (await runDeployments(cluster, [deployment], settings, { once: true })).done;
         }
         await sleep(POLL_MS);
-        checkpoint = await readCheckpoint(log, manifest, task);
       }
     }
   }
-  await untilStable(
-    log,
-    tableTopics(manifest.topics).flatMap((topic) => partitionsOf(topic, manifest.tasks)),
-  );
+  await untilStable(log, tablePartitions(manifest));
 }

@@ -1,4 +1,4 @@
-import { addCounts, type FlowCounts, noCounts } from "../../engine/counts.js";
+import { type FlowCounts, totalsByFlow } from "../../engine/counts.js";
 import { requireSourceTopics } from "../../engine/deploy.js";
 import type { Run, UpdatableRun } from "../../engine/run.js";
 import { messageOf } from "../../errors.js";
@@ -72,11 +72,7 @@ export class Follower implements RunWithSinks {
   }
 
   counts(): FlowCounts[] {
-    const totals = new Map<string, FlowCounts>();
-    for (const counts of [...this.earlierCounts, ...this.run.counts()]) {
-      totals.set(counts.flow, addCounts(totals.get(counts.flow) ?? noCounts(counts.flow), counts));
-    }
-    return [...totals.values()];
+    return totalsByFlow([...this.earlierCounts, ...this.run.counts()]);
   }
 
   sinks(): SinkStatus[] {
