@@ -1,6 +1,6 @@
 import { UsageError } from "../errors.js";
 import type { EditTarget } from "../flow/columns/edits.js";
-import { terminalText } from "../tools/printers/terminal-text.js";
+import { terminalLines } from "../tools/printers/terminal-text.js";
 import type { Invocation } from "./invocation.js";
 import { writeOutput } from "./output.js";
 import { chosenFlows, topologyOf } from "./session.js";
@@ -23,5 +23,5 @@ export async function editColumns(
   const verify = (): ReturnType<typeof topologyOf> => topologyOf(invocation, { group: undefined });
   chosenFlows(await verify(), flow);
   const report = await edit({ topologyFile: invocation.args[0] ?? "", scope, flow, list: layer, verify });
-  await writeOutput(report.map((line) => `${terminalText(line)}\n`).join(""));
+  await writeOutput(terminalLines(report));
 }

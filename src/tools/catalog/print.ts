@@ -2,7 +2,7 @@ import { stringify } from "yaml";
 import { groupBy } from "../../values/collections.js";
 import { toJson } from "../../values/json-writer.js";
 import { column, type Row } from "../../values/value.js";
-import { terminalText } from "../printers/terminal-text.js";
+import { terminalLines } from "../printers/terminal-text.js";
 import type { VersionDiff } from "./diff.js";
 import type { Written } from "./entry.js";
 import type { RowChange } from "./row-diff.js";
@@ -11,13 +11,13 @@ import { labelOf } from "./select.js";
 const SIGNS = { added: "+", removed: "-", changed: "~" } as const;
 
 export function yamlText(value: unknown): string {
-  return safeLines(stringify(value, { lineWidth: 0, aliasDuplicateObjects: false }).trimEnd().split("\n"));
+  return terminalLines(stringify(value, { lineWidth: 0, aliasDuplicateObjects: false }).trimEnd().split("\n"));
 }
 
 /** One line. Rows keep every digit, which `JSON.stringify` would not give them. */
 export function diffJson({ rows, ...rest }: VersionDiff): string {
   const changes = rows?.map(({ before = null, after = null, ...row }) => ({ ...row, before, after })) ?? null;
-  return safeLines([`${JSON.stringify(rest).slice(0, -1)},"rows":${toJson(changes)}}`]);
+  return terminalLines([`${JSON.stringify(rest).slice(0, -1)},"rows":${toJson(changes)}}`]);
 }
 
 export function diffText(diff: VersionDiff, rowsPerTable: number): string {
@@ -36,7 +36,7 @@ export function diffText(diff: VersionDiff, rowsPerTable: number): string {
     ...rowLines(diff, rowsPerTable),
     ...diff.notes,
   ];
-  return safeLines([`${labelOf(diff)}, ${against}`, ...details.map((line) => `  ${line}`)]);
+  return terminalLines([`${labelOf(diff)}, ${against}`, ...details.map((line) => `  ${line}`)]);
 }
 
 function rowLines({ kind, rows, records }: VersionDiff, rowsPerTable: number): string[] {
@@ -66,8 +66,4 @@ function rowLine({ change, key, before, after }: RowChange): string {
     (name) => `${name}: ${toJson(column(before, name))} -> ${toJson(column(after, name))}`,
   );
   return `${SIGNS[change]} ${toJson(key)} ${cells.join(", ")}`;
-}
-
-function safeLines(lines: readonly string[]): string {
-  return lines.map((line) => `${terminalText(line)}\n`).join("");
 }

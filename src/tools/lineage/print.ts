@@ -1,11 +1,10 @@
-import { terminalText } from "../printers/terminal-text.js";
+import { terminalLines } from "../printers/terminal-text.js";
 import { edgesBy, type Lineage, type LineageEdge, refKey } from "./graph.js";
 
 export type LineageFormat = "text" | "json" | "mermaid";
 
 export function printLineage(lineage: Lineage, format: LineageFormat): string {
-  const lines = { text: textLines, json: jsonLines, mermaid: mermaidLines }[format](lineage);
-  return lines.map((line) => `${terminalText(line)}\n`).join("");
+  return terminalLines({ text: textLines, json: jsonLines, mermaid: mermaidLines }[format](lineage));
 }
 
 function jsonLines(lineage: Lineage): string[] {

@@ -20,7 +20,7 @@ export function alignedPrinter(columns: readonly string[]): Printer {
     );
     return `${padded.join("  ").trimEnd()}\n`;
   };
-  const rows = (chunk: readonly (readonly Cell[])[]): string => {
+  return (chunk) => {
     const texts = chunk.map((cells) => cells.map(shown));
     for (const row of texts) {
       for (const [index, text] of row.entries()) {
@@ -31,7 +31,6 @@ export function alignedPrinter(columns: readonly string[]): Printer {
     hasHeading = true;
     return heading + texts.map(line).join("");
   };
-  return { rows: (chunk) => (chunk.length === 0 ? "" : rows(chunk)), end: () => rows([]) };
 }
 
 function shown(cell: Cell): string {

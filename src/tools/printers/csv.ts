@@ -17,10 +17,9 @@ export function csvPrinter(columns: readonly string[], forSpreadsheets: boolean)
   const line = (cells: readonly Cell[]): string => `${cells.map(field).join(",")}\n`;
   // Without a byte order mark, Excel does not read UTF-8.
   let heading = (forSpreadsheets ? "\uFEFF" : "") + line(columns.map((name) => JSON.stringify(name)));
-  const rows = (chunk: readonly (readonly Cell[])[]): string => {
+  return (chunk) => {
     const text = heading + chunk.map(line).join("");
     heading = "";
     return text;
   };
-  return { rows, end: () => rows([]) };
 }

@@ -3,7 +3,7 @@ import { cellJoiner } from "../../engine/tables/cells.js";
 import { alignedPrinter } from "./aligned.js";
 import { csvPrinter } from "./csv.js";
 import type { Printer } from "./printer.js";
-import { terminalText } from "./terminal-text.js";
+import { terminalLines } from "./terminal-text.js";
 
 export type PrintFormat = "table" | "jsonl" | "csv" | "csv-safe";
 
@@ -17,9 +17,10 @@ export interface Rows {
 export async function* printRows({ columns, chunks }: Rows, format: PrintFormat): AsyncGenerator<string> {
   const printer = printerFor(format, columns);
   for await (const rows of chunks) {
-    yield printer.rows(rows);
+    // The widths of a heading come from the first rows.
+    yield rows.length === 0 ? "" : printer(rows);
   }
-  yield printer.end();
+  yield printer([]);
 }
 
 function printerFor(format: PrintFormat, columns: readonly string[]): Printer {
@@ -31,7 +32,7 @@ function printerFor(format: PrintFormat, columns: readonly string[]): Printer {
       return csvPrinter(columns, format === "csv-safe");
     case "jsonl": {
       const join = cellJoiner(columns);
-      return { rows: (rows) => rows.map((cells) => `${terminalText(join(cells))}\n`).join(""), end: () => "" };
+      return (rows) => terminalLines(rows.map(join));
     }
   }
 }

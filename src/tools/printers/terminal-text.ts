@@ -9,3 +9,7 @@ export function terminalText(text: string): string {
     (sign) => SHORT_ESCAPES[sign] ?? `\\u${sign.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 }
+
+export function terminalLines(lines: readonly string[]): string {
+  return lines.map((line) => `${terminalText(line)}\n`).join("");
+}

@@ -104,5 +104,5 @@ function dumpLine({ key = null, value, headers = {}, at }: TestMessage, offset: 
 function csvOf(rows: readonly Row[]): string {
   const columns = [...new Set(rows.flatMap((row) => Object.keys(row)))];
   const cells = rows.map((row) => columns.map((name) => toJson(column(row, name))));
-  return rows.length === 0 ? "" : csvPrinter(columns, false).rows(cells);
+  return rows.length === 0 ? "" : csvPrinter(columns, false)(cells);
 }

@@ -102,5 +102,5 @@ function differenceTable(columns: readonly string[], missing: readonly Row[], ex
   }
   lines.push(...remaining.slice(0, MAX_ROWS_SHOWN).map((row) => line("+", row)));
   const hidden = missing.length + extra.length - lines.length;
-  return alignedPrinter(["", ...columns, ""]).rows(lines) + (hidden > 0 ? `and ${hidden} more\n` : "");
+  return alignedPrinter(["", ...columns, ""])(lines) + (hidden > 0 ? `and ${hidden} more\n` : "");
 }
