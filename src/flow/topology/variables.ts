@@ -16,3 +16,8 @@ export function substitute(text: string, variables: Variables, onUnset: (name: s
     return value || (fallback ?? "");
   });
 }
+
+/** How to write text so that no variable is read in it. */
+export function literal(text: string): string {
+  return text.replaceAll("${", () => "$${");
+}

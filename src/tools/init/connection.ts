@@ -1,13 +1,12 @@
 import { isAbsolute, relative, sep } from "node:path";
+import { parse } from "yaml";
 import { UsageError } from "../../errors.js";
-import { conform } from "../../flow/topology/conform.js";
-import { TopologyError } from "../../flow/topology/problems.js";
-import { shapeOf } from "../../flow/topology/shape.js";
+import { topologySettings } from "../../flow/topology/settings.js";
 import { treeOf } from "../../flow/topology/tree.js";
-import { problemsOf, withoutGuesses } from "../../flow/topology/validate.js";
+import { validate } from "../../flow/topology/validate.js";
 import type { Variables } from "../../flow/topology/variables.js";
-import { type KafkaSettings, kafkaSettings } from "../../log/kafka/settings.js";
-import { Reference, writtenText } from "./topology-text.js";
+import type { KafkaSettings } from "../../log/kafka/settings.js";
+import { Reference, yaml } from "./topology-text.js";
 
 /** How `cupel init` reaches a topic. No secret is among these: each comes from a variable with a fixed name. */
 export interface ConnectionOptions {
@@ -47,15 +46,9 @@ export function connectionSettings(asGiven: ConnectionOptions, folder: string, v
 }
 
 /** Those settings as the other commands will read them from the file. Throws `UsageError`. */
-export function resolveConnection(settings: Settings, baseDir: string, variables: Variables): KafkaSettings {
-  const conformed = conform(treeOf(asWritten(settings)), shapeOf(kafkaSettings), { baseDir, variables });
-  const parsed = kafkaSettings.safeParse(conformed.value, { reportInput: true });
-  const invalid = withoutGuesses(problemsOf(parsed.error?.issues ?? []), conformed.guessed);
-  const problems = [...conformed.problems, ...invalid];
-  if (!parsed.success || problems.length > 0) {
-    throw new TopologyError(problems.map((problem) => ({ ...problem, path: ["kafka", ...problem.path] })));
-  }
-  return parsed.data;
+export function resolveConnection(kafka: Settings, baseDir: string, variables: Variables): KafkaSettings {
+  const written = treeOf(parse(yaml({ kafka })));
+  return validate(written, topologySettings.pick({ kafka: true }), { baseDir, variables }).kafka;
 }
 
 function tlsSettings(
@@ -137,15 +130,4 @@ function webAddress(option: string, url: string): string {
 
 function given(settings: Settings): Settings {
   return Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined));
-}
-
-function asWritten(value: unknown): unknown {
-  if (typeof value === "string" || value instanceof Reference) {
-    return writtenText(value);
-  }
-  if (typeof value !== "object" || value === null) {
-    return value;
-  }
-  const members = Object.entries(value).map(([name, member]) => [name, asWritten(member)] as const);
-  return Array.isArray(value) ? members.map(([, member]) => member) : Object.fromEntries(members);
 }

@@ -1,3 +1,4 @@
+import { literal } from "../../flow/topology/variables.js";
 import { type ColumnGuesses, guessColumns } from "./columns.js";
 import type { Detected } from "./detect.js";
 
@@ -15,11 +16,6 @@ export interface Draft {
 /** An environment variable, which the topology names in place of its value. */
 export class Reference {
   constructor(readonly variable: string) {}
-}
-
-/** Only a reference reads the environment. Text that looks like one is escaped. */
-export function writtenText(value: string | Reference): string {
-  return value instanceof Reference ? `\${${value.variable}}` : value.replace(/\$(?=\{)/g, "$$$$");
 }
 
 /** `kafka` holds the settings of that name, if there are any. */
@@ -80,9 +76,9 @@ function setting(name: string, value: unknown, remark: string = ""): string {
 }
 
 /** On one line, so that text from the data cannot leave its value or its comment, nor read the environment. */
-function yaml(value: unknown): string {
+export function yaml(value: unknown): string {
   if (value instanceof Reference) {
-    return JSON.stringify(writtenText(value));
+    return JSON.stringify(`\${${value.variable}}`);
   }
   if (Array.isArray(value)) {
     return `[${value.map(yaml).join(", ")}]`;
@@ -96,7 +92,7 @@ function yaml(value: unknown): string {
     return String(value);
   }
   const escapeUnit = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return JSON.stringify(writtenText(value)).replace(/[\x7f-\x9f\u2028\u2029\ufeff]/g, escapeUnit);
+  return JSON.stringify(literal(value)).replace(/[\x7f-\x9f\u2028\u2029\ufeff]/g, escapeUnit);
 }
 
 /** The last part of a path that has a word besides its date and extension. */

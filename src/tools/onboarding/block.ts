@@ -1,5 +1,6 @@
-import { type FilePosition, nearMiss, suggestion } from "../../flow/topology/problems.js";
+import { attempt, type FilePosition, nearMiss, suggestion } from "../../flow/topology/problems.js";
 import type { Tree } from "../../flow/topology/tree.js";
+import { literal } from "../../flow/topology/variables.js";
 import type { Note, Outcome } from "./notes.js";
 import { type Places, plainOf } from "./placed.js";
 
@@ -62,6 +63,11 @@ export class Block {
     notes.push({ outcome, flowId, key: this.pathTo(this.spelling(key)), message, position: this.positionOf(key) });
   }
 
+  /** Reports what the action finds wrong as a fault of the key. */
+  attempt<Result>(key: string, action: () => Result, lead: string = ""): Result | undefined {
+    return attempt([], (_, message) => this.note("fault", key, lead + message), action);
+  }
+
   /** Reports a key as mapped, if it is there. */
   mapped(key: string, target: string): void {
     if (this.has(key)) {
@@ -74,10 +80,7 @@ export class Block {
     const node = this.node(key);
     if (node !== undefined) {
       const text = node.kind === "scalar" ? String(node.value) : JSON.stringify(plainOf(node));
-      this.scope.metadata.set(
-        this.pathTo(key),
-        text.replaceAll("${", () => "$${"),
-      );
+      this.scope.metadata.set(this.pathTo(key), literal(text));
       this.note("metadata", key, `metadata.${this.pathTo(key)}`);
     }
   }
@@ -132,11 +135,8 @@ export class Block {
     if (node !== undefined && node.kind !== "map") {
       this.note("fault", key, "Expected a map.");
     }
-    return new Block(
-      node ?? { kind: "scalar", value: null, position: this.positionOf(key) },
-      this.scope,
-      this.pathTo(key),
-    );
+    const missing: Tree = { kind: "scalar", value: null, position: this.positionOf(key) };
+    return new Block(node ?? missing, this.scope, this.pathTo(key));
   }
 
   blocks(key: string): Block[] {

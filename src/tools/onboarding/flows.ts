@@ -1,6 +1,5 @@
 import { nameToDdl } from "../../values/ddl.js";
 import { NO_FEED } from "./changes.js";
-import type { Companion } from "./companion.js";
 import {
   computesAny,
   historySettings,
@@ -19,7 +18,7 @@ import {
   type SinkInput,
   type SourceInput,
 } from "./model.js";
-import { sourcesOf } from "./source-links.js";
+import { type FlowContext, sourcesOf } from "./source-links.js";
 import { allOf, columnsOf, notTrue } from "./sql-text.js";
 import { asFlowName, type Tables } from "./tables.js";
 
@@ -29,11 +28,6 @@ export interface PlannedFlow {
   /** For the comment above it. */
   readonly purpose: string;
   readonly settings: FlowInput;
-}
-
-export interface FlowContext {
-  readonly tables: Tables;
-  readonly companion: Companion;
 }
 
 /** The columns of every onboarded flow. Bronze keeps dropped records, so it must say which they are. */

@@ -56,11 +56,8 @@ export class NamedFiles {
       return path === undefined ? undefined : await read(isAbsolute(path) ? path : join(this.folder, path));
     } catch (error) {
       rethrowUnless(error, UsageError);
-      return block.note(
-        "fault",
-        key,
-        error instanceof TopologyError ? error.message.replaceAll("\n", " ") : error.message,
-      );
+      const message = error instanceof TopologyError ? error.message.replaceAll("\n", " ") : error.message;
+      return block.note("fault", key, message);
     }
   }
 }

@@ -1,4 +1,3 @@
-import { CupelError, rethrowUnless } from "../../errors.js";
 import { parseExpression } from "../../sql/expression.js";
 import type { Block } from "./block.js";
 import { type Companion, lookUp } from "./companion.js";
@@ -26,11 +25,9 @@ export function readRowFilter(flow: Block, key: string, companion: Companion): s
   const bound = predicate.replace(TEXT_OR_PARAMETER, (text: string, number?: string) =>
     number === undefined ? text : columns[Number(number) - 1] || text,
   );
-  try {
-    parseExpression(bound);
-  } catch (error) {
-    rethrowUnless(error, CupelError);
-    return flow.note("fault", key, `The predicate for ${name} in ${companion.fileName} is wrong. ${error.message}`);
+  const lead = `The predicate for ${name} in ${companion.fileName} is wrong. `;
+  if (flow.attempt(key, () => parseExpression(bound), lead) === undefined) {
+    return undefined;
   }
   flow.mapped(key, `row_filter: ${bound}`);
   return bound;

@@ -5,7 +5,7 @@ import { folderOfTable } from "./sinks.js";
 import { allOf, columnsOf } from "./sql-text.js";
 import type { Tables } from "./tables.js";
 
-interface LinkContext {
+export interface FlowContext {
   readonly tables: Tables;
   readonly companion: Companion;
 }
@@ -17,7 +17,7 @@ export interface LinkedSources {
 }
 
 /** A table's sources, with the tables that they name found, and read as full extracts where it takes snapshots. */
-export function sourcesOf(layer: Layer, context: LinkContext): LinkedSources {
+export function sourcesOf(layer: Layer, context: FlowContext): LinkedSources {
   const { places } = layer.block.scope;
   const linked: LinkedSources = { settings: [], upstream: [] };
   for (const source of layer.sources) {
@@ -31,7 +31,7 @@ export function sourcesOf(layer: Layer, context: LinkContext): LinkedSources {
   return linked;
 }
 
-function external({ settings, reads, isSnapshot }: Source, layer: Layer, { companion }: LinkContext): SourceInput {
+function external({ settings, reads, isSnapshot }: Source, layer: Layer, { companion }: FlowContext): SourceInput {
   const delta = reads && folderOfTable(qualified(reads.name), reads.block, reads.key, companion);
   reads?.block.mapped(reads.key, "source.delta");
   const source = { ...(delta !== undefined && { delta }), ...settings };
@@ -44,7 +44,7 @@ function external({ settings, reads, isSnapshot }: Source, layer: Layer, { compa
   return { ...source, extract: "full" };
 }
 
-function internal(source: Source, upstream: Layer, layer: Layer, context: LinkContext): SourceInput[] {
+function internal(source: Source, upstream: Layer, layer: Layer, context: FlowContext): SourceInput[] {
   const { name, select, where, once, ...options } = source.settings;
   if (layer.changes?.isFromSnapshots && upstream.changes === undefined) {
     return snapshotsOf(upstream, layer, { select, where }, context);
@@ -63,7 +63,7 @@ function internal(source: Source, upstream: Layer, layer: Layer, context: LinkCo
 }
 
 /** A bronze table of appended snapshots no longer shows where each one ends, so its sources are read again. */
-function snapshotsOf(bronze: Layer, layer: Layer, own: SourceInput, context: LinkContext): SourceInput[] {
+function snapshotsOf(bronze: Layer, layer: Layer, own: SourceInput, context: FlowContext): SourceInput[] {
   const drops = bronze.rules
     .filter(({ severity }) => severity === "fatal" || severity === "stop")
     .map(({ check }) => check);

@@ -1,4 +1,3 @@
-import { rethrowUnless, UsageError } from "../../errors.js";
 import { nameToDdl, parseDdl, typeToDdl } from "../../values/ddl.js";
 import type { Block } from "./block.js";
 import { eventHub, eventHubCluster, kafkaCluster } from "./clusters.js";
@@ -118,14 +117,11 @@ function deltaTable(details: Block, options: SourceInput): Origin {
 
 /** Such files often declare the rescued column too, which Cupel adds itself. */
 function schemaOf(ddl: string, block: Block, rescuedColumn: string | undefined): string | undefined {
-  try {
+  return block.attempt("source_schema_path", () => {
     const fields = parseDdl(ddl).filter(({ name }) => name !== rescuedColumn);
     block.mapped("source_schema_path", "source.schema");
     return fields.map(({ name, type }) => `${nameToDdl(name)} ${typeToDdl(type)}`).join(", ");
-  } catch (error) {
-    rethrowUnless(error, UsageError);
-    return block.note("fault", "source_schema_path", error.message);
-  }
+  });
 }
 
 /** `subscribe` may list several topics, which Cupel reads as several sources. */

@@ -1,14 +1,15 @@
-import { CupelError, rethrowUnless } from "../../errors.js";
 import { parseExpression, parseSelectItem } from "../../sql/expression.js";
 import type { Block } from "./block.js";
 
 /** The key's conditions. One that does not parse is reported at its own line, and left out. */
 export function conditionsIn(block: Block, key: string): string[] {
-  return (block.texts(key) ?? []).filter((text) => text.trim() !== "" && parses(block, key, text, parseExpression));
+  return (block.texts(key) ?? []).filter(
+    (text) => text.trim() !== "" && block.attempt(key, () => parseExpression(text)),
+  );
 }
 
 export function selectIn(block: Block, key: string): string[] | undefined {
-  const items = block.texts(key)?.filter((text) => parses(block, key, text, parseSelectItem));
+  const items = block.texts(key)?.filter((text) => block.attempt(key, () => parseSelectItem(text)));
   return items?.length ? block.scope.places.mark(items, block.positionOf(key)) : undefined;
 }
 
@@ -28,15 +29,4 @@ export function columnsOf(...conditions: (string | undefined)[]): string[] {
 /** A line comment would swallow the bracket. */
 function enclosed(condition: string): string {
   return condition.includes("--") ? `(${condition}\n)` : `(${condition})`;
-}
-
-function parses(block: Block, key: string, text: string, parse: (text: string) => unknown): boolean {
-  try {
-    parse(text);
-    return true;
-  } catch (error) {
-    rethrowUnless(error, CupelError);
-    block.note("fault", key, error.message);
-    return false;
-  }
 }

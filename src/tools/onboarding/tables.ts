@@ -1,14 +1,14 @@
-import { type Entry, type Layer, qualified, type TableName } from "./model.js";
+import { groupBy } from "../../values/collections.js";
+import { type Entry, type Layer, qualified, type Source, type TableName } from "./model.js";
 
 /** The tables that a file's flows make, and the names by which commands know them. */
 export class Tables {
-  private readonly layers: readonly Layer[];
   private readonly byTable = new Map<string, Layer[]>();
-  private readonly readerCounts = new Map<Layer, number>();
+  private readonly readers: ReadonlyMap<Layer | undefined, Source[]>;
 
   constructor(entries: readonly Entry[]) {
-    this.layers = entries.flatMap(({ bronze, silver }) => [bronze ?? [], silver ?? []].flat());
-    for (const layer of this.layers) {
+    const layers = entries.flatMap(({ bronze, silver }) => [bronze ?? [], silver ?? []].flat());
+    for (const layer of layers) {
       const namesakes = this.namesakesOf(layer.name);
       const first = namesakes.find(({ name }) => same(qualified(name), qualified(layer.name)));
       if (first !== undefined && layer.name.table !== "") {
@@ -17,12 +17,8 @@ export class Tables {
       }
       this.byTable.set(layer.name.table.toLowerCase(), [...namesakes, layer]);
     }
-    for (const { reads } of this.layers.flatMap(({ sources }) => sources)) {
-      const layer = reads && this.find(reads.name);
-      if (layer !== undefined) {
-        this.readerCounts.set(layer, this.readerCount(layer) + 1);
-      }
-    }
+    const sources = layers.flatMap((layer) => layer.sources);
+    this.readers = groupBy(sources, ({ reads }) => reads && this.find(reads.name));
   }
 
   /** Either name may leave out its catalog, or have it in front of the database. */
@@ -37,7 +33,7 @@ export class Tables {
   }
 
   readerCount(layer: Layer): number {
-    return this.readerCounts.get(layer) ?? 0;
+    return this.readers.get(layer)?.length ?? 0;
   }
 
   /** The table's name, with its database in front where two tables of the layer share it. */
