@@ -3,33 +3,17 @@ import { typeToDdl } from "../../values/ddl.js";
 import type { ColumnCatalog, SystemColumn } from "./model.js";
 import { LAYERS } from "./roles.js";
 
-const SETTINGS: readonly (readonly [string, keyof ColumnCatalog])[] = [
-  ["hash.algorithm", "hashAlgorithm"],
-  ["validity", "validity"],
-  ["as_of", "asOf"],
-  ["default_start", "defaultStart"],
-  ["open_end", "openEnd"],
-  ["source_codes", "sourceCodes"],
-  ["user", "user"],
-];
+const SETTINGS = ["validity", "asOf", "defaultStart", "openEnd", "sourceCodes", "user"] as const;
 
-const PROPERTIES: readonly (readonly [string, keyof SystemColumn])[] = [
-  ["role", "role"],
-  ["nullable", "nullable"],
-  ["description", "description"],
-  ["expression", "expression"],
-  ["value", "value"],
-  ["source_column", "sourceColumn"],
-  ["with_source", "withSource"],
-];
+const PROPERTIES = ["role", "nullable", "description", "expression", "value", "sourceColumn", "withSource"] as const;
 
 /** One line for each difference. Where a column came from does not count, nor does a run's fixed validity. */
 export function diffCatalogs(deployed: ColumnCatalog, wanted: ColumnCatalog): string[] {
-  const settings = SETTINGS.flatMap(([label, key]) => change(label, deployed[key], wanted[key]));
+  const settings = SETTINGS.flatMap((key) => change(settingOf(key), deployed[key], wanted[key]));
   const columns = LAYERS.flatMap((layer) =>
     diffLists(deployed[layer], wanted[layer]).map((line) => `${layer}: ${line}`),
   );
-  return [...settings, ...columns];
+  return [...change("hash.algorithm", deployed.hashAlgorithm, wanted.hashAlgorithm), ...settings, ...columns];
 }
 
 function diffLists(deployed: readonly SystemColumn[], wanted: readonly SystemColumn[]): string[] {
@@ -47,7 +31,7 @@ function diffLists(deployed: readonly SystemColumn[], wanted: readonly SystemCol
     if (!isDeepStrictEqual(old.type, next.type)) {
       lines.push(`change type of ${next.name} from ${typeLabel(old)} to ${typeLabel(next)}`);
     }
-    lines.push(...PROPERTIES.flatMap(([label, key]) => change(`${label} of ${next.name}`, old[key], next[key])));
+    lines.push(...PROPERTIES.flatMap((key) => change(`${settingOf(key)} of ${next.name}`, old[key], next[key])));
   }
   lines.push(...[...gone].map(({ name }) => `drop ${name}`));
   if (lines.length === 0 && deployed.some(({ name }, index) => name !== wanted[index]?.name)) {
@@ -58,6 +42,11 @@ function diffLists(deployed: readonly SystemColumn[], wanted: readonly SystemCol
 
 export function typeLabel({ type }: SystemColumn): string {
   return type.kind === "any" ? "any" : typeToDdl(type);
+}
+
+/** As a topology spells it. */
+function settingOf(member: string): string {
+  return member.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
 }
 
 function change(label: string, old: unknown, next: unknown): string[] {

@@ -7,7 +7,7 @@ import { validate } from "../topology/validate.js";
 import type { ScopeName } from "./model.js";
 import { type ColumnSettings, type ScopeSettings, scopeSettings } from "./settings.js";
 
-export const FILE_SCOPES: readonly ("global" | "platform" | "organization")[] = ["global", "platform", "organization"];
+const FILE_SCOPES: readonly ("global" | "platform" | "organization")[] = ["global", "platform", "organization"];
 
 export interface Scope {
   readonly name: ScopeName;

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { ROLE_NAMES } from "./roles.js";
 
-export const columnDefinition = z.strictObject({
+const columnDefinition = z.strictObject({
   name: z.string().min(1).optional().describe("By default the prefix and the role."),
   role: z
     .enum(ROLE_NAMES)

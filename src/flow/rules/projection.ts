@@ -40,7 +40,7 @@ type Stage = (input: ProjectionInput) => ProjectionInput | Projected;
 
 const SKIPPED: Projected = { kind: "skipped" };
 const OUTSIDE: Projected = { kind: "outside" };
-const NOTHING_UNAVAILABLE: readonly string[] = [];
+const NO_COLUMNS: readonly string[] = [];
 
 /** Throws SqlError or UsageError if the settings are wrong. */
 export async function compileProjection(settings: ProjectionSettings, baseDir: string): Promise<Projection> {
@@ -74,14 +74,7 @@ export async function compileProjection(settings: ProjectionSettings, baseDir: s
         current = result as ProjectionInput;
       }
       const { row, schema, receivedAt, keyColumns } = current;
-      const findings = checks({
-        row,
-        schema,
-        receivedAt,
-        keyColumns,
-        isDelete: false,
-        unavailable: NOTHING_UNAVAILABLE,
-      });
+      const findings = checks({ row, schema, receivedAt, keyColumns, isDelete: false, unavailable: NO_COLUMNS });
       return { kind: "shown", row, schema, findings };
     },
     lineage: (inputColumns, keyColumns = []) =>

@@ -2,10 +2,8 @@ import { SqlError } from "../../sql/error.js";
 import { BoundedCache } from "../../values/bounded-cache.js";
 import { Decimal } from "../../values/decimal.js";
 import type { DataType, Field, Schema } from "../../values/schema.js";
-import { inferType } from "../../values/types.js";
+import { ANY, inferType } from "../../values/types.js";
 import { column, isNumber, isRow, type Row, type Value } from "../../values/value.js";
-
-export const UNTYPED: DataType = { kind: "any" };
 
 const MAX_CACHED_SCHEMAS = 1024;
 
@@ -37,7 +35,7 @@ export function refineType(type: DataType, values: readonly Value[]): DataType {
   }
   const present = values.filter((value) => value !== null);
   if (present.every((value) => Array.isArray(value))) {
-    return { kind: "array", element: refineType(type.kind === "array" ? type.element : UNTYPED, present.flat()) };
+    return { kind: "array", element: refineType(type.kind === "array" ? type.element : ANY, present.flat()) };
   }
   if (present.every(isRow)) {
     return refineObjects(type, present);
@@ -59,7 +57,7 @@ function refineObjects(type: DataType, rows: readonly Row[]): DataType {
   if (type.kind === "map") {
     return { kind: "map", value: refineType(type.value, rows.flatMap(Object.values)) };
   }
-  const untyped = (): Field[] => [...new Set(rows.flatMap(Object.keys))].map((name) => ({ name, type: UNTYPED }));
+  const untyped = (): Field[] => [...new Set(rows.flatMap(Object.keys))].map((name) => ({ name, type: ANY }));
   const fields = (type.kind === "struct" ? type.fields : untyped()).map(({ name, type }) => {
     const values = rows.map((row) => column(row, name));
     return { name, type: refineType(type, values) };

@@ -4,9 +4,10 @@ import { BoundedCache } from "../../values/bounded-cache.js";
 import { Decimal } from "../../values/decimal.js";
 import type { Finding } from "../../values/finding.js";
 import type { DataType, Field, Schema } from "../../values/schema.js";
+import { ANY } from "../../values/types.js";
 import { column, type Row, setColumn, type Value } from "../../values/value.js";
 import { expressionFailed, type Subject } from "./condition.js";
-import { hasUntypedPart, needsType, refineType, SchemaCache, UNTYPED } from "./result-types.js";
+import { hasUntypedPart, needsType, refineType, SchemaCache } from "./result-types.js";
 import type { Output, SelectList } from "./select-list.js";
 import type { TypedRow } from "./transform.js";
 
@@ -131,16 +132,16 @@ function areSame(left: readonly string[], right: readonly string[]): boolean {
 
 function typeOf({ name, item }: Output, schema: Schema): DataType {
   if (item === undefined) {
-    return schema.fields.find((field) => field.name === name)?.type ?? UNTYPED;
+    return schema.fields.find((field) => field.name === name)?.type ?? ANY;
   }
   if (item.source !== undefined) {
-    return matchField(schema.fields, item.source)?.type ?? UNTYPED;
+    return matchField(schema.fields, item.source)?.type ?? ANY;
   }
   try {
     return item.expression.typeIn(schema);
   } catch {
     // The step reports this for each row.
-    return UNTYPED;
+    return ANY;
   }
 }
 

@@ -1,11 +1,12 @@
 import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { CupelError, messageOf, UsageError } from "../../errors.js";
+import { CupelError, UsageError } from "../../errors.js";
 import { fitsType } from "../../sql/values/conform.js";
 import type { DataType, Field, Schema } from "../../values/schema.js";
+import { ANY } from "../../values/types.js";
 import { column, isRow, type Row, setColumn } from "../../values/value.js";
-import { refineType, SchemaCache, UNTYPED } from "./result-types.js";
-import { toValue } from "./user-values.js";
+import { refineType, SchemaCache } from "./result-types.js";
+import { importDefault, toValue } from "./user-values.js";
 
 export interface TypedRow {
   readonly row: Row;
@@ -43,13 +44,7 @@ export async function loadTransform(path: string, baseDir: string): Promise<Tran
 }
 
 async function importRowFunction(file: string): Promise<RowFunction> {
-  const { createJiti } = await import("jiti");
-  let exported: unknown;
-  try {
-    exported = await createJiti(import.meta.url, { fsCache: false }).import(file, { default: true });
-  } catch (error) {
-    throw new UsageError(`Cannot load the transform ${file}: ${messageOf(error).split("\nRequire stack")[0]}`);
-  }
+  const exported = await importDefault(file, "transform");
   if (typeof exported !== "function" || exported.constructor.name === "AsyncFunction") {
     throw new UsageError(`The default export of ${file} must be a function from a row to a row, and not async.`);
   }
@@ -79,11 +74,11 @@ function schemaOf(row: Row, input: TypedRow, types: SourceTypes): Schema {
   const fields = Object.entries(row).map(([name, value]): Field => {
     const source = types.fields.get(name);
     const keepsType = source !== undefined && (value === null || source.fits(value));
-    return { name, type: refineType(keepsType ? source.type : UNTYPED, [value]) };
+    return { name, type: refineType(keepsType ? source.type : ANY, [value]) };
   });
   const listed = input.schema.complete
     ? fields
-    : fields.filter(({ name, type }) => type !== UNTYPED || types.fields.has(name));
+    : fields.filter(({ name, type }) => type !== ANY || types.fields.has(name));
   return types.results.get(JSON.stringify(listed), () =>
     // A function may give each row other columns, so the list is never known to be whole.
     isDeepStrictEqual(listed, input.schema.fields) ? input.schema : { fields: listed, complete: false },

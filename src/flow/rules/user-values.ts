@@ -1,9 +1,19 @@
-import { CupelError } from "../../errors.js";
+import { CupelError, messageOf, UsageError } from "../../errors.js";
 import { MAX_NESTING_DEPTH, MAX_NUMBER_DIGITS, MAX_SQL_RESULT_SIZE } from "../../limits.js";
 import { CalendarDate } from "../../values/calendar-date.js";
 import { Decimal } from "../../values/decimal.js";
 import { Instant } from "../../values/instant.js";
 import { integerValue, isRow, type Row, setColumn, type Value } from "../../values/value.js";
+
+/** The default export of a user's TypeScript or JavaScript module. */
+export async function importDefault(file: string, kind: "transform" | "step"): Promise<unknown> {
+  const { createJiti } = await import("jiti");
+  try {
+    return await createJiti(import.meta.url, { fsCache: false }).import(file, { default: true });
+  } catch (error) {
+    throw new UsageError(`Cannot load the ${kind} ${file}: ${messageOf(error).split("\nRequire stack")[0]}`);
+  }
+}
 
 /** A deep copy of what a user's code made, in Cupel's values. Throws if a part has no such form. */
 export function toValue(input: unknown): Value {

@@ -86,34 +86,29 @@ export async function topologyOfTree(
 
 function withOverrides(tree: Tree, { name, brokers, offline }: TopologyOptions): Tree {
   if (offline) {
-    const flows = tree.kind === "map" ? tree.members.get("flows") : undefined;
-    const withSinks = flows?.kind === "map" ? [...flows.members].filter(([, flow]) => hasSinks(flow)) : [];
-    const sinkless = Object.fromEntries(withSinks.map(([flow]) => [flow, { sinks: [] }]));
-    return overlay(
-      withoutClusters(tree, []),
-      treeOf({ name, kafka: null, flows: withSinks.length === 0 ? undefined : sinkless }),
-    );
+    return overlay(withoutConnections(tree, []), treeOf({ name, kafka: null }));
   }
   return overlay(tree, treeOf({ name, kafka: brokers === undefined ? undefined : { brokers } }));
 }
 
-/** A source stays on another cluster, and so keeps its topic apart, but loses the way there. */
-function withoutClusters(tree: Tree, path: readonly string[]): Tree {
+/** Drops the sinks. A source stays on another cluster, and so keeps its topic apart, but loses the way there. */
+function withoutConnections(tree: Tree, path: readonly string[]): Tree {
+  if (path[0] === "flows" && path[2] === "sinks") {
+    return treeOf([]);
+  }
   if (path[0] === "flows" && path[2] === "source" && path[3] === "cluster") {
     return treeOf({ brokers: ["offline.invalid:9092"] });
   }
   if (tree.kind === "list") {
-    return { ...tree, items: tree.items.map((item) => withoutClusters(item, path)) };
+    return { ...tree, items: tree.items.map((item) => withoutConnections(item, path)) };
   }
   if (tree.kind === "scalar") {
     return tree;
   }
-  const members = [...tree.members].map(([name, member]) => [name, withoutClusters(member, [...path, name])] as const);
+  const members = [...tree.members].map(
+    ([name, member]) => [name, withoutConnections(member, [...path, name])] as const,
+  );
   return { ...tree, members: new Map(members) };
-}
-
-function hasSinks(flow: Tree): boolean {
-  return flow.kind === "map" && flow.members.has("sinks");
 }
 
 function selectFlows(topology: Topology, { group, partitions }: TopologyOptions): Topology {

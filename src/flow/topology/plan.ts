@@ -1,23 +1,17 @@
 import type { OutputSettings } from "../../formats/output/settings.js";
-import type { KafkaSettings } from "../../log/kafka/settings.js";
 import type { SourceSettings } from "../../sources/settings.js";
 import type { ColumnCatalog } from "../columns/catalog.js";
-import type { CatalogSettings } from "./catalog-settings.js";
-import type { FlowSettings, RuntimeSettings, SilverSettings } from "./settings.js";
+import type { FlowSettings, SilverSettings, TopologySettings } from "./settings.js";
 import type { StepSettings } from "./step-settings.js";
 
 /** A validated topology with its defaults filled in. Plain, immutable data. */
-export interface Topology {
-  readonly name: string;
+export interface Topology extends Readonly<Pick<TopologySettings, "name" | "kafka" | "runtime" | "catalog">> {
   /** The environment that it was loaded for. */
   readonly env?: string | undefined;
   /** Absolute. Paths in the settings are relative to it. */
   readonly baseDir: string;
   /** Absolute. */
   readonly dataDir: string;
-  readonly kafka: KafkaSettings;
-  readonly runtime: RuntimeSettings;
-  readonly catalog: CatalogSettings;
   /** A flow comes after the flows that it reads. */
   readonly flows: readonly Flow[];
   /** In running order. */

@@ -4,7 +4,6 @@ import { kafkaSettings } from "../../log/kafka/settings.js";
 import { sourceSettings } from "../../sources/settings.js";
 import { columnSettings, referenceSettings } from "../columns/settings.js";
 import { changeTypeSettings, projectionSettings, qualityRuleSettings } from "../rules/settings.js";
-import { catalogSettings } from "./catalog-settings.js";
 import { sinkSettings } from "./sink-settings.js";
 import { stepSettings } from "./step-settings.js";
 
@@ -97,7 +96,7 @@ export const flowSettings = z.strictObject({
   sinks: z.array(sinkSettings).default([]).describe("Where copies of the flow's tables are kept."),
 });
 
-export const runtimeSettings = z.strictObject({
+const runtimeSettings = z.strictObject({
   commit_interval_ms: z
     .int()
     .min(1)
@@ -118,6 +117,14 @@ export const runtimeSettings = z.strictObject({
     .describe("How often source topics are checked for new partitions."),
 });
 
+const catalogSettings = z.strictObject({
+  self_approval: z.boolean().default(false).describe("Lets authors approve and reject their own versions."),
+  version_column: z
+    .boolean()
+    .default(true)
+    .describe("Adds the role `spec_version` to the system columns of flows that run from the catalog."),
+});
+
 export const topologySettings = z.strictObject({
   name: z.string().describe("The consumer group, and the prefix of all topics."),
   kafka: kafkaSettings.prefault({}).describe("The cluster. Without brokers, the local log is used."),
@@ -131,6 +138,5 @@ export const topologySettings = z.strictObject({
 
 export type SilverSettings = z.output<typeof silverSettings>;
 export type FlowSettings = z.output<typeof flowSettings>;
-export type RuntimeSettings = z.output<typeof runtimeSettings>;
 export type TopologyInput = z.input<typeof topologySettings>;
 export type TopologySettings = z.output<typeof topologySettings>;

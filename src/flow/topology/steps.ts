@@ -1,10 +1,13 @@
 import { readFileSync, statSync } from "node:fs";
 import { resolve } from "node:path";
+import { UsageError } from "../../errors.js";
 import { MAX_SETTINGS_BYTES } from "../../limits.js";
-import { checkStepQuery } from "./checks/step-query.js";
+import { requireOneQuery, scanQuery } from "../../sql/query-text.js";
 import type { Step } from "./plan.js";
-import { attempt, type Report } from "./problems.js";
+import { attempt, type Report, suggestion } from "./problems.js";
 import type { StepSettings } from "./step-settings.js";
+
+export const PERIOD_PARAMETERS: readonly string[] = ["month_year", "period_start", "period_end"];
 
 const STEP_NAME = /^[\w-]+$/;
 const RELATION_NAME = /^[A-Za-z]\w{0,119}$/;
@@ -26,7 +29,7 @@ export function planSteps(settings: Readonly<Record<string, StepSettings>>, base
   return steps.sort(inRunningOrder);
 }
 
-export function inRunningOrder(left: Step, right: Step): number {
+function inRunningOrder(left: Step, right: Step): number {
   return (
     left.stage_priority - right.stage_priority ||
     left.step_priority - right.step_priority ||
@@ -56,6 +59,15 @@ function checkStep(name: string, step: StepSettings, report: Report): void {
   }
   if (step.snapshot_mode !== undefined && step.write_mode !== "snapshot") {
     report(["snapshot_mode"], "This needs `write_mode: snapshot`.");
+  }
+}
+
+/** Throws `UsageError` for what is wrong with a step's SQL whatever its tables. */
+function checkStepQuery(query: string): void {
+  requireOneQuery(query);
+  const unknown = [...scanQuery(query).parameters].find((name) => !PERIOD_PARAMETERS.includes(name));
+  if (unknown !== undefined) {
+    throw new UsageError(`There is no parameter $${unknown}. ${suggestion(unknown, PERIOD_PARAMETERS)}`);
   }
 }
 

@@ -86,7 +86,7 @@ export function canRebuild(version: number, listing: LogListing): boolean {
   return hasCommits(listing, checkpointFor(version, listing) + 1, version);
 }
 
-export function hasCommits({ commits }: LogListing, first: number, last: number): boolean {
+function hasCommits({ commits }: LogListing, first: number, last: number): boolean {
   for (let version = first; version <= last; version++) {
     if (!commits.has(version)) {
       return false;

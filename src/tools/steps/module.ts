@@ -1,5 +1,5 @@
-import { CupelError, messageOf, UsageError } from "../../errors.js";
-import { toValue } from "../../flow/rules/user-values.js";
+import { CupelError, UsageError } from "../../errors.js";
+import { importDefault, toValue } from "../../flow/rules/user-values.js";
 import { distinctNames, quoteName } from "../../sql/query-text.js";
 import { collect } from "../../values/collections.js";
 import { toJson } from "../../values/json-writer.js";
@@ -11,13 +11,7 @@ import type { StepContext, StepFunction } from "./module-api.js";
 import type { Period } from "./period.js";
 
 export async function importStep(file: string): Promise<StepFunction> {
-  const { createJiti } = await import("jiti");
-  let exported: unknown;
-  try {
-    exported = await createJiti(import.meta.url, { fsCache: false }).import(file, { default: true });
-  } catch (error) {
-    throw new UsageError(`Cannot load the step ${file}: ${messageOf(error).split("\nRequire stack")[0]}`);
-  }
+  const exported = await importDefault(file, "step");
   if (typeof exported !== "function") {
     throw new UsageError(`The default export of ${file} must be a function that returns a query or rows.`);
   }

@@ -1,7 +1,7 @@
 import { UsageError } from "../../errors.js";
-import { PERIOD_PARAMETERS } from "../../flow/topology/checks/step-query.js";
 import type { Step, Topology } from "../../flow/topology/plan.js";
 import { suggestion } from "../../flow/topology/problems.js";
+import { PERIOD_PARAMETERS } from "../../flow/topology/steps.js";
 import { scanQuery } from "../../sql/query-text.js";
 import type { Period } from "./period.js";
 

@@ -1,3 +1,4 @@
+import { orNull } from "../../../sql/error.js";
 import { parseExpression, parseSelectItem } from "../../../sql/expression.js";
 import { matchField } from "../../../sql/values/member.js";
 import { type Field, UNKNOWN_SCHEMA } from "../../../values/schema.js";
@@ -39,27 +40,15 @@ export function checkExpressions(flow: Flow, schema: KnownColumns, report: Repor
     checkTable(table, flow.key ?? [], schema, (path, ...rest) => report(["silver", index, ...path], ...rest));
   }
   for (const [index, sink] of flow.sinks.entries()) {
-    const reportOnSink: Report = (path, ...rest) => report(["sinks", index, ...path], ...rest);
-    checkTable(
-      { select: sink.select, where: sink.where, quality: [] },
-      [],
-      sinkInput(flow, sink, schema),
-      reportOnSink,
-    );
+    checkSelection(sink, sinkInput(flow, sink, schema), (path, ...rest) => report(["sinks", index, ...path], ...rest));
   }
 }
 
 /** The columns of a sink's table. Those that a silver table computes count as untyped. */
 function sinkInput(flow: Flow, { table }: SinkSettings, source: KnownColumns): KnownColumns {
   const silver = flow.silver.find(({ name }) => name === table);
-  const list =
-    silver &&
-    attempt(
-      [],
-      () => {},
-      () => new SelectList(silver),
-    );
-  if (table !== "bronze" && (list === undefined || silver?.transform !== undefined)) {
+  const list = silver && orNull(() => new SelectList(silver));
+  if (table !== "bronze" && (!list || silver?.transform !== undefined)) {
     return UNKNOWN_SCHEMA;
   }
   const names = source.fields.map(({ name }) => name);
@@ -72,13 +61,13 @@ function sinkInput(flow: Flow, { table }: SinkSettings, source: KnownColumns): K
 
 type TableRules = Partial<SilverTable> & Pick<SilverTable, "quality">;
 
-/** A source's own `select` and `where`. */
+/** A source's or a sink's own `select` and `where`. */
 export function checkSelection(
-  settings: Pick<SilverTable, "select" | "where">,
+  { select, where }: Pick<SilverTable, "select" | "where">,
   schema: KnownColumns,
   report: Report,
 ): void {
-  checkTable({ select: settings.select, where: settings.where, quality: [] }, [], schema, report);
+  checkTable({ select, where, quality: [] }, [], schema, report);
 }
 
 function checkTable(table: TableRules, key: readonly string[], sourceSchema: KnownColumns, report: Report): void {

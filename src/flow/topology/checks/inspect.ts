@@ -4,12 +4,13 @@ import type { Change } from "../../../sources/change.js";
 import { checkSourceSettings } from "../../../sources/check.js";
 import { openSource } from "../../../sources/open.js";
 import { KAFKA_FIELDS, METADATA_COLUMN, METADATA_FIELD, PARSED_COLUMN } from "../../../sources/origin-columns.js";
+import { orNull } from "../../../sql/error.js";
 import { parseDdl } from "../../../values/ddl.js";
 import { type Field, UNKNOWN_SCHEMA } from "../../../values/schema.js";
 import { SelectList } from "../../rules/select-list.js";
 import { loadTransform } from "../../rules/transform.js";
 import type { Flow, FlowSource, Topology } from "../plan.js";
-import { attempt, type Path, type Problem, type Report } from "../problems.js";
+import type { Path, Problem, Report } from "../problems.js";
 import { checkExpressions, checkSelection } from "./expressions.js";
 import type { KnownColumns } from "./scope.js";
 
@@ -45,13 +46,9 @@ function shaped(source: FlowSource, decoded: KnownColumns, report: Report): Know
   const parsed: Field = { name: PARSED_COLUMN, type: { kind: "any" } };
   const input = source.kafka_columns ? { fields: [...KAFKA_FIELDS, parsed], complete: true } : decoded;
   checkSelection(source, { ...input, fields: [...input.fields, ...(source.files ? [METADATA_FIELD] : [])] }, report);
-  const list = attempt(
-    [],
-    () => {},
-    () => new SelectList({ select: source.select, except: [METADATA_COLUMN] }),
-  );
-  if (list === undefined || source.select === undefined) {
-    return list === undefined ? UNKNOWN_SCHEMA : input;
+  const list = orNull(() => new SelectList({ select: source.select, except: [METADATA_COLUMN] }));
+  if (list === null || source.select === undefined) {
+    return list === null ? UNKNOWN_SCHEMA : input;
   }
   const names = input.fields.map(({ name }) => name);
   const fields = list.outputs(names, []).map(({ name, item }): Field => {
@@ -68,10 +65,7 @@ async function schemaOf(topology: Topology, flow: Flow, source: FlowSource): Pro
   }
   const declared = source.schema === undefined ? [] : parseDdl(source.schema);
   const upserts = source.files === undefined ? [] : await sampleUpserts(topology, flow, source);
-  const rowColumns = new Set([
-    ...upserts.flatMap(({ row }) => Object.keys(row)),
-    ...[source.rescued_column ?? []].flat(),
-  ]);
+  const rowColumns = new Set(upserts.flatMap(({ row }) => Object.keys(row)).concat(source.rescued_column ?? []));
   const typed = merge([...new Set(upserts.map(({ schema }) => schema))]);
   const untyped = [...rowColumns].map((name): Field => ({ name, type: { kind: "any" } }));
   const fields = new Map([...untyped, ...typed.fields, ...declared].map((field) => [field.name, field]));
@@ -83,12 +77,11 @@ async function schemaOf(topology: Topology, flow: Flow, source: FlowSource): Pro
 }
 
 async function sampleUpserts({ baseDir, kafka }: Topology, flow: Flow, source: FlowSource): Promise<Change[]> {
+  const named = [flow.key, flow.sequence_by, flow.modified_at, flow.created_at, flow.change_type?.field];
   const { files } = await openSource(source, {
     baseDir,
     key: undefined,
-    expectedColumns: [flow.key, flow.sequence_by, flow.modified_at, flow.created_at, flow.change_type?.field].flatMap(
-      (names) => names ?? [],
-    ),
+    expectedColumns: named.flatMap((names) => names ?? []),
     schemaRegistry: kafka.schema_registry,
     logger: silentLogger,
   });
