@@ -18,48 +18,35 @@ const MAX_LONG_DIGITS = 18;
 
 /** Spark's `hash(...)`. */
 export function sparkMurmur3(values: readonly TypedValue[]): number {
-  let hash = SEED;
-  for (const [value, type] of values) {
-    feed(value, type, (bytes) => {
-      hash = murmur3(bytes, hash);
-    });
-  }
-  return hash;
+  return values.flatMap(scalarsOf).reduce((hash, bytes) => murmur3(bytes, hash), SEED);
 }
 
 /** Spark's `xxhash64(...)`, signed. */
 export function sparkXxhash64(values: readonly TypedValue[]): bigint {
-  let hash = BigInt(SEED);
-  for (const [value, type] of values) {
-    feed(value, type, (bytes) => {
-      hash = xxh64Bytes(bytes, hash);
-    });
-  }
-  return BigInt.asIntN(64, hash);
+  const unsigned = values.flatMap(scalarsOf).reduce((hash, bytes) => xxh64Bytes(bytes, hash), BigInt(SEED));
+  return BigInt.asIntN(64, unsigned);
 }
 
 /** Spark hashes each scalar in turn, seeded with the hash so far, and passes over nulls. */
-function feed(value: Value, declared: SqlType, take: (bytes: Buffer) => void): void {
+function scalarsOf([value, declared]: TypedValue): Buffer[] {
   if (value === null) {
-    return;
+    return [];
   }
   const type = effectiveType(value, declared);
-  if (type.kind === "array") {
-    for (const item of value as Value[]) {
-      feed(item, type.element, take);
+  switch (type.kind) {
+    case "array":
+      return (value as Value[]).flatMap((item) => scalarsOf([item, type.element]));
+    case "struct":
+      return type.fields.flatMap((field) => scalarsOf([column(value as Row, field.name), field.type]));
+    case "map": {
+      const keyType = type.key ?? STRING;
+      return Object.entries(value as Row).flatMap(([key, item]) => [
+        ...scalarsOf([conversion(STRING, keyType)(key), keyType]),
+        ...scalarsOf([item, type.value]),
+      ]);
     }
-  } else if (type.kind === "struct") {
-    for (const field of type.fields) {
-      feed(column(value as Row, field.name), field.type, take);
-    }
-  } else if (type.kind === "map") {
-    const keyType = type.key ?? STRING;
-    for (const [key, item] of Object.entries(value as Row)) {
-      feed(conversion(STRING, keyType)(key), keyType, take);
-      feed(item, type.value, take);
-    }
-  } else {
-    take(bytesOf(value, type));
+    default:
+      return [bytesOf(value, type)];
   }
 }
 

@@ -121,10 +121,8 @@ export function coerce(input: Term, type: SqlType): Term {
 /** Brings terms to their common type. Untyped text among typed terms is read as their type. */
 export function unify(inputs: readonly Term[]): { readonly type: SqlType; readonly terms: Term[] } {
   const known = commonType(inputs.map((input) => input.type).filter((type) => type.kind !== "any"));
-  if (inputs.every((input) => input.type.kind !== "any")) {
-    return { type: known, terms: inputs.map((input) => cast(input, known)) };
-  }
-  if (known.kind === "timestamp" || known.kind === "boolean" || known.kind === "interval") {
+  const isTyped = inputs.every((input) => input.type.kind !== "any");
+  if (isTyped || known.kind === "timestamp" || known.kind === "boolean" || known.kind === "interval") {
     return { type: known, terms: inputs.map((input) => cast(input, known)) };
   }
   const terms = inputs.map((input) => (input.type.kind === "any" ? readTextAs(input, known) : untyped(input)));

@@ -1,4 +1,4 @@
-import { compareValues } from "../../sql/values/compare.js";
+import { compareValues, extremeOf } from "../../sql/values/compare.js";
 import type { Decimal } from "../../values/decimal.js";
 import { toJson } from "../../values/json-writer.js";
 import type { DataType, Field } from "../../values/schema.js";
@@ -26,8 +26,7 @@ export function statisticsOf(fields: readonly Field[], rows: readonly Row[]): st
 }
 
 function boundsOf(values: readonly Value[], type: DataType): [Value, Value] | undefined {
-  const least = values.reduce((best, value) => (compareValues(value, best) < 0 ? value : best));
-  const greatest = values.reduce((best, value) => (compareValues(value, best) > 0 ? value : best));
+  const [least, greatest] = [extremeOf(values, -1), extremeOf(values, 1)];
   const provided = (isSafe: (bound: Value) => boolean): [Value, Value] | undefined =>
     isSafe(least) && isSafe(greatest) ? [least, greatest] : undefined;
   switch (type.kind) {

@@ -3,7 +3,7 @@ import { isRow, type Value } from "../../values/value.js";
 import { checkSize, invalidArgument, mismatch, SqlError } from "../error.js";
 import { bounded, byValueType, cast, coerce, combine, constant, gather, sizeOf, type Term, unify } from "../term.js";
 import { commonType } from "../values/common-type.js";
-import { compareValues, equalValues } from "../values/compare.js";
+import { compareValues, equalValues, extremeOf } from "../values/compare.js";
 import { ANY_ARRAY, arrayOf, BIGINT, BOOLEAN, INT, type SqlType, STRING, typeName } from "../values/types.js";
 import { join } from "./concatenation.js";
 import { type Family, generic, type SqlFunction, scalar, variadic } from "./define.js";
@@ -56,11 +56,9 @@ function adding(add: (items: Value[], item: Value) => Value[]): SqlFunction {
 }
 
 function extreme(sign: number): SqlFunction {
-  const better = (best: Value, item: Value): Value =>
-    best === null || (item !== null && compareValues(item, best) * sign > 0) ? item : best;
   return generic(1, 1, (input) => {
     const array = asArray(input);
-    return combine([array], array.element, (items: Value[]) => items.reduce(better, null));
+    return combine([array], array.element, (items: Value[]) => extremeOf(items, sign));
   });
 }
 

@@ -15,7 +15,7 @@ import {
   unify,
 } from "../term.js";
 import { commonType } from "../values/common-type.js";
-import { compareValues, equalValues } from "../values/compare.js";
+import { compareValues, equalValues, extremeOf } from "../values/compare.js";
 import { BOOLEAN, isFloating, isIntegral, isNumeric } from "../values/types.js";
 import { type Family, generic, type SqlFunction, variadic } from "./define.js";
 
@@ -99,11 +99,9 @@ function valueTest(test: (value: Value) => boolean, prepare: (input: Term) => Te
 }
 
 function extreme(sign: number): SqlFunction {
-  const better = (best: Value, value: Value): Value =>
-    best === null || (value !== null && compareValues(value, best) * sign > 0) ? value : best;
   return variadic(2, (inputs) => {
     const { type, terms } = unify(inputs);
-    return gather(terms, type, (values) => values.reduce(better, null));
+    return gather(terms, type, (values) => extremeOf(values, sign));
   });
 }
 

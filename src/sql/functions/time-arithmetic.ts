@@ -91,12 +91,6 @@ function difference(left: Term, right: Term): Term | undefined {
   );
 }
 
-function checkDivisor(divisor: Integer): void {
-  if (Number(divisor) === 0) {
-    throw new SqlError("INTERVAL_DIVIDED_BY_ZERO", "Division by zero. Use try_divide to get null instead.");
-  }
-}
-
 function scale(interval: Term, factor: Term, divides: boolean): Term | undefined {
   if (interval.type.kind !== "interval") {
     return undefined;
@@ -105,7 +99,9 @@ function scale(interval: Term, factor: Term, divides: boolean): Term | undefined
   return combine([interval, coerce(factor, EXACT)], type, (amount: Integer, value: Numeric) => {
     const { unscaled, scale: digits } = Decimal.from(value);
     const [numerator, denominator] = divides ? [powerOfTen(digits), unscaled] : [unscaled, powerOfTen(digits)];
-    checkDivisor(denominator);
+    if (denominator === 0n) {
+      throw new SqlError("INTERVAL_DIVIDED_BY_ZERO", "Division by zero. Use try_divide to get null instead.");
+    }
     return checkedInteger(divideRounding(BigInt(amount) * numerator, denominator, "half_up"), type);
   });
 }

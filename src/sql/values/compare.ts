@@ -49,6 +49,12 @@ export function equalValues(left: Value, right: Value): boolean {
   return typeof left === "string" && typeof right === "string" ? left === right : compareValues(left, right) === 0;
 }
 
+/** The greatest for a sign of 1, and the least for -1. Nulls do not count. */
+export function extremeOf(values: readonly Value[], sign: number): Value {
+  const isBetter = (value: Value, best: Value): boolean => value !== null && compareValues(value, best) * sign > 0;
+  return values.reduce((best, value) => (best === null || isBetter(value, best) ? value : best), null);
+}
+
 function compareNumbers(left: Numeric, right: Numeric): number {
   if (typeof left !== "object" && typeof right !== "object") {
     if (left < right) {
