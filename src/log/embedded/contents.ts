@@ -71,7 +71,14 @@ export class Contents {
     return copy;
   }
 
-  apply(change: Change): void {
+  applyAll(changes: readonly Change[]): this {
+    for (const change of changes) {
+      this.apply(change);
+    }
+    return this;
+  }
+
+  private apply(change: Change): void {
     switch (change.kind) {
       case "create":
         this.create(change.spec);

@@ -126,10 +126,7 @@ export class Network {
     const key = `${nameOf(address)} ${lane}`;
     const channels = (this.lanes.get(key) ?? []).filter((channel) => !channel.closed);
     this.lanes.set(key, channels);
-    let best = channels[0];
-    for (const channel of channels) {
-      best = best !== undefined && best.load <= channel.load ? best : channel;
-    }
+    let [best] = channels.toSorted((left, right) => left.load - right.load);
     if (best === undefined || (best.load > 0 && channels.length < limit)) {
       best = new Channel(address, options);
       channels.push(best);

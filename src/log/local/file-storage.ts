@@ -76,7 +76,7 @@ export class FileStorage implements Storage {
     // A deleted topic's bytes must leave the journal too, and a large write is better not written twice.
     const direct = batchBytes >= this.roomBytes || changes.some(({ kind }) => kind === "delete");
     await this.guarded(() =>
-      direct ? this.checkpoint(applied(this.current.copy(), changes)) : this.appendToJournal(changes),
+      direct ? this.checkpoint(this.current.copy().applyAll(changes)) : this.appendToJournal(changes),
     );
   }
 
@@ -167,7 +167,7 @@ export class FileStorage implements Storage {
       const first = change.kind === "trim" && this.current.partition(change.position).segments[0];
       return first && first.nextOffset <= change.position.offset;
     });
-    applied(this.current, changes);
+    this.current.applyAll(changes);
     if (freesSegment) {
       await this.removeUnusedSegments();
     }
@@ -202,11 +202,4 @@ export class FileStorage implements Storage {
       }
     }
   }
-}
-
-function applied(contents: Contents, changes: readonly Change[]): Contents {
-  for (const change of changes) {
-    contents.apply(change);
-  }
-  return contents;
 }

@@ -58,9 +58,7 @@ export class JournalFollower {
   private replay(bytes: Buffer): void {
     let at = 0;
     for (let frame = frameAt(bytes, at); frame !== undefined; frame = frameAt(bytes, at)) {
-      for (const change of decodeChanges(frame)) {
-        this.contents.apply(change);
-      }
+      this.contents.applyAll(decodeChanges(frame));
       at = frame.end;
     }
     this.seenBytes = this.soundBytes + bytes.length;

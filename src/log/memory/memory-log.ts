@@ -33,9 +33,7 @@ export function memoryStorage(): Storage {
     read: readTail,
 
     async write(changes: readonly Change[]): Promise<void> {
-      for (const change of changes) {
-        contents.apply(change);
-      }
+      contents.applyAll(changes);
     },
 
     async rewrite(partition: TopicPartition, batches: AsyncIterable<Buffer>): Promise<void> {
