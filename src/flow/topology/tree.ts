@@ -25,16 +25,19 @@ export interface Mapping {
   readonly position?: FilePosition | undefined;
 }
 
-export function treeOf(value: unknown, path: Path = []): Tree {
+/** `positionOf` can say where a list or map was written. */
+export function treeOf(value: unknown, positionOf?: (part: object) => FilePosition | undefined, path: Path = []): Tree {
   if (path.length > MAX_NESTING_DEPTH) {
     throw new TopologyError([{ path: path.slice(0, 3), message: `Settings nest over ${MAX_NESTING_DEPTH} deep.` }]);
   }
+  const child = (part: unknown, step: string | number): Tree => treeOf(part, positionOf, [...path, step]);
   if (Array.isArray(value)) {
-    return { kind: "list", items: value.map((item, index) => treeOf(item, [...path, index])) };
+    return { kind: "list", items: value.map(child), position: positionOf?.(value) };
   }
   if (isRow(value)) {
     const given = Object.entries(value).filter(([, member]) => member !== undefined);
-    return { kind: "map", members: new Map(given.map(([name, member]) => [name, treeOf(member, [...path, name])])) };
+    const members = new Map(given.map(([name, member]) => [name, child(member, name)]));
+    return { kind: "map", members, position: positionOf?.(value) };
   }
   return { kind: "scalar", value };
 }

@@ -55,24 +55,12 @@ export function readChanges(flow: Block, layer: LayerName): { changes: Changes; 
     strategy: block.choice("scd_type", ["1", "2"]) === "1" ? "upsert" : "historize",
     track: block.names("track_history_column_list"),
     trackExcept: block.names("track_history_except_column_list"),
-    ...(isFromSnapshots ? NO_FEED : feedOf(block)),
+    ...(!isFromSnapshots && feedOf(block)),
   };
   return { changes, mergesFlows: kind === "cdc_apply_changes_flows" };
 }
 
-type Feed = Omit<Changes, "block" | "isFromSnapshots" | "keys" | "strategy" | "track" | "trackExcept">;
-
-export const NO_FEED: Feed = {
-  sequenceBy: undefined,
-  where: [],
-  deleteWhen: undefined,
-  truncateWhen: undefined,
-  columns: undefined,
-  exceptColumns: undefined,
-  ignoreNulls: undefined,
-};
-
-function feedOf(block: Block): Feed {
+function feedOf(block: Block): Partial<Changes> {
   const counted = block.names("ignore_null_updates_except_column_list");
   const ignoresAll = block.flag("ignore_null_updates") || undefined;
   return {

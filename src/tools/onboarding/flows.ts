@@ -1,5 +1,4 @@
 import { nameToDdl } from "../../values/ddl.js";
-import { NO_FEED } from "./changes.js";
 import {
   computesAny,
   historySettings,
@@ -158,7 +157,8 @@ function changesLike(layer: Layer, upstream: Layer | undefined): Changes | undef
     return undefined;
   }
   layer.block.note("mapped", "silver_table", "silver.strategy: upsert, which follows bronze's current rows");
-  return { ...upstream.changes, ...NO_FEED, isFromSnapshots: true, strategy: "upsert" };
+  const { block, keys } = upstream.changes;
+  return { block, keys, isFromSnapshots: true, strategy: "upsert" };
 }
 
 /** Adds to each select list what the flow is steered by, and returns those columns, for the table to leave out. */

@@ -30,16 +30,16 @@ export interface Changes {
   readonly block: Block;
   readonly isFromSnapshots: boolean;
   readonly keys: string[];
-  readonly sequenceBy: string[] | undefined;
+  readonly sequenceBy?: string[];
   readonly strategy: "upsert" | "historize";
-  readonly where: string[];
-  readonly deleteWhen: string | undefined;
-  readonly truncateWhen: string | undefined;
-  readonly columns: string[] | undefined;
-  readonly exceptColumns: string[] | undefined;
-  readonly track: string[] | undefined;
-  readonly trackExcept: string[] | undefined;
-  readonly ignoreNulls: SilverInput["ignore_null_updates"];
+  readonly where?: string[];
+  readonly deleteWhen?: string;
+  readonly truncateWhen?: string;
+  readonly columns?: string[];
+  readonly exceptColumns?: string[];
+  readonly track?: string[];
+  readonly trackExcept?: string[];
+  readonly ignoreNulls?: SilverInput["ignore_null_updates"];
 }
 
 /** A bronze or silver table of the file. */

@@ -15,18 +15,6 @@ export class Places {
   of(settings: object): FilePosition | undefined {
     return this.positions.get(settings);
   }
-
-  treeOf(value: unknown): Tree {
-    if (typeof value !== "object" || value === null) {
-      return { kind: "scalar", value };
-    }
-    const position = this.positions.get(value);
-    if (Array.isArray(value)) {
-      return { kind: "list", items: value.map((item) => this.treeOf(item)), position };
-    }
-    const given = Object.entries(value).filter(([, member]) => member !== undefined);
-    return { kind: "map", members: new Map(given.map(([name, member]) => [name, this.treeOf(member)])), position };
-  }
 }
 
 export function plainOf(tree: Tree): unknown {

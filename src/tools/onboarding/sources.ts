@@ -8,13 +8,6 @@ import { conditionsIn } from "./sql-text.js";
 
 const SOURCE_FORMATS = ["cloudFiles", "kafka", "eventhub", "delta", "snapshot"] as const;
 const CSV_DEFAULTS: SourceInput = { trim: false };
-const NOT_CSV: SourceInput = {
-  infer_types: undefined,
-  header_row: undefined,
-  delimiter: undefined,
-  null_values: undefined,
-  trim: undefined,
-};
 
 type Origin = Omit<Source, "isSnapshot">;
 
@@ -70,7 +63,8 @@ function folder(details: Block, { files: pattern, ...options }: SourceInput): So
   if (options.format === "csv") {
     return { files, ...CSV_DEFAULTS, ...options, select };
   }
-  return { files, ...options, ...(options.format !== undefined && NOT_CSV), select };
+  const { infer_types, header_row, delimiter, null_values, trim, ...notCsv } = options;
+  return { files, ...(options.format === undefined ? options : notCsv), select };
 }
 
 function metadataColumns(block: Block): string[] | undefined {

@@ -1,6 +1,6 @@
 import { dirname, parse } from "node:path";
 import { suggestion, TopologyError } from "../../flow/topology/problems.js";
-import { type List, overlay, type Tree } from "../../flow/topology/tree.js";
+import { type List, overlay, type Tree, treeOf } from "../../flow/topology/tree.js";
 import { Block, type FlowScope } from "./block.js";
 import { type Companion, readCompanion } from "./companion.js";
 import { readEntry } from "./entry.js";
@@ -54,10 +54,8 @@ export async function translateOnboarding(
     environments: env === undefined ? undefined : { [env]: null },
     flows: Object.fromEntries(sound.map((flow) => [flow.name, settingsOf(flow)])),
   };
-  const tree = overlay(
-    scope.places.treeOf(scope.places.mark(settings, root.position)),
-    withoutFlows(companion, flows, sound),
-  );
+  const translated = treeOf(scope.places.mark(settings, root.position), (part) => scope.places.of(part));
+  const tree = overlay(translated, withoutFlows(companion, flows, sound));
   return { tree, env, flows: sound, notes: scope.notes };
 }
 
