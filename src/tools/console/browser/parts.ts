@@ -31,7 +31,7 @@ export function empty(...text: readonly Child[]): HTMLElement {
 }
 
 export function problem(text: string): HTMLElement {
-  return element("p", { class: "card problem", role: "alert" }, userText(text));
+  return element("p", { class: "card padded problem", role: "alert" }, userText(text));
 }
 
 /** `figures` are the titles of the columns that align to the right. */
