@@ -7,7 +7,7 @@ export interface OptionEntry {
   readonly choices?: readonly string[];
   readonly byDefault?: unknown;
   /** Throws an error that says what is expected. */
-  readonly parse?: (text: string, previous: unknown) => unknown;
+  readonly parse?: (text: string) => unknown;
 }
 
 export interface CommandEntry {

@@ -13,9 +13,9 @@ const EXIT_USAGE = 2;
 function toOption({ flags, description, choices, byDefault, parse }: OptionEntry): Commander.Option {
   const option = new Option(flags, description).default(byDefault);
   if (parse !== undefined) {
-    option.argParser((text: string, previous: unknown) => {
+    option.argParser((text: string) => {
       try {
-        return parse(text, previous);
+        return parse(text);
       } catch (error) {
         throw new InvalidArgumentError((error as Error).message);
       }

@@ -5,12 +5,7 @@ import type { CommonOptions } from "./invocation.js";
 import { statusLine } from "./status-line.js";
 
 const REDRAW_MS = 500;
-const SILVER_COUNTS: readonly (keyof Omit<FlowCounts, "flow" | "rules">)[] = [
-  "opened",
-  "closed",
-  "amended",
-  "retracted",
-];
+const SILVER_COUNTS = ["opened", "closed", "amended", "retracted"] as const;
 
 /** Keeps a line of counts on the terminal, if there is one. Returns what removes it. */
 export function showProgress(run: Pick<Run, "counts">, { logFormat, logLevel }: CommonOptions): () => void {

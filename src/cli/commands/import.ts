@@ -6,16 +6,9 @@ import { reportText } from "../../tools/onboarding/notes.js";
 import type { Invocation } from "../invocation.js";
 import { writeOutput } from "../output.js";
 
-interface ImportFlags {
-  readonly output?: string;
-  readonly force?: boolean;
-}
-
-export default async function importFile({
-  args: [file = ""],
-  options,
-  logger,
-}: Invocation<ImportFlags>): Promise<void> {
+export default async function importFile(invocation: Invocation<{ output?: string; force?: boolean }>): Promise<void> {
+  const { args, options, logger } = invocation;
+  const [file = ""] = args;
   const output = options.output ?? join(dirname(file), "topology.yaml");
   const { notes, text } = await importOnboarding(file, output, options);
   await writeOutput(reportText(notes));

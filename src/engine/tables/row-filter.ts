@@ -18,8 +18,8 @@ import { Control } from "../control/control.js";
 import { describeTableIn } from "../control/describe.js";
 import { flagsOf, schemaIdOf } from "../read-back.js";
 import type { TableEvent } from "./event.js";
-import { knownColumns } from "./known-columns.js";
 import type { Table } from "./resolve.js";
+import { knownColumns } from "./structure.js";
 
 const RETRACT_HEADER: Buffer = Buffer.from("retract");
 

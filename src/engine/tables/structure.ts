@@ -1,10 +1,10 @@
 import type { ColumnCatalog } from "../../flow/columns/catalog.js";
 import { tableColumns } from "../../flow/columns/layout.js";
+import { SelectList } from "../../flow/rules/select-list.js";
 import type { Topology } from "../../flow/topology/plan.js";
 import type { Log } from "../../log/log.js";
 import type { Field } from "../../values/schema.js";
-import { describeTable } from "../control/describe.js";
-import { knownColumns } from "./known-columns.js";
+import { describeTable, type TableDescription } from "../control/describe.js";
 import type { Table } from "./resolve.js";
 
 /** What is known of a deployed table's columns before its rows are read. */
@@ -33,6 +33,15 @@ export async function structureOf(log: Log, topology: Topology, table: Table): P
       return [...new Set([...business, ...systemNames])];
     },
   };
+}
+
+/** The columns that follow from the settings and the source's columns so far. A `transform` may make any others. */
+export function knownColumns({ flow, kind, silver }: Table, description: TableDescription | undefined): string[] {
+  const key = flow.key ?? [];
+  const system = tableColumns(description?.catalog ?? flow.columns, kind, silver?.strategy);
+  const source = silver?.transform === undefined ? (description?.fields ?? []).map(({ name }) => name) : [];
+  const business = silver === undefined ? source : new SelectList(silver).outputs(source, key).map(({ name }) => name);
+  return [...business, ...system.map(({ name }) => name)];
 }
 
 /** True if the table has each of the source's columns, even where no row shows it. */

@@ -8,6 +8,7 @@ import { WITH_STEPS } from "../library/load.js";
 import { type Definition, withVersioned } from "./definition.js";
 import type { Draft, Kind, Written, WrittenMap } from "./entry.js";
 import type { Ledger } from "./ledger.js";
+import { isSame } from "./select.js";
 import { unpack } from "./unpack.js";
 import { isWrittenMap, memberOf } from "./written.js";
 
@@ -21,9 +22,7 @@ type Part = Draft & { readonly version?: number };
 
 /** The active versions, of which some give way to others. */
 export function activeWith(ledger: Ledger, others: readonly Part[]): Part[] {
-  const isReplaced = ({ kind, name }: Part): boolean =>
-    others.some((other) => other.kind === kind && other.name === name);
-  return [...ledger.active.filter((version) => !isReplaced(version)), ...others];
+  return [...ledger.active.filter((version) => !others.some((other) => isSame(other, version))), ...others];
 }
 
 /** The topology that these versions make in the file's frame. Throws `TopologyError` if they do not fit together. */

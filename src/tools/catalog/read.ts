@@ -2,8 +2,6 @@ import type { Log } from "../../log/log.js";
 import type { LogLine, Version } from "./ledger.js";
 import { type Location, Store } from "./store.js";
 
-export type { LogLine, Version };
-
 /** Plain data that holds no secret. */
 export interface CatalogContents {
   readonly versions: readonly Version[];

@@ -77,12 +77,10 @@ export async function requireRunnable(
   const control = await Control.read(log, topology.name);
   const faults = topology.flows.flatMap((flow) => {
     const version = versions.find((one) => isSame(one, { kind: "flow", name: flow.name }));
-    const reasons = version === undefined ? [] : replayReasons(control, flow);
-    return version === undefined || reasons.length === 0
-      ? []
-      : [
-          `${labelOf(version)} does not fit the stored history: ${reasons.join("; ")}. ${replayAdvice(definition, version)}`,
-        ];
+    const reasons = version && replayReasons(control, flow).join("; ");
+    return reasons
+      ? `${labelOf(version)} does not fit the stored history: ${reasons}. ${replayAdvice(definition, version)}`
+      : [];
   });
   if (faults.length > 0) {
     throw new CupelError(faults.join(" "));

@@ -1,4 +1,4 @@
-import { type Cell, NULL_CELL } from "../../engine/tables/cells.js";
+import { type Cell, cellJoiner, NULL_CELL } from "../../engine/tables/cells.js";
 import { parseJson } from "../../values/json-reader.js";
 import type { Row } from "../../values/value.js";
 import type { Rows, Trial } from "./trial.js";
@@ -43,5 +43,5 @@ function cellOf(cells: Cells | undefined, name: string): Cell {
 }
 
 function rowOf(cells: Cells, names: readonly string[]): Row {
-  return parseJson(`{${names.map((name) => `${JSON.stringify(name)}:${cellOf(cells, name)}`).join(",")}}`) as Row;
+  return parseJson(cellJoiner(names)(names.map((name) => cellOf(cells, name)))) as Row;
 }

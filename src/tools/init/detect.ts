@@ -12,6 +12,7 @@ import { dateInName } from "../../sources/files/dated-names.js";
 import { openSource } from "../../sources/open.js";
 import { type SourceSettings, sourceSettings } from "../../sources/settings.js";
 import type { Source } from "../../sources/source.js";
+import { groupBy } from "../../values/collections.js";
 
 const MAX_SAMPLE_INPUTS = 500;
 const MAX_SAMPLE_FILES = 5;
@@ -122,11 +123,8 @@ function changesIn(deliveries: readonly (readonly Outcome[])[]): Change[][] {
 }
 
 function commonest(names: readonly (string | undefined)[]): string[] {
-  const counts = new Map<string, number>();
-  for (const name of names.filter((each) => each !== undefined)) {
-    counts.set(name, (counts.get(name) ?? 0) + 1);
-  }
-  return [...counts].sort((left, right) => right[1] - left[1]).map(([name]) => name);
+  const groups = groupBy(names, (name) => name);
+  return [...groups].sort(([, left], [, right]) => right.length - left.length).flatMap(([name]) => name ?? []);
 }
 
 async function firstMessages(log: Log, topic: string): Promise<RawInput[]> {

@@ -46,6 +46,16 @@ export function addQuarantine(builder: LineageBuilder, flow: Flow): void {
   addSystemColumns(builder, flow, id, tableColumns(flow.columns, "quarantine"), [bronze]);
 }
 
+/** The flow's tables must have been added before. */
+export function addSinks(builder: LineageBuilder, flow: Flow): void {
+  for (const { name, table, select } of flow.sinks) {
+    const [from, to] = [`${flow.name}.${table}`, `sink:${flow.name}.${name}`];
+    builder.addTable({ id: to, kind: "sink", flow: flow.name });
+    const columns = builder.columnsOf(from).map((column) => column.name);
+    linkProjection(builder, { from, columns, to }, { select });
+  }
+}
+
 function addSource(
   builder: LineageBuilder,
   source: FlowSource,

@@ -1,9 +1,8 @@
 import { UsageError } from "../../errors.js";
 import type { Topology } from "../../flow/topology/plan.js";
 import { nearestName } from "../../flow/topology/problems.js";
-import { addFlow, addQuarantine } from "./flows.js";
+import { addFlow, addQuarantine, addSinks } from "./flows.js";
 import { type Lineage, LineageBuilder, narrowLineage } from "./graph.js";
-import { addSinks } from "./sinks.js";
 import { addSteps } from "./steps.js";
 
 /** Column lineage, from the settings. `observed` adds, by flow, business columns that only the data names. */
