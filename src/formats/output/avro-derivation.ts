@@ -19,6 +19,13 @@ export function deriveSchema(recordName: "Key" | "Value", columns: Columns): str
   return JSON.stringify(untyped.length === 0 ? record : { ...record, [UNTYPED_ATTRIBUTE]: untyped });
 }
 
+/** A registered schema, ready to write with. */
+export interface Writer {
+  readonly id: number;
+  readonly avro: AvroSchema;
+  readonly types: ReadonlyMap<string, DataType>;
+}
+
 export function typedColumnsOf(avro: AvroSchema): Map<string, DataType> {
   return new Map(avro.schema?.fields.map(({ name, type }) => [name, type]));
 }

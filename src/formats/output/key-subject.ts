@@ -4,16 +4,10 @@ import { AvroSchema } from "../avro/avro-schema.js";
 import { EXACT_COLUMN } from "../avro/exact-values.js";
 import { frame } from "../avro/framing.js";
 import { RefusedSchemaError, type Registry } from "../avro/registry.js";
-import { type Columns, deriveSchema, typedColumnsOf } from "./avro-derivation.js";
+import { type Columns, deriveSchema, typedColumnsOf, type Writer } from "./avro-derivation.js";
 import { type ColumnTypes, fitKey } from "./fit.js";
 import type { ParsedRow } from "./rows.js";
 import { inferWireType } from "./wire-types.js";
-
-interface Writer {
-  readonly id: number;
-  readonly avro: AvroSchema;
-  readonly types: ColumnTypes;
-}
 
 /**
  * The schema of a topic's keys. Compaction compares bytes, the schema id among them, so keys are for ever written with

@@ -1,22 +1,21 @@
 import { assert } from "../../errors.js";
 import { parseJson } from "../../values/json-reader.js";
-import type { DataType, Field, Schema } from "../../values/schema.js";
+import type { Field, Schema } from "../../values/schema.js";
 import { isRow, type Row } from "../../values/value.js";
+import type { ColumnTypes } from "./fit.js";
 import type { OutputRow } from "./output-codec.js";
 import { toWireType } from "./wire-types.js";
-
-/** The types that are known ahead of the values. */
-export type DeclaredTypes = ReadonlyMap<string, DataType>;
 
 export interface ParsedRow {
   readonly keyText: string;
   readonly key: Row;
   readonly value: Row | null;
-  readonly declared: DeclaredTypes;
+  /** The types that are known ahead of the values. */
+  readonly declared: ColumnTypes;
 }
 
 export function parseRows(rows: readonly OutputRow[], systemFields: readonly Field[]): ParsedRow[] {
-  const typesBySchema = new Map<Schema, DeclaredTypes>();
+  const typesBySchema = new Map<Schema, ColumnTypes>();
   return rows.map(({ key, value, schema }) => {
     const declared = typesBySchema.get(schema) ?? declaredTypes([...schema.fields, ...systemFields]);
     typesBySchema.set(schema, declared);
@@ -30,7 +29,7 @@ export function parseRow(text: string): Row {
   return row;
 }
 
-function declaredTypes(fields: readonly Field[]): DeclaredTypes {
+function declaredTypes(fields: readonly Field[]): ColumnTypes {
   const typed = fields.filter(({ type }) => type.kind !== "any");
   return new Map(typed.map(({ name, type }) => [name, toWireType(type)]));
 }

@@ -6,18 +6,12 @@ import { AvroSchema } from "../avro/avro-schema.js";
 import { EXACT_COLUMN } from "../avro/exact-values.js";
 import { frame } from "../avro/framing.js";
 import { RefusedSchemaError, type Registry } from "../avro/registry.js";
-import { deriveSchema, typedColumnsOf, untypedColumnsOf } from "./avro-derivation.js";
-import { type ColumnTypes, fit, fitRow } from "./fit.js";
+import { deriveSchema, typedColumnsOf, untypedColumnsOf, type Writer } from "./avro-derivation.js";
+import { fit, fitRow } from "./fit.js";
 import type { ParsedRow } from "./rows.js";
 import { inferWireType, promoteInAvro, toWireType } from "./wire-types.js";
 
 type GrowingColumns = Map<string, DataType | undefined>;
-
-interface Writer {
-  readonly id: number;
-  readonly avro: AvroSchema;
-  readonly types: ColumnTypes;
-}
 
 /** The schema of a topic's values. It only grows, and takes in what other instances have registered. */
 export class ValueSubject {
