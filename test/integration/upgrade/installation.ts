@@ -32,15 +32,15 @@ export class Installation {
     private readonly sinks: object[] = [],
   ) {
     mkdirSync(join(this.folder, "extracts"));
-    this.configure({ maxAmount: 100 });
+    this.configure();
   }
 
-  configure({ maxAmount }) {
+  configure({ maxAmount = 100, commitIntervalMs = 20 } = {}) {
     const { name, brokers, sinks } = this;
     const settings = {
       name,
       kafka: { brokers, session_timeout_ms: 2000 },
-      runtime: { commit_interval_ms: 20, file_poll_ms: 100 },
+      runtime: { commit_interval_ms: commitIntervalMs, file_poll_ms: 100 },
       flows: flowsOf(name, { maxAmount, sinks }),
     };
     writeFileSync(this.file, JSON.stringify(settings));

@@ -121,9 +121,17 @@ describe.each(seeds(1))("with the input of seed %i", (seed) => {
       expect([await downgraded.exitCode, downgraded.output()]).toEqual([1, expect.stringContaining(REFUSAL)]);
     });
 
-    test("the first start can be killed again and again", async () => {
+    test("the release can be killed at work, and the first start after it again and again", async () => {
       const installation = await begin(release, brokersOf());
       await installation.feed(after);
+      // After its first commit, routed records and truncates are still on their way to other tasks.
+      installation.configure({ commitIntervalMs: 1500 });
+      const bronzeBefore = (await installation.rows("changes.bronze")).length;
+      const old = installation.start(release, ["run"]);
+      await old.waitUntil(async () => (await installation.rows("changes.bronze")).length > bronzeBefore);
+      await old.stop("SIGKILL");
+
+      installation.configure();
       const outputs: string[] = [];
       for (let killAt = 4; ; killAt = Math.ceil(killAt * killGrowth)) {
         const run = installation.start(TODAY, ["run", "--once"], { killAt });
