@@ -10,7 +10,7 @@ import { toJson } from "../../src/values/json-writer.js";
 import { UNKNOWN_SCHEMA } from "../../src/values/schema.js";
 import { CONTEXT, readAnswers } from "./harness.js";
 
-const RUNS = { seed: Number(process.env.FUZZ_SEED ?? 1), numRuns: Number(process.env.FUZZ_RUNS ?? 2500) };
+const RUNS = { seed: Number(process.env.CUPEL_SEED ?? 1), numRuns: Number(process.env.CUPEL_FUZZ_RUNS ?? 2500) };
 
 const { schema, row, answers } = readAnswers(
   readFileSync(new URL("fixtures/spark-answers.jsonl", import.meta.url), "utf8"),
