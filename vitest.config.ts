@@ -18,7 +18,13 @@ function withBroker(name: string, groupOrder: number, testTimeout: number) {
   };
 }
 
-export default defineConfig({
+/** `npm run test:quick` leaves out the unit tests that mostly wait for other processes, and draws fewer inputs. */
+const QUICK = {
+  exclude: ["test/{bench,cli,project}/**", "test/**/{commands,examples,processes,public-api,reordered-commit}.test.ts"],
+  env: { CUPEL_SEEDS: "40", CUPEL_FUZZ_RUNS: "300" },
+};
+
+export default defineConfig(({ mode }) => ({
   test: {
     projects: [
       {
@@ -27,7 +33,8 @@ export default defineConfig({
           // By default one core is left idle, which on two cores doubles the time.
           maxWorkers: "100%",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/{integration,shared,long}/**"],
+          exclude: ["test/{integration,shared,long}/**", ...(mode === "quick" ? QUICK.exclude : [])],
+          env: mode === "quick" ? QUICK.env : {},
           testTimeout: MINUTE_MS,
           hookTimeout: MINUTE_MS,
           expect: { poll: { timeout: MINUTE_MS / 2 } },
@@ -45,4 +52,4 @@ export default defineConfig({
       withBroker("long", 2, 60 * MINUTE_MS),
     ],
   },
-});
+}));
