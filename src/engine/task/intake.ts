@@ -98,7 +98,7 @@ export class Intake {
   private admitColumns(record: Classified): boolean {
     const { columns, context, batch } = this.work;
     const sighting = columns.newsIn(record);
-    if (sighting === undefined || !this.processor.passesOwnChecks(record)) {
+    if (sighting === undefined || this.processor.isForgotten(record) || !this.processor.passesOwnChecks(record)) {
       return record.shape.names.length <= MAX_FLOW_COLUMNS;
     }
     const { fields } = columns.list;

@@ -1,6 +1,8 @@
 import { type Arrival, NO_ARRIVAL, type Place } from "../../history/places.js";
 import type { Field } from "../../values/schema.js";
 import { firstIndex } from "../../values/search.js";
+import type { SilverTable } from "../topology/plan.js";
+import { columnsInProjection } from "./named-columns.js";
 
 /** The columns of a record that passed its own checks, where they were news to the task that read it. */
 export interface ColumnSighting {
@@ -67,8 +69,10 @@ export class ColumnList {
   }
 
   /** The source columns that a silver table with these settings leaves out. */
-  leftOut(table: { readonly auto_expand: boolean; readonly auto_shrink: boolean }): string[] {
-    const added = table.auto_expand ? [] : [...this.fields.keys()].filter((name) => !this.initial.has(name));
+  leftOut(table: SilverTable): string[] {
+    const named = new Set(columnsInProjection(table).map((name) => name.toLowerCase()));
+    const isAdded = (name: string): boolean => !this.initial.has(name) && !named.has(name.toLowerCase());
+    const added = table.auto_expand ? [] : [...this.fields.keys()].filter(isAdded);
     return [...new Set([...added, ...(table.auto_shrink ? this.vanished() : [])])];
   }
 
