@@ -29,6 +29,8 @@ export interface Undecoded {
   readonly part: number | undefined;
   /** Why it was refused, where there are no bytes to find that out from. */
   readonly finding?: Finding | undefined;
+  /** The task that refused it. */
+  readonly task?: number | undefined;
 }
 
 /** What a task's partition of the route topic carries. */
@@ -63,6 +65,7 @@ interface Lead {
   raw?: EncodedRaw | undefined;
   part?: number | undefined;
   finding?: Finding | undefined;
+  task?: number | undefined;
 }
 
 export interface EncodedRaw {
@@ -90,8 +93,16 @@ export function encodeInbox(message: InboxMessage, schemas: Schemas): string {
     case "forget":
       return JSON.stringify({ ...lead, key: message.key });
     case "undecoded": {
-      const { at, raw, part, finding } = message.input;
-      return JSON.stringify({ ...lead, at, raw: raw && encodeRaw(raw), part, finding, requeued: message.requeued });
+      const { at, raw, part, finding, task } = message.input;
+      return JSON.stringify({
+        ...lead,
+        at,
+        raw: raw && encodeRaw(raw),
+        part,
+        finding,
+        task,
+        requeued: message.requeued,
+      });
     }
     case "delivery": {
       const { mode, origin, row, schema, keyColumns, findings, before } = message.delivery;
@@ -131,6 +142,7 @@ export function tryDecodeInbox(text: string, schemas: Schemas): InboxMessage | u
           raw: lead.raw && decodeRaw(lead.raw),
           part: lead.part,
           finding: lead.finding,
+          task: lead.task,
         },
         requeued,
       };

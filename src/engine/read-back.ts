@@ -64,7 +64,7 @@ export function businessColumns(row: Row, systemColumns: readonly { name: string
 
 /** What a row of bronze or quarantine was made from. A marker's copy gives the truncate or the load's end itself. */
 export function readBack(
-  { key, value, flags, schemaId, origin: originText }: Published,
+  { key, value, flags, schemaId, origin: originText, partition }: Published,
   layer: "bronze" | "quarantine",
   manifest: Manifest,
   schemas: Schemas,
@@ -73,7 +73,7 @@ export function readBack(
   if (flags.includes(RAW_FLAG)) {
     const columns = JSON.parse(value);
     const [finding] = findingsIn(columns, tableColumns(manifest.columns, layer));
-    const input = undecodedOf(origin, columns);
+    const input = { ...undecodedOf(origin, columns), task: partition };
     return { type: "undecoded", input: input.raw === undefined ? { ...input, finding } : input };
   }
   if (isMarkerOrigin(origin)) {

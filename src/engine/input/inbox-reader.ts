@@ -57,11 +57,19 @@ export class InboxReader {
       message.type === "undecoded"
         ? await this.decodeAgain(message.input)
         : this.intake.examineDelivery(isRouted ? message.delivery : this.retyped(message.delivery));
-    if (message.requeued === undefined) {
+    const task = message.type === "undecoded" && input.accepted.length === 0 ? this.taskOf(message.input) : undefined;
+    if (task !== undefined && task !== this.work.partition) {
+      this.intake.send(message, task);
+    } else if (message.requeued === undefined) {
       this.intake.dispatch(input, isRouted);
     } else {
       this.requeue(input, message.requeued, message.type === "undecoded" ? undefined : message.delivery);
     }
+  }
+
+  /** A quarantine row must stay in its partition, or its retraction from the old one could be read after it. */
+  private taskOf({ task }: Undecoded): number | undefined {
+    return task === undefined ? undefined : task % this.work.context.manifest.tasks;
   }
 
   /** `asItWas` is the quarantined record before it was typed again, or undefined for a message that gave none. */

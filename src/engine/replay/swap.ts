@@ -78,7 +78,7 @@ class Rewriter {
           await this.endKey(COMMIT_BYTES);
           currentKey = businessKey;
         }
-        if (before?.value === after?.value && before?.flags === after?.flags) {
+        if (before?.value === after?.value && before?.flags === after?.flags && before?.origin === after?.origin) {
           continue;
         }
         const message = this.messageOf(live, key, before, after);

@@ -144,7 +144,7 @@ export class Intake {
     }
   }
 
-  private send(message: InboxMessage, task: number): void {
+  send(message: InboxMessage, task: number): void {
     const { batch, context } = this.work;
     batch.outbox.to(context.manifest.topics.route, task).add(null, encodeInbox(message, context.control.schemas));
   }
