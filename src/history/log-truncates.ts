@@ -1,6 +1,6 @@
 import { firstIndex } from "../values/search.js";
 import type { Draft } from "./draft.js";
-import { type Entry, isMarker, isRecord, isRedelivery } from "./entry.js";
+import { type Entry, isMarker, isRecord, isRedelivery, type Origin } from "./entry.js";
 import { AFTER_ALL, type Arrival, NO_ARRIVAL, type Order, orderOf, truncatePlace } from "./places.js";
 
 /**
@@ -22,7 +22,10 @@ export class TruncateLog {
     latestArrivals.length = index;
     for (const { origin } of truncates.slice(index)) {
       const latest = latestArrivals.at(-1) ?? NO_ARRIVAL;
-      latestArrivals.push(origin.arrival > latest ? origin.arrival : latest);
+      // A copy that overtook its original stays in the list, right after it, and no longer counts.
+      const previous = truncates[latestArrivals.length - 1]?.origin;
+      const isCopy = previous !== undefined && identityOfMarker(previous) === identityOfMarker(origin);
+      latestArrivals.push(origin.arrival > latest && !isCopy ? origin.arrival : latest);
     }
     return index === truncates.length - 1;
   }
@@ -86,6 +89,11 @@ export class TruncateLog {
     const rank = rankOf(truncate);
     return firstIndex(this.truncates, (other) => rankOf(other) >= rank);
   }
+}
+
+/** What a redelivered marker shares with its original. */
+export function identityOfMarker({ recordId, source, position, committedAt }: Origin): string {
+  return position === undefined ? recordId : `${source} ${position} ${committedAt}`;
 }
 
 function rankOf({ origin }: Entry): string {

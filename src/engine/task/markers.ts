@@ -1,6 +1,8 @@
 import type { Classified } from "../../flow/records/classifier.js";
 import type { Entry } from "../../history/entry.js";
+import { identityOfMarker } from "../../history/log-truncates.js";
 import { Markers } from "../../history/markers.js";
+import type { Arrival } from "../../history/places.js";
 import { present } from "../state/fields.js";
 import { decodeMarker, encodeMarker } from "../state/frame-codec.js";
 import { MARKER_PREFIX } from "../state/keys.js";
@@ -10,7 +12,8 @@ import type { Work } from "./work.js";
 export class StoredMarkers {
   readonly markers: Markers = new Markers();
   private readonly all: Entry[] = [];
-  private readonly identities = new Set<string>();
+  /** The earliest arrival of each marker. */
+  private readonly arrivals = new Map<string, Arrival>();
 
   constructor(private readonly work: Work) {
     for (let index = 0; index < work.checkpoint.markers; index++) {
@@ -28,12 +31,13 @@ export class StoredMarkers {
     return sweep === undefined ? [] : this.all.slice(Math.max(met, sweep.index)).filter((one) => this.deletesKeys(one));
   }
 
-  /** Keeps the marker and has it swept over the keys, unless it is a redelivery. */
+  /** Keeps the marker and has it swept over the keys, unless it is a redelivery of one that arrived earlier. */
   add(classified: Classified): void {
     const { context, checkpoint, state, revisions } = this.work;
     const validation = { revision: revisions.current, runId: context.runId, atMs: Date.now() };
     const marker = context.compiled.entries.marker(classified, validation);
-    if (this.identities.has(identityOf(marker))) {
+    const known = this.arrivals.get(identityOfMarker(marker.origin));
+    if (known !== undefined && known <= marker.origin.arrival) {
       return;
     }
     const index = checkpoint.markers++;
@@ -55,11 +59,7 @@ export class StoredMarkers {
   /** False if the marker is late. */
   private file(marker: Entry): boolean {
     this.all.push(marker);
-    this.identities.add(identityOf(marker));
+    this.arrivals.set(identityOfMarker(marker.origin), marker.origin.arrival);
     return !this.deletesKeys(marker) || this.markers.add(marker);
   }
-}
-
-function identityOf({ origin }: Entry): string {
-  return origin.position === undefined ? origin.recordId : `${origin.source} ${origin.position} ${origin.committedAt}`;
 }
