@@ -1,6 +1,6 @@
 import { firstIndex } from "../values/search.js";
 import { type Entry, isRecord } from "./entry.js";
-import { AFTER_ALL, BEFORE_ALL, type Order } from "./places.js";
+import { AFTER_ALL, endOf, type Order } from "./places.js";
 import { frameAfter, frameAt, frameBefore, type Timeline } from "./timeline.js";
 
 /**
@@ -13,9 +13,10 @@ export class Draft {
 
   constructor(readonly timeline: Timeline) {}
 
-  /** What lies behind the horizon is pruned, so nothing up to it can be made again. */
+  /** What lies behind the horizon is pruned, so nothing up to the end of its place can be made again. */
   canEdit(order: Order): boolean {
-    return order > (this.timeline.horizon?.entry.order ?? BEFORE_ALL);
+    const { horizon } = this.timeline;
+    return horizon === undefined || order > endOf(horizon.entry.place);
   }
 
   put(entry: Entry): void {

@@ -1,7 +1,7 @@
 import { markConflicts } from "./conflicts.js";
 import { Draft } from "./draft.js";
 import { type Entry, isRecord } from "./entry.js";
-import { LateWindow } from "./lateness.js";
+import { LateWindow, needsPruned } from "./lateness.js";
 import type { Markers } from "./markers.js";
 import { type Placement, placeAllAnew, placeRecord } from "./placement.js";
 import { BEFORE_ALL, NO_PLACE, type Order } from "./places.js";
@@ -42,7 +42,8 @@ export class KeyHistory {
   /** Undefined if the record is too late, and then nothing has changed. */
   add(record: Entry): Differences | undefined {
     const placement = placeRecord(this.waiting, record, this.rules.scale);
-    if (this.window?.admits(this.waiting, placement.entry) === false) {
+    const isPruned = needsPruned(this.waiting, placement, this.rules.scale);
+    if (isPruned || this.window?.admits(this.waiting, placement.entry) === false) {
       return undefined;
     }
     // Edits before the last place can go on waiting, since they have no say in where this record and its rivals stand.
@@ -97,6 +98,11 @@ export class KeyHistory {
     this.markers.bring(this.waiting, added);
     const first = this.waiting.edits[0];
     return first !== undefined && first.order > this.lastOrder() ? this.settle() : NOTHING;
+  }
+
+  /** True if the marker belongs before the horizon, where it can no longer delete the key. */
+  hasPrunedPlaceOf(marker: Entry): boolean {
+    return this.timeline.horizon !== undefined && !this.markers.followsAnyOf(this.waiting, marker);
   }
 
   /** Works the whole history out again, for rules that now make something else of old records. */

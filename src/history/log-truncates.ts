@@ -41,6 +41,16 @@ export class TruncateLog {
     this.place(draft, indexes, edits[0]?.order ?? AFTER_ALL);
   }
 
+  followsAnyOf(draft: Draft, truncate: Entry): boolean {
+    const index = this.indexOf(truncate);
+    for (const entry of draft.before()) {
+      if (isRecord(entry) && this.firstAfter(entry) <= index) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   /** Places the truncates from the lowest of these indexes on. The key's records before `earliest` are as they were. */
   private place(draft: Draft, indexes: readonly number[], earliest: Order): void {
     const { truncates } = this;
@@ -53,7 +63,8 @@ export class TruncateLog {
     for (const entry of draft.before()) {
       if (this.holds(entry)) {
         standing.set(entry.order, entry);
-      } else if (isRecord(entry) && !isRedelivery(entry)) {
+      } else if (isRecord(entry) && !(isRedelivery(entry) && draft.canEdit(entry.order))) {
+        // At the horizon, a redelivery stands in for its pruned original.
         const first = this.firstAfter(entry);
         const marker = first < placedFrom ? behind(entry, truncates[first] as Entry) : undefined;
         if (marker !== undefined && !standing.delete(marker.order)) {

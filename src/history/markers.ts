@@ -48,6 +48,12 @@ export class Markers {
     }
   }
 
+  /** True if a record that the draft still has comes before the marker, and the place between them can be edited. */
+  followsAnyOf(draft: Draft, marker: Entry): boolean {
+    const log = marker.placing === "follows" ? this.logs.get(marker.origin.source) : undefined;
+    return log === undefined ? draft.canEdit(marker.order) : log.followsAnyOf(draft, marker);
+  }
+
   private followRecords(draft: Draft, records: Iterable<Entry | undefined>): void {
     const { absences, truncates } = this;
     for (const record of records) {

@@ -37,29 +37,40 @@ export function placeRecord(draft: Draft, record: Entry, scale: Scale): Placemen
 /** Places all of the draft's records again. */
 export function placeAllAnew(draft: Draft, scale: Scale): Arrivals {
   const records = [...draft.before()].filter(isRecord);
-  const { placed, arrivals } = placeInOrderOfArrival(records, scale);
+  const known = draft.timeline.arrivals;
+  const { placed, arrivals } = placeInOrderOfArrival(records, scale, known.pruned?.newest);
   for (const [record, moved] of placed) {
     if (moved.order !== record.order && draft.canEdit(record.order) && draft.canEdit(moved.order)) {
       draft.remove(record);
       draft.put(moved);
     }
   }
-  return { ...arrivals, highestPosition: draft.timeline.arrivals.highestPosition };
+  const followsPruned = known.pruned !== undefined && arrivals.newestPlace === NO_PLACE;
+  return {
+    ...known,
+    newest: arrivals.newest,
+    newestPlace: followsPruned ? known.newestPlace : arrivals.newestPlace,
+    newestDependent: arrivals.newestDependent || known.newestDependent,
+  };
 }
 
-/** The definition of placing: each of a key's records, with itself as it stands if none overtakes another. */
+/**
+ * The definition of placing: each of a key's records, with itself as it stands if none overtakes another. A delete that
+ * follows a pruned record comes out before all others.
+ */
 export function placeInOrderOfArrival<Item extends Placeable>(
   records: readonly Item[],
   scale: Scale,
+  newestPruned: Arrival = NO_ARRIVAL,
 ): { placed: Map<Item, Item>; arrivals: Arrivals } {
   const placed = new Map<Item, Item>();
   const originals = new Map<string, Item>();
-  let arrivals = NO_ARRIVALS;
+  let arrivals: Arrivals = { ...NO_ARRIVALS, newest: newestPruned };
   let current: Item | undefined;
   for (const record of records.toSorted((left, right) => (left.origin.arrival < right.origin.arrival ? -1 : 1))) {
     const identity = record.origin.position === undefined ? undefined : identityOf(record);
     const twin = identity === undefined ? undefined : originals.get(identity);
-    const entry = place(record, twin, current, arrivals, scale);
+    const entry = record.origin.arrival <= newestPruned ? record : place(record, twin, current, arrivals, scale);
     if (identity !== undefined && !isRedelivery(entry)) {
       originals.set(identity, entry);
     }
@@ -109,5 +120,6 @@ function afterArrivalOf(entry: Placeable, twin: Placeable | undefined, arrivals:
     newestPlace: isRedelivery(entry) ? arrivals.newestPlace : entry.place,
     newestDependent: entry.placing === "follows" || twin !== undefined ? arrival : arrivals.newestDependent,
     highestPosition,
+    pruned: arrivals.pruned,
   };
 }

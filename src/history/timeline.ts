@@ -76,6 +76,16 @@ export interface Arrivals {
   readonly newestDependent: Arrival;
   /** The highest position in a database's log among them. */
   readonly highestPosition: string;
+  readonly pruned?: Pruned | undefined;
+}
+
+/** What is remembered of a key's entries up to its horizon. */
+export interface Pruned {
+  readonly newest: Arrival;
+  /** The newest truncate from a log among them. It would have to move behind a record that arrived before it. */
+  readonly newestTruncate: Arrival;
+  /** By source, how far they reached in its database's log. */
+  readonly logs: Readonly<Record<number, { readonly position: string; readonly committedAt: string }>>;
 }
 
 export interface Split {

@@ -36,6 +36,9 @@ export function writeHead(fields: FieldWriter, head: Head, { id, frame: { entry 
   fields.count(head.size);
   fields.count(head.markersMet);
   fields.count(head.isRetired ? 1 : 0);
+  if (head.horizonId !== 0) {
+    fields.text(JSON.stringify(arrivals.pruned ?? null));
+  }
 }
 
 export function readLastId(fields: FieldReader): number {
@@ -56,6 +59,7 @@ export function readHead<Node extends Last>(
   const newestDependent = fields.text() as Arrival;
   const highestPosition = isFormat1 ? undefined : fields.optionalText();
   const [size, markersMet = 0, retired = 0] = isFormat1 ? [] : [fields.count(), fields.count(), fields.count()];
+  const pruned = isFormat1 || horizonId === 0 ? undefined : (JSON.parse(fields.text()) ?? undefined);
   const last = readLast(id);
   const { entry, summary } = last.frame;
   const arrivals: Arrivals = {
@@ -63,6 +67,7 @@ export function readHead<Node extends Last>(
     newestPlace: (newestPlace ?? entry.place) as Place,
     newestDependent,
     highestPosition: isFormat1 ? summary.highestPosition : (highestPosition ?? logPosition(entry.origin)),
+    pruned,
   };
   // Each level of the skip list has a quarter of the frames of the one below.
   return { last, arrivals, horizonId, size: size ?? 4 ** last.links.length, markersMet, isRetired: retired === 1 };

@@ -1,6 +1,7 @@
 import { CorruptedError } from "../../errors.js";
 import { isAlive } from "../../history/advance.js";
 import { isMarker, isRecord } from "../../history/entry.js";
+import { withPruned } from "../../history/lateness.js";
 import { NO_ARRIVALS } from "../../history/placement.js";
 import type { Order } from "../../history/places.js";
 import { identityOf } from "../../history/redelivery.js";
@@ -151,6 +152,8 @@ export class StoredTimeline implements Timeline {
         this.changed.push(node);
       }
     });
+    const entries = all.slice(0, keptFrom + 1).map((node) => node.frame.entry);
+    this.arrivals = { ...this.arrivals, pruned: withPruned(this.arrivals.pruned, entries) };
     this.remove(all.slice(0, keptFrom));
     this.horizonId = kept[0]?.id ?? 0;
     this.isHeadChanged = true;

@@ -20,6 +20,9 @@ const KEY_BYTES = 8192;
 /** A few keys may wait however long their histories are, or a backfill of one long key would never gain from it. */
 const ALWAYS_WAITING_KEYS = 16;
 
+const MARKER_TOO_LATE =
+  "A truncate or an extract belongs before history that late_window has pruned, so some keys may lack its delete. Widen late_window and replay the flow.";
+
 /** Opens a task's keys for a change. Those with edits that wait stay open, until the commit at the latest. */
 export class OpenKeys {
   private readonly waiting = new Map<string, OpenKey>();
@@ -44,6 +47,9 @@ export class OpenKeys {
     const unmet = timeline.last === undefined ? [] : this.markers.unmetAfter(timeline.markersMet);
     timeline.markersMet = this.markers.count;
     if (unmet.length > 0) {
+      if (unmet.some((marker) => history.hasPrunedPlaceOf(marker))) {
+        this.work.context.compiled.warnOnce(MARKER_TOO_LATE);
+      }
       this.publish(opened, history.meet(unmet));
     }
     return opened;

@@ -10,6 +10,9 @@ import { isBatchFull, type Work } from "./work.js";
 
 const CHUNK_KEYS = 256;
 
+const COLUMNS_TOO_LATE =
+  "The flow's first columns have changed, but the versions that late_window has pruned keep those that they had. Replay the flow to correct them.";
+
 /**
  * Runs a task's sweeps, one at a time and in chunks. A sweep lists its keys from the store, so it can only begin right
  * after a commit has reached it. The keys that appear after that need no sweep.
@@ -80,6 +83,9 @@ export class Sweeper {
     const { timeline, history } = opened;
     if (sweep.kind !== "marker") {
       keys.publish(opened, sweep.kind === "reconsider" ? history.reconsider() : history.settle());
+    }
+    if (sweep.kind === "reconsider" && timeline.horizon !== undefined) {
+      work.context.compiled.warnOnce(COLUMNS_TOO_LATE);
     }
     if (sweep.kind === "marker" && history.isSettled) {
       timeline.retireIfSwept();
