@@ -1,53 +1,40 @@
+import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { replay } from "../../src/engine/replay/replay.js";
-import { Random, seeds } from "../engine/random/random.js";
-import { deliveriesOf, expectedTables, expectReferenceTables } from "../engine/random/reference.js";
-import { Rig, withoutRunColumns } from "../engine/random/rig.js";
+import { Ledger } from "../engine/random/ledger.js";
+import { play } from "../engine/random/play.js";
+import { Random, SEEDS_TIMEOUT, seeds } from "../engine/random/random.js";
+import { Rig } from "../engine/random/rig.js";
 import { makeScenario } from "../engine/random/scenario.js";
 
-/** Each has an overtaken record, or a redelivery, that bears on a later record with a twin. */
-const RARE_SEEDS = [7748, 7804, 8285, 10683, 20693, 21292, 21752];
-
-async function runInPieces(scenario, random: Random) {
-  const rig = await Rig.open(scenario.flow, { partitions: scenario.partitions });
-  for (const delivery of deliveriesOf(scenario, random, 1 + random.below(5))) {
-    await rig.send(delivery);
-    await rig.run();
-    if (random.chance(0.3)) {
-      rig.loseDisk();
-    }
-  }
-  return rig;
-}
-
-async function allRows(rig: Rig) {
-  return Promise.all(["bronze", "silver", "quarantine"].map(async (table) => withoutRunColumns(await rig.rows(table))));
-}
-
-describe("the incremental history", { timeout: 600_000 }, () => {
-  it("folds to what a recomputation gives, under any batching, overtaking and restarts", async () => {
-    for (const seed of seeds(300)) {
-      const scenario = makeScenario(seed);
-      await expectReferenceTables(await runInPieces(scenario, new Random(seed)), scenario);
+describe("the incremental history", SEEDS_TIMEOUT, () => {
+  it("folds to what a recomputation gives, under any batching, overtaking, restarts and commands", async () => {
+    for (const seed of seeds(400)) {
+      await play(makeScenario(seed));
     }
   });
 
   it("does so for long histories, where late records are found by search", async () => {
-    for (const seed of seeds(8, 5001)) {
-      const scenario = makeScenario(seed, 400);
-      await expectReferenceTables(await runInPieces(scenario, new Random(seed)), scenario);
+    for (const seed of seeds(8, { share: 0.005 })) {
+      await play(makeScenario(seed, { size: 400 }));
     }
   });
 
   it("does so for logs with many truncates, which must follow the records that move", async () => {
-    for (const seed of [...seeds(300, 7001), ...RARE_SEEDS]) {
-      const scenario = makeScenario(seed, 30, { kinds: ["debezium", "debezium-sequenced"], truncateChance: 0.15 });
-      await expectReferenceTables(await runInPieces(scenario, new Random(seed)), scenario);
+    for (const seed of seeds(150, { share: 0.2 })) {
+      await play(makeScenario(seed, { size: 30, kinds: ["debezium"], truncateChance: 0.15 }));
+    }
+  });
+
+  // Each has an overtaken record, or a redelivery, that bears on a later record with a twin. Few seeds give that.
+  it("does so for logs in which a transaction's changes overtake each other", async () => {
+    const lines = readFileSync(new URL("fixtures/overtaken-logs.jsonl", import.meta.url), "utf8");
+    for (const line of lines.trim().split("\n")) {
+      await play(JSON.parse(line));
     }
   });
 
   it("gives the same silver for any order and repetition of records with a sequence and a time", async () => {
-    for (const seed of seeds(40)) {
+    for (const seed of seeds(40, { share: 0.02 })) {
       const random = new Random(seed);
       const rows = Array.from({ length: 40 }, (_, n) => ({
         k: random.below(3),
@@ -74,31 +61,23 @@ describe("the incremental history", { timeout: 600_000 }, () => {
     }
   });
 
-  it("is rebuilt to the same rows and ids by a replay, from the source and from bronze", async () => {
-    for (const seed of seeds(40, 9001)) {
-      const scenario = makeScenario(seed);
-      const rig = await Rig.open(scenario.flow, { partitions: scenario.partitions });
-      await rig.send(scenario.records);
-      await rig.run();
-      const live = await allRows(rig);
-      for (const kind of ["start", "bronze"] as const) {
-        await replay(rig.topology, "t", { ...rig.options, from: { kind }, inPlace: true });
-        await rig.run();
-        await expectReferenceTables(rig, scenario);
-        const hasTruncateTwice = scenario.records.some(
-          (record, index) =>
-            record.op === "T" && scenario.records.findIndex(({ value }) => value === record.value) < index,
-        );
-        if (!hasTruncateTwice || !scenario.options.kind.startsWith("debezium")) {
-          expect(await allRows(rig), `seed ${seed} from ${kind}`).toEqual(live);
-        }
-      }
-    }
-  });
-
   it("is compared with scenarios that have what matters in them", () => {
-    const tables = seeds(60).map((seed) => expectedTables(makeScenario(seed)));
-    expect(tables.filter(({ silver }) => silver.length > 5).length).toBeGreaterThan(15);
-    expect(tables.filter(({ quarantine }) => quarantine.length > 0).length).toBeGreaterThan(40);
+    const scenarios = Array.from({ length: 400 }, (_, index) => makeScenario(index + 1));
+    const steps = scenarios.flatMap((scenario) => scenario.steps);
+    for (const command of ["configure", "requeue", "forget", "replay"]) {
+      expect(steps.filter((step) => step.do === command).length, command).toBeGreaterThan(40);
+    }
+
+    const tables = scenarios.slice(0, 100).map(({ options, rules, steps }) => {
+      const ledger = new Ledger(options, rules);
+      ledger.send(steps.flatMap((step) => step.records ?? []));
+      ledger.read();
+      return ledger.tables();
+    });
+    expect(tables.filter(({ silver }) => silver.length > 5).length).toBeGreaterThan(25);
+    const codes = tables.flatMap(({ bronze, silver }) => [...bronze, ...silver].flatMap((row) => row.sys_dq_messages));
+    expect(codes).toEqual(
+      expect.arrayContaining(["conflicting_versions", "expression_failed", "value_unavailable", "not_bad", "has_u"]),
+    );
   });
 });

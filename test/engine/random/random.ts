@@ -27,10 +27,15 @@ export class Random {
   }
 }
 
-/** CUPEL_SEED runs one seed alone, and CUPEL_SEEDS runs more of them. */
-export function seeds(count: number, first = 1) {
-  if (process.env.CUPEL_SEED !== undefined) {
-    return [Number(process.env.CUPEL_SEED)];
+/** Time enough for however many seeds are asked for. */
+export const SEEDS_TIMEOUT = { timeout: 900_000 + 1000 * Number(process.env.CUPEL_SEEDS ?? 0) };
+
+/** CUPEL_SEED runs one seed alone. CUPEL_SEEDS runs that many, or of a costly or narrow test a share of them. */
+export function seeds(count: number, { share = 1 } = {}) {
+  const { CUPEL_SEED: only, CUPEL_SEEDS: asked } = process.env;
+  if (only !== undefined) {
+    return [Number(only)];
   }
-  return Array.from({ length: Number(process.env.CUPEL_SEEDS ?? count) }, (_, index) => first + index);
+  const length = asked === undefined ? count : Math.ceil(share * Number(asked));
+  return Array.from({ length }, (_, index) => index + 1);
 }

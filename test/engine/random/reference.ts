@@ -1,10 +1,12 @@
-import { expect } from "vitest";
-import { iso, OPEN_END, type Rig } from "./rig.js";
-import { PLACEHOLDER } from "./scenario.js";
+import { committedMs, PLACEHOLDER } from "./records.js";
+import { iso } from "./rig.js";
+import { checksOf, FILTERS, SHAPES } from "./rules.js";
 
 // The rules of docs/history.md, computed in one batch with no thought for cost. It shares no code with the engine.
+// This file orders and marks one key's records, and reference-tables.ts makes the tables from them.
 
-const DELETED = "deleted";
+export const DELETED = "deleted";
+export const NOT_CONTENT = ["n", "modified", "op", "batch"];
 
 function compare(left: number[], right: number[]) {
   for (let index = 0; index < Math.max(left.length, right.length); index++) {
@@ -16,107 +18,161 @@ function compare(left: number[], right: number[]) {
   return 0;
 }
 
-const byOrder = (left, right) => compare(left.place, right.place) || compare(left.tie, right.tie);
-const samePlace = (left, right) => compare(left.place, right.place) === 0;
-const sameRow = (left, right) =>
-  ["k", "v", "u", "n"].every((name) => (left?.[name] ?? null) === (right?.[name] ?? null));
-const contentOf = (op: string, row) => (op === "U" ? JSON.stringify([row.v, row.u]) : DELETED);
+export const byArrival = (left, right) => compare(left.arrival, right.arrival);
+export const byPlace = (left, right) => compare(left.place, right.place);
+const byOrder = (left, right) => byPlace(left, right) || compare(left.tie, right.tie);
+export const samePlace = (left, right) => byPlace(left, right) === 0;
 
-function inArrivalOrder({ records, options }) {
-  const highest = new Map();
-  const arrived = records.map((record) => {
-    highest.set(record.partition, Math.max(highest.get(record.partition) ?? 0, record.atMs));
-    const receivedAt = iso(record.load?.timeMs ?? record.atMs);
-    const ownTime = record.log?.committedAt ?? (options.hasModified ? record.row?.modified : undefined);
-    return {
-      ...record,
-      receivedAt,
-      ownTime,
-      arrival: [highest.get(record.partition), record.partition, record.offset],
-    };
-  });
-  return arrived.sort((left, right) => compare(left.arrival, right.arrival));
+/** Equal for rows with equal values, where an absent column equals null. */
+export function valuesOf(row, leftOut: string[] = []) {
+  const names = Object.keys(row).filter((name) => row[name] !== null && !leftOut.includes(name));
+  return JSON.stringify(names.sort().map((name) => [name, row[name]]));
 }
 
-function placeRecords(records, { kind }) {
+export const contentOf = (op: string, row) => (op === "U" ? valuesOf(row, NOT_CONTENT) : DELETED);
+
+/** Takes one key's records in the order of their arrival, and returns copies in that order, each with its place. */
+export function placeRecords(records, options) {
   const placed = [];
+  let current: (typeof placed)[number];
   for (const record of records) {
-    const current = placed.toSorted(byOrder).at(-1);
     const originals = placed.filter((other) => !other.isRedelivery);
     const twin = record.log && originals.findLast((other) => isTwin(other, record));
-    const continues =
-      twin &&
-      current.log.position === record.log.position &&
-      (current.op === "D"
-        ? record.log.code === "c"
-        : record.log.before !== null && sameRow(record.log.before, current.row));
-    if (twin && !continues) {
+    if (twin && !continuesFrom(current, record)) {
       placed.push({ ...record, place: twin.place, tie: [...twin.arrival, ...record.arrival], isRedelivery: true });
-    } else if (kind === "debezium-sequenced" && record.op === "D") {
-      placed.push({ ...record, place: [originals.at(-1)?.place[0] ?? -1, 1, ...record.arrival], tie: record.arrival });
+    } else if (options.isSequenced && record.op === "D" && (record.log || record.isTombstone)) {
+      const followed = originals.at(-1)?.place[0] ?? Number.MIN_SAFE_INTEGER;
+      placed.push({ ...record, place: [followed, 1, ...record.arrival], tie: record.arrival });
     } else {
-      placed.push({ ...record, place: ownPlace(record, kind), tie: record.arrival });
+      placed.push({ ...record, place: ownPlace(record, options), tie: record.arrival });
     }
+    current = current === undefined || byOrder(placed.at(-1), current) > 0 ? placed.at(-1) : current;
   }
-  return placed.sort(byOrder);
+  return placed;
+}
+
+function samePosition(left, right) {
+  return left.source === right.source && left.log.position === right.log.position;
 }
 
 function isTwin(left, right) {
-  return (
-    left.log.position === right.log.position &&
-    left.log.code === right.log.code &&
-    (left.op === "D" || sameRow(left.row, right.row))
-  );
+  const isAlike = samePosition(left, right) && left.log.code === right.log.code;
+  return isAlike && (left.op === "D" || valuesOf(left.row) === valuesOf(right.row));
 }
 
-function ownPlace(record, kind: string) {
-  return kind.endsWith("sequenced") ? [record.row.n] : record.load ? [record.load.timeMs] : record.arrival;
+function continuesFrom(current, record) {
+  const { code, before } = record.log;
+  const goesOn = current.op === "D" ? code === "c" : before !== null && valuesOf(before) === valuesOf(current.row);
+  return samePosition(current, record) && goesOn;
 }
 
-function check(records, { onTie }) {
+function ownPlace(record, { isSequenced }) {
+  return isSequenced ? [record.row.n] : record.load ? [record.load.timeMs] : record.arrival;
+}
+
+export const isSkipped = (row, rules) => rules.skipsC && row.v === "C";
+export const isOutside = (row, rules) => !FILTERS[rules.filter].holds(row);
+const FAILURE = { name: "expression_failed", severity: "fatal" };
+const CONFLICT = { name: "conflicting_versions", severity: "fatal" };
+const isFatal = ({ severity }) => severity === "fatal";
+
+function failsExpression(row, rules) {
+  return !isSkipped(row, rules) && !isOutside(row, rules) && SHAPES[rules.shape].failsOn?.(row) === true;
+}
+
+/** What is wrong with a record, whatever other records there are. */
+function ownFindings({ op, row, rules }, { fillsNulls }) {
+  const applies = ({ column }) => (op === "U" ? row[column] !== PLACEHOLDER : column === "k");
+  const failed = checksOf(rules).filter((check) => applies(check) && !check.holds(row[check.column] ?? null));
+  const needsNoFilling = op === "U" && fillsNulls === false && row.u !== PLACEHOLDER;
+  return needsNoFilling && !failed.some(isFatal) && failsExpression(row, rules) ? [...failed, FAILURE] : failed;
+}
+
+export function passesOwnChecks(record, options) {
+  return !ownFindings(record, options).some(isFatal);
+}
+
+function check(records, options) {
   for (const record of records) {
     record.content = contentOf(record.op, record.row);
-    record.passes = record.op === "D" || record.row.v !== "bad";
+    record.findings = ownFindings(record, options);
   }
-  for (const record of records) {
-    const rivals = records.filter(
-      (other) => other.passes && samePlace(other, record) && other.load?.id === record.load?.id,
-    );
-    record.isValid = record.passes && (onTie === "last" || rivals.every((other) => other.content === record.content));
+  const passing = records.filter((record) => !record.findings.some(isFatal));
+  for (const record of options.onTie === "conflict" ? passing : []) {
+    const rivals = passing.filter((other) => samePlace(other, record) && other.load?.id === record.load?.id);
+    if (rivals.some((other) => other.content !== record.content)) {
+      record.findings.push(CONFLICT);
+    }
   }
 }
 
-/** Adds a copy, flagged deleted, wherever a truncate or a complete extract finds the key alive. */
-function withSweeps(records, sweeps, { kind }) {
-  const markers = sweeps.flatMap((sweep) => {
+/** Where each truncate and complete extract stands among the key's records. */
+function markersAmong(records, sweeps, options) {
+  return sweeps.flatMap((sweep) => {
     if (sweep.op === "end") {
       const isDelivered = records.some((record) => record.load.id === sweep.load.id);
-      return isDelivered ? [] : [{ ...sweep, ownTime: sweep.receivedAt, place: [sweep.load.timeMs], tie: [] }];
+      return isDelivered ? [] : [{ ...sweep, place: [sweep.load.timeMs], tie: [] }];
     }
     if (!sweep.log) {
-      return [{ ...sweep, place: ownPlace(sweep, kind), tie: sweep.arrival }];
+      return [{ ...sweep, place: ownPlace(sweep, options), tie: sweep.arrival }];
     }
-    const last = records.findLast((record) => record.log.position < sweep.log.position);
-    return last ? [{ ...sweep, place: [...last.place, Number.MAX_VALUE, sweep.log.position], tie: [] }] : [];
+    const last = records.findLast((record) =>
+      record.source === sweep.source ? record.log.position < sweep.log.position : byArrival(record, sweep) < 0,
+    );
+    // It comes after all of that record's place, and before the next place.
+    const behind = [Number.MAX_VALUE, sweep.log.position, ...sweep.arrival];
+    return last ? [{ ...sweep, place: [...last.place, ...behind], tie: [] }] : [];
   });
-  const all = [];
-  for (const item of [...records, ...markers].sort(byOrder)) {
-    const latest = all.findLast((record) => record.isValid);
-    if (!markers.includes(item)) {
-      all.push(item);
-    } else if (latest?.op === "U") {
-      all.push({ ...item, op: "D", row: latest.row, content: DELETED, isValid: true, isCopy: true });
+}
+
+/** Turns markers into deletes where the key is alive, fills what the source did not send, and settles validity. */
+function walk(items, { deletes, fillsNulls }) {
+  const records = [];
+  let latest: (typeof records)[number];
+  let lastSentU: string | null | undefined;
+  let lastFilled = {};
+  for (const item of items) {
+    const isMarker = item.op === "T" || item.op === "end";
+    if (isMarker && latest?.op !== "U") {
+      continue;
     }
+    const record = isMarker
+      ? { ...item, op: "D", row: latest.row, ownRow: item.row, content: DELETED, findings: [], isCopy: true }
+      : item;
+    if (record.op === "U") {
+      const hasPlaceholder = record.row.u === PLACEHOLDER;
+      record.lacksValue = hasPlaceholder && lastSentU === undefined;
+      lastSentU = hasPlaceholder ? lastSentU : record.row.u;
+      record.filled = hasPlaceholder ? { ...record.row, u: lastSentU ?? null } : { ...record.row };
+      for (const name of fillsNulls === true ? Object.keys(lastFilled) : fillsNulls || []) {
+        record.filled[name] ??= lastFilled[name] ?? null;
+      }
+      if (!record.findings.some(isFatal) && failsExpression(record.filled, record.rules)) {
+        record.findings.push(FAILURE);
+      }
+    }
+    record.isValid = !record.findings.some(isFatal);
+    if (record.isValid) {
+      latest = record;
+      lastFilled = record.filled ?? lastFilled;
+    }
+    if (record.isValid && record.op === "D" && deletes !== "ignore") {
+      [lastSentU, lastFilled] = [undefined, {}];
+    }
+    records.push(record);
   }
-  return all;
+  return records;
+}
+
+function timeOf(record, firstValid) {
+  const { modified, created } = (record.isCopy ? record.ownRow : record.row) ?? {};
+  const takesCreated = record.isValid && !record.isCopy && samePlace(record, firstValid);
+  const committedAt = record.log && iso(committedMs(record.log));
+  return modified ?? committedAt ?? (takesCreated ? created : undefined) ?? iso(record.receivedAtMs);
 }
 
 function mark(records) {
   const valid = records.filter((record) => record.isValid);
-  for (const record of records) {
-    const takesCreated = record.isValid && !record.isCopy && samePlace(record, valid[0]);
-    record.time = record.ownTime ?? (takesCreated ? record.row.created : undefined) ?? record.receivedAt;
-  }
   records.forEach((record, index) => {
     const later = records.slice(index + 1);
     const barrier = later.findIndex((other) => other.isValid && other.content !== record.content);
@@ -125,162 +181,17 @@ function mark(records) {
       (other) => other.content === record.content && (other.isValid || !record.isValid),
     );
     record.isLatest = record === valid.at(-1);
+    record.time = timeOf(record, valid[0]);
     const previous = valid[valid.indexOf(record) - 1];
     record.modifiedAt = record.isValid && previous?.content === record.content ? previous.modifiedAt : record.time;
   });
 }
 
-function fill(records, { deletes, fillsNulls }) {
-  let sent: { u?: string } = {};
-  let filled: { v?: string } = {};
-  for (const record of records) {
-    if (record.op === "D") {
-      [sent, filled] = record.isValid && deletes !== "ignore" ? [{}, {}] : [sent, filled];
-      continue;
-    }
-    sent = { ...record.row, u: record.row.u === PLACEHOLDER ? (sent.u ?? null) : record.row.u };
-    record.filled = { ...sent, v: record.row.v ?? (fillsNulls ? (filled.v ?? null) : null) };
-    filled = record.isValid ? record.filled : filled;
-  }
-}
-
-function versionsOf(records, options) {
-  const { deletes, skipsC, filtersB, tracksU, strategy } = options;
-  fill(records, options);
-  const isDropped = (record) =>
-    !record.isValid || (record.op === "D" ? deletes === "ignore" : skipsC && record.filled.v === "C");
-  const isOutside = (record) => record.op === "U" && filtersB && (record.filled.v === null || record.filled.v === "B");
-  const kept = records.filter((record) => !isDropped(record));
-  if (strategy === "append") {
-    return kept
-      .filter((record) => !isOutside(record))
-      .map((record) => ({ row: record.filled, record, from: record.time }));
-  }
-  const filledContent = (record) => contentOf(record.op, record.filled);
-  const standing = kept.filter((record, index) => {
-    const sameAsRest = kept
-      .slice(index)
-      .every((other) => !samePlace(other, record) || filledContent(other) === filledContent(record));
-    const previous = kept[index - 1];
-    return (
-      sameAsRest && !(previous && samePlace(previous, record) && filledContent(previous) === filledContent(record))
-    );
-  });
-  const changes = standing.filter(
-    (record, index) => index === 0 || filledContent(standing[index - 1]) !== filledContent(record),
-  );
-
-  const versions = [];
-  let boundary = "";
-  for (const record of changes) {
-    const open = versions.find((version) => version.until === undefined);
-    const tracked = record.op === "D" ? DELETED : JSON.stringify([record.filled.v, tracksU && record.filled.u]);
-    const opens = record.op === "D" ? deletes === "mark" && open !== undefined : !isOutside(record);
-    if (opens && open?.tracked === tracked) {
-      Object.assign(open, { row: record.filled, record });
-    } else if (opens || open) {
-      boundary = record.time > boundary ? record.time : boundary;
-      Object.assign(open ?? {}, { until: boundary });
-      versions.push(...(opens ? [{ row: record.filled ?? open.row, record, tracked, from: boundary }] : []));
-    }
-  }
-  return strategy === "upsert" ? versions.filter((version) => version.until === undefined) : versions;
-}
-
-export function expectedTables(scenario) {
-  const { options } = scenario;
-  const arrived = inArrivalOrder(scenario);
-  const isFirstCopy = (sweep, index, all) =>
-    !sweep.log || all.findIndex((other) => other.log.position === sweep.log.position) === index;
-  const sweeps = arrived
-    .filter(({ op }) => op === "T" || (op === "end" && options.kind === "full"))
-    .filter(isFirstCopy);
-  const keyed = arrived.filter(({ op }) => op === "U" || op === "D");
-  const tables = { bronze: [], silver: [], quarantine: [] };
-  for (const key of new Set(keyed.map((record) => record.row.k))) {
-    const own = placeRecords(
-      keyed.filter((record) => record.row.k === key),
-      options,
-    );
-    check(own, options);
-    const records = withSweeps(own, sweeps, options);
-    mark(records);
-    for (const record of records) {
-      const { row, op, isValid, isLatest, isDuplicate, modifiedAt, receivedAt } = record;
-      const line = [
-        key,
-        row.v,
-        row.u,
-        op === "D",
-        isValid ? 0 : 2,
-        isLatest,
-        isDuplicate,
-        modifiedAt,
-        truncateSafe(record, receivedAt),
-      ];
-      tables.bronze.push(line);
-      tables.quarantine.push(...(isValid ? [] : [line]));
-    }
-    for (const { row, record, from, until } of versionsOf(records, options)) {
-      const columns = options.strategy === "append" && record.op === "D" ? [] : [row.v, row.u];
-      tables.silver.push([
-        key,
-        ...columns,
-        record.op === "D",
-        from,
-        until ?? OPEN_END,
-        record.modifiedAt,
-        truncateSafe(record, record.receivedAt),
-      ]);
-    }
-  }
-  return asText(tables);
-}
-
-/** Of a truncate that is delivered twice, a task keeps whichever copy reaches it first. */
-function truncateSafe(record, receivedAt: string) {
-  return record.log && record.op === "D" ? null : receivedAt;
-}
-
-export async function actualTables(rig: Rig, { options }, topology = rig.topology) {
-  const receivedAt = (row) => (options.kind.startsWith("debezium") && row.sys_is_deleted ? null : row.sys_received_at);
-  const bronzeLine = (row) => [
-    ...[row.k, row.v, row.u, row.sys_is_deleted, row.sys_dq_status],
-    ...[row.sys_is_latest_version, row.sys_is_duplicate, row.sys_modified_at, receivedAt(row)],
-  ];
-  const silverLine = (row) => [
-    ...[row.k, ...(options.strategy === "append" && row.sys_is_deleted ? [] : [row.v, row.u]), row.sys_is_deleted],
-    ...[row.sys_valid_from, row.sys_valid_until, row.sys_modified_at, receivedAt(row)],
-  ];
-  return asText({
-    bronze: (await rig.rows("bronze", topology)).map(bronzeLine),
-    silver: (await rig.rows("silver", topology)).map(silverLine),
-    quarantine: (await rig.rows("quarantine", topology)).map(bronzeLine),
-  });
-}
-
-function asText(tables) {
-  return Object.fromEntries(
-    Object.entries(tables).map(([name, lines]) => [name, lines.map((line) => JSON.stringify(line)).sort()]),
-  );
-}
-
-export async function expectReferenceTables(rig: Rig, scenario, topology = rig.topology) {
-  const label = `seed ${scenario.seed}: ${JSON.stringify(scenario.options)}`;
-  expect(await actualTables(rig, scenario, topology), label).toEqual(expectedTables(scenario));
-}
-
-/** Cuts the input into deliveries, in which the partitions advance at different speeds. */
-export function deliveriesOf({ records, partitions }, random, count: number) {
-  const queues = Array.from({ length: partitions }, (_, partition) =>
-    records.filter((record) => record.partition === partition),
-  );
-  return Array.from({ length: count }, (_, index) =>
-    queues.flatMap((queue) =>
-      queue.splice(
-        0,
-        index === count - 1 ? queue.length : random.below(Math.ceil((2 * queue.length) / (count - index)) + 1),
-      ),
-    ),
-  );
+/** One key's bronze rows in their order, from its records in the order of their arrival and the flow's sweeps. */
+export function timelineOf(arrived, sweeps, options) {
+  const placed = placeRecords(arrived, options).sort(byOrder);
+  check(placed, options);
+  const records = walk([...placed, ...markersAmong(placed, sweeps, options)].sort(byOrder), options);
+  mark(records);
+  return records;
 }

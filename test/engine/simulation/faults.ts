@@ -1,6 +1,7 @@
 import type { Stores } from "../../../src/engine/state/store.js";
 import { RetriableError } from "../../../src/errors.js";
 import type { Log, Producer } from "../../../src/log/log.js";
+import { delay } from "../random/clock.js";
 import type { Random } from "../random/random.js";
 
 export const COMMIT_FAULTS = [
@@ -15,10 +16,6 @@ export const COMMIT_FAULTS = [
 ] as const;
 
 export type Fault = (typeof COMMIT_FAULTS)[number];
-
-export function delay(durationMs: number) {
-  return new Promise((resolve) => setTimeout(resolve, durationMs));
-}
 
 /** The log and the disk as one process sees them: slow, unreliable, and gone for good once it has crashed. */
 export class Process {

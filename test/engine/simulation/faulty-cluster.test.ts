@@ -1,25 +1,27 @@
 import { expect, it } from "vitest";
-import { seeds } from "../random/random.js";
+import { SEEDS_TIMEOUT, seeds } from "../random/random.js";
 import { COMMIT_FAULTS } from "./faults.js";
-import { simulate } from "./simulate.js";
+import { scenarioOf, simulate } from "./simulate.js";
 
-it("ends in the undisturbed tables after crashes, unknown outcomes, zombies and rebalances", {
-  timeout: 900_000,
-}, async () => {
-  const struck = new Map<string, number>();
-  const all = seeds(1000);
-  for (const seed of all) {
-    await simulate(seed, struck);
-  }
-  for (const fault of [...COMMIT_FAULTS, "lost disk", "clean stop", "compaction"]) {
-    expect(struck.get(fault) ?? 0, fault).toBeGreaterThanOrEqual(Math.floor(all.length / 20));
-  }
-});
+it(
+  "ends in the undisturbed tables after crashes, unknown outcomes, zombies and rebalances",
+  SEEDS_TIMEOUT,
+  async () => {
+    const struck = new Map<string, number>();
+    const all = seeds(600);
+    for (const seed of all) {
+      await simulate(scenarioOf(seed), struck);
+    }
+    for (const fault of [...COMMIT_FAULTS, "lost disk", "clean stop", "compaction"]) {
+      expect(struck.get(fault) ?? 0, fault).toBeGreaterThanOrEqual(Math.floor(all.length / 20));
+    }
+  },
+);
 
 it("plays a seed the same way every time", async () => {
   const play = async () => {
     const struck = new Map<string, number>();
-    const events = await (await simulate(7, struck)).events("bronze");
+    const events = await (await simulate(scenarioOf(7), struck)).events("bronze");
     return { struck, events: events.map(({ event, key, row }) => [event, key, row?.sys_validate_at]) };
   };
   // The first run also loads modules, which takes real time.

@@ -1,5 +1,5 @@
 import { expect, it, vi } from "vitest";
-import { simulate } from "./simulate.js";
+import { scenarioOf, simulate } from "./simulate.js";
 
 // The fault to be caught: the disk is written before the transaction, and so can get ahead of the log.
 vi.mock("../../../src/engine/task/commit.js", async (importOriginal) => {
@@ -16,7 +16,7 @@ vi.mock("../../../src/engine/task/commit.js", async (importOriginal) => {
 it("catches a commit whose steps are in the wrong order", { timeout: 300_000 }, async () => {
   const failures = [];
   for (let seed = 1; seed <= 40; seed++) {
-    await simulate(seed).catch((error) => failures.push(error));
+    await simulate(scenarioOf(seed)).catch((error) => failures.push(error));
   }
   const wrongTables = failures.filter((error) => error.name === "AssertionError");
   expect(wrongTables.length).toBeGreaterThan(0);

@@ -1,16 +1,15 @@
-import { vi } from "vitest";
 import { type Run, startRun } from "../../../src/engine/run.js";
 import { MemoryStores } from "../../../src/engine/state/memory-store.js";
 import { RetriableError } from "../../../src/errors.js";
-import { MemoryLog } from "../../../src/log/memory/memory-log.js";
+import type { MemoryLog } from "../../../src/log/memory/memory-log.js";
+import { delay } from "../random/clock.js";
+import { play, type Runner } from "../random/play.js";
 import { Random } from "../random/random.js";
-import { deliveriesOf, expectReferenceTables } from "../random/reference.js";
-import { Rig, START_MS } from "../random/rig.js";
-import { makeScenario } from "../random/scenario.js";
-import { delay, type Fault, Process } from "./faults.js";
+import type { Rig } from "../random/rig.js";
+import { makeScenario, TOPIC_KINDS } from "../random/scenario.js";
+import { type Fault, Process } from "./faults.js";
 
 const FAULT_CHANCE = 0.04;
-const MAX_TIMERS = 200_000;
 
 interface Machine {
   disk: MemoryStores;
@@ -19,7 +18,7 @@ interface Machine {
 }
 
 /** Three machines run the real tasks on a simulated log, disk and clock, all decided by the seed. */
-class Simulation {
+class Simulation implements Runner {
   private readonly machines: Machine[] = [0, 1, 2].map(() => ({ disk: new MemoryStores() }));
   private readonly runs: Promise<unknown>[] = [];
   private isCalm = false;
@@ -32,19 +31,41 @@ class Simulation {
     private readonly struck: Map<string, number>,
   ) {}
 
-  async play(deliveries) {
-    for (const delivery of deliveries) {
-      await this.rig.send(delivery);
-      await this.disturb(this.random.pick(this.machines));
-      if (this.machines.every((machine) => machine.process === undefined)) {
-        this.start(this.random.pick(this.machines));
-      }
-      await delay(this.random.below(30) * 10);
+  async run() {
+    await this.disturb(this.random.pick(this.machines));
+    if (this.machines.every((machine) => machine.process === undefined)) {
+      this.start(this.random.pick(this.machines));
     }
+    await delay(this.random.below(30) * 10);
+    return false;
+  }
+
+  async drain() {
     this.isCalm = true;
     await (await startRun(this.rig.topology, { ...this.rig.options, once: true, instance: "last" })).done;
-    await Promise.all(this.machines.map((machine) => this.stop(machine)));
+    this.isCalm = false;
+  }
+
+  async stop() {
+    this.isCalm = true;
+    await Promise.all(this.machines.map((machine) => this.stopMachine(machine)));
     await Promise.all(this.runs);
+    this.isCalm = false;
+  }
+
+  /** The command is as slow as the machines, and some of its commits go unanswered. */
+  async command(action) {
+    const strikes = (fault: Fault) => fault.startsWith("unknown outcome") && this.random.chance(FAULT_CHANCE);
+    const process = new Process(this.random, strikes, { onCrash() {}, onPause: () => () => {} });
+    try {
+      await action({ ...this.rig.options, log: process.wrapLog(this.log) });
+    } catch (error) {
+      if (!(error instanceof RetriableError)) {
+        throw error;
+      }
+      this.count("interrupted command");
+      await this.command(action);
+    }
   }
 
   private async disturb(machine: Machine) {
@@ -56,7 +77,7 @@ class Simulation {
       this.start(machine);
     } else if (this.random.chance(0.3)) {
       this.count("clean stop");
-      await this.stop(machine);
+      await this.stopMachine(machine);
     } else if (this.random.chance(0.2) && (await this.log.describeTopics(["rig.t.changelog"])).size > 0) {
       this.count("compaction");
       await this.log.compact("rig.t.changelog");
@@ -93,7 +114,7 @@ class Simulation {
     this.runs.push(ended);
   }
 
-  private async stop(machine: Machine) {
+  private async stopMachine(machine: Machine) {
     await (await machine.run)?.stop();
     machine.process = undefined;
   }
@@ -104,35 +125,11 @@ class Simulation {
   }
 }
 
-/** Throws unless the seed ends in the undisturbed tables, with every event once. Counts its faults in `struck`. */
-export async function simulate(seed: number, struck = new Map<string, number>()) {
-  const scenario = makeScenario(seed, 30);
-  const random = new Random(seed);
-  vi.useFakeTimers({ now: START_MS + 86_400_000, toFake: ["setTimeout", "clearTimeout", "setImmediate", "Date"] });
-  try {
-    const log = new MemoryLog();
-    const rig = await Rig.open(scenario.flow, { log, partitions: scenario.partitions });
-    const simulation = new Simulation(random, log, rig, struck);
-    await onSimulatedClock(simulation.play(deliveriesOf(scenario, random, 8)), seed);
-    await onSimulatedClock(expectReferenceTables(rig, scenario), seed);
-    return rig;
-  } finally {
-    vi.clearAllTimers();
-    vi.useRealTimers();
-  }
+export function scenarioOf(seed: number) {
+  return makeScenario(seed, { size: 30, kinds: TOPIC_KINDS, deliveries: 8 });
 }
 
-async function onSimulatedClock(work: Promise<unknown>, seed: number) {
-  let isSettled = false;
-  const settled = work.finally(() => {
-    isSettled = true;
-  });
-  settled.catch(() => {});
-  for (let timers = 0; !isSettled; timers++) {
-    if (timers > MAX_TIMERS) {
-      throw new Error(`Seed ${seed} does not come to an end.`);
-    }
-    await vi.advanceTimersToNextTimerAsync();
-  }
-  await settled.catch((error) => Promise.reject(Object.assign(error, { message: `seed ${seed}: ${error.message}` })));
+/** Throws unless the scenario ends in the undisturbed tables, with every event once. Counts its faults in `struck`. */
+export function simulate(scenario, struck = new Map<string, number>()) {
+  return play(scenario, (rig) => new Simulation(new Random(scenario.seed), rig.log as MemoryLog, rig, struck));
 }

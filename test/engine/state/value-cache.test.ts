@@ -55,7 +55,7 @@ describe("the cache", () => {
   });
 });
 
-it.each(seeds(3))("the index finds what a map finds, when most hashes collide (seed %i)", (seed) => {
+it.each(seeds(3, { share: 0.05 }))("the index finds what a map finds, when most hashes collide (seed %i)", (seed) => {
   const random = new Random(seed);
   const index = new HashIndex();
   const hashOf = (number: number) => (number % 997) - 500;
@@ -90,7 +90,7 @@ describe("packing by a model", () => {
     return { text: unpacked.toString(), packedBytes: packed.length };
   }
 
-  it.each(seeds(3))("restores any mixture of the model and noise (seed %i)", (seed) => {
+  it.each(seeds(3, { share: 0.05 }))("restores any mixture of the model and noise (seed %i)", (seed) => {
     const random = new Random(seed);
     for (const modelLength of [0, 3, 200, 3000]) {
       const model = [...noise(random, modelLength)];
