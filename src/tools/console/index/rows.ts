@@ -18,15 +18,6 @@ export interface IndexedRow {
 /** Sorts after all that index keys hold. */
 export const HIGHEST = "\u{10ffff}";
 
-export function packRow({ messageKey, value, flags, origin, offset }: IndexedRow): string {
-  return JSON.stringify([messageKey, value, flags, origin, offset]);
-}
-
-export function unpackRow(packed: string): IndexedRow {
-  const [messageKey, value, flags, origin, offset] = JSON.parse(packed);
-  return { messageKey, value, flags, origin, offset };
-}
-
 /** The business key as the engine writes it, whatever a topic's format did to it. Undefined where there is none. */
 export function canonicalKey(messageKey: string): string | undefined {
   const key = keyInMessageKey(messageKey);

@@ -2,7 +2,7 @@ import type { BatchOperation, Level } from "level";
 import type { TableEvent } from "../../../engine/tables/events.js";
 import { FLAGS_HEADER, ORIGIN_HEADER } from "../../../flow/headers.js";
 import { sortableInteger, sortableText } from "../../../values/sortable.js";
-import { canonicalKey, HIGHEST, type IndexedRow, packRow, placeOfKey, unpackRow } from "./rows.js";
+import { canonicalKey, HIGHEST, type IndexedRow, placeOfKey } from "./rows.js";
 
 /** The codes under which a quarantined row is listed, and when it was received. */
 export type ReasonsOf = (row: IndexedRow) => { readonly codes: readonly string[]; readonly atMs: number };
@@ -34,8 +34,7 @@ export class TableIndex {
     const batch: BatchOperation<Level, string, string>[] = [];
     const counted: [code: string, change: number][] = [];
     for (const [address, row] of rows) {
-      const stored = this.reasonsOf && this.database.getSync(address);
-      for (const [code, entry] of this.reasonEntries(stored === undefined ? undefined : unpackRow(stored))) {
+      for (const [code, entry] of this.reasonEntries(this.reasonsOf && this.rowAt(address))) {
         batch.push({ type: "del", key: entry });
         counted.push([code, -1]);
       }
@@ -43,11 +42,7 @@ export class TableIndex {
         batch.push({ type: "put", key: entry, value: address });
         counted.push([code, 1]);
       }
-      if (row === undefined) {
-        batch.push({ type: "del", key: address });
-      } else {
-        batch.push({ type: "put", key: address, value: packRow(row) });
-      }
+      batch.push(row ? { type: "put", key: address, value: JSON.stringify(row) } : { type: "del", key: address });
     }
     await this.database.batch(batch);
     for (const [code, change] of counted) {
@@ -66,7 +61,7 @@ export class TableIndex {
         if (entry === undefined) {
           break;
         }
-        const key = canonicalKey(unpackRow(entry[1]).messageKey) ?? "{}";
+        const key = canonicalKey((JSON.parse(entry[1]) as IndexedRow).messageKey) ?? "{}";
         keys.push(key);
         iterator.seek(lead + placeOfKey(key) + HIGHEST);
       }
@@ -80,14 +75,14 @@ export class TableIndex {
   async *rowsOf(key: string): AsyncGenerator<[address: string, row: IndexedRow]> {
     const lead = `${this.prefix}k${placeOfKey(key)}`;
     for await (const [address, packed] of this.database.iterator({ gte: lead, lt: lead + HIGHEST })) {
-      yield [address, unpackRow(packed)];
+      yield [address, JSON.parse(packed)];
     }
   }
 
   /** Undefined if the row has been retracted since. */
   rowAt(address: string): IndexedRow | undefined {
     const packed = this.database.getSync(address);
-    return packed === undefined ? undefined : unpackRow(packed);
+    return packed === undefined ? undefined : JSON.parse(packed);
   }
 
   /** Newest first. `start` is the `next` of the page before. */
