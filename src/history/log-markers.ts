@@ -7,6 +7,12 @@ export function logNameOf({ operation, source, table }: Origin): string {
   return `${operation} ${source} ${table ?? ""}`;
 }
 
+/** What a redelivered marker shares with its original. */
+export function identityOfMarker(origin: Origin): string {
+  const { position, committedAt, recordId } = origin;
+  return position === undefined ? recordId : `${logNameOf(origin)} ${position} ${committedAt}`;
+}
+
 /**
  * The markers of one kind that a database's log has for one table, in the log's order. They have no place of their
  * own: each stands behind the key's last record that precedes it. Of several behind one record only the first matters.
@@ -41,6 +47,16 @@ export abstract class LogMarkers {
     this.place(draft, indexes, edits[0]?.order ?? AFTER_ALL);
   }
 
+  followsAnyOf(draft: Draft, marker: Entry): boolean {
+    const index = this.indexOf(marker);
+    for (const entry of draft.before()) {
+      if (isRecord(entry) && this.firstAfter(entry.origin) <= index) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   protected insert(marker: Entry, index: number): boolean {
     const { markers, indexes } = this;
     markers.splice(index, 0, marker);
@@ -65,7 +81,8 @@ export abstract class LogMarkers {
     for (const entry of draft.before()) {
       if (this.holds(entry)) {
         standing.set(entry.order, entry);
-      } else if (isRecord(entry) && !isRedelivery(entry)) {
+      } else if (isRecord(entry) && !(isRedelivery(entry) && draft.canEdit(entry.order))) {
+        // At the horizon, a redelivery stands in for its pruned original.
         const first = this.firstAfter(entry.origin);
         const marker = this.firstToDelete(entry, first, placedFrom);
         if (marker !== undefined && !standing.delete(marker.order)) {

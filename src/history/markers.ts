@@ -65,6 +65,12 @@ export class Markers {
     }
   }
 
+  /** True if a record that the draft still has comes before the marker, and the place between them can be edited. */
+  followsAnyOf(draft: Draft, marker: Entry): boolean {
+    const log = marker.placing === "follows" ? this.logs.get(logNameOf(marker.origin)) : undefined;
+    return log === undefined ? draft.canEdit(marker.order) : log.followsAnyOf(draft, marker);
+  }
+
   private logOf<Log extends LogMarkers>(like: Origin, Kind: new (like: Origin) => Log): Log {
     const log = (this.logs.get(logNameOf(like)) as Log | undefined) ?? new Kind(like);
     this.logs.set(logNameOf(like), log);

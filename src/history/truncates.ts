@@ -1,6 +1,6 @@
 import { firstIndex } from "../values/search.js";
 import type { Entry, Origin } from "./entry.js";
-import { LogMarkers } from "./log-markers.js";
+import { identityOfMarker, LogMarkers } from "./log-markers.js";
 
 /** The highest of each among a truncate and those before it. */
 interface Reached {
@@ -16,10 +16,19 @@ const ANY = "\uffff";
 /** One table's truncates. */
 export class Truncates extends LogMarkers {
   private readonly reached: Reached[] = [];
+  /** Redeliveries that overtook their originals. They stay in the list, so that they can be taken out of timelines. */
+  private readonly copies = new Set<Entry>();
 
   add(truncate: Entry): boolean {
     const { markers, reached } = this;
-    const index = markers.findLastIndex(({ origin }) => !precedes(truncate.origin, origin)) + 1;
+    const identity = identityOfMarker(truncate.origin);
+    const isLater = ({ origin }: Entry): boolean =>
+      precedes(truncate.origin, origin) || identityOfMarker(origin) === identity;
+    const index = markers.findLastIndex((marker) => !isLater(marker)) + 1;
+    const next = markers[index];
+    if (next !== undefined && identityOfMarker(next.origin) === identity) {
+      this.copies.add(next);
+    }
     const isLast = this.insert(truncate, index);
     reached.length = index;
     for (const { origin } of markers.slice(index)) {
@@ -40,7 +49,8 @@ export class Truncates extends LogMarkers {
       this.reached,
       (highest) => highest.arrival > arrival || (isInLog && highest.position > position && highest.time >= committedAt),
     );
-    while (index < this.markers.length && !precedes(record, (this.markers[index] as Entry).origin)) {
+    const isAfter = (marker: Entry): boolean => !this.copies.has(marker) && precedes(record, marker.origin);
+    while (index < this.markers.length && !isAfter(this.markers[index] as Entry)) {
       index++;
     }
     return index;

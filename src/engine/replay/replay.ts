@@ -1,5 +1,6 @@
 import { CupelError, UsageError } from "../../errors.js";
 import type { Flow, Topology } from "../../flow/topology/plan.js";
+import { named } from "../../flow/topology/problems.js";
 import { Control, type ControlEntry } from "../control/control.js";
 import { decodingOf, type Manifest } from "../control/manifest.js";
 import { type FlowCounts, noCounts } from "../counts.js";
@@ -7,13 +8,12 @@ import { type Cluster, draftManifest, requireManifest } from "../deploy.js";
 import { copyErasures, defaultReplayName } from "../erasures.js";
 import { fingerprintOf, misfits } from "../fingerprint.js";
 import { carryOutErasures } from "../operations/forget.js";
-import { clusterOf, flowNamed, isRunning, type OperationOptions } from "../operations/settle.js";
+import { clusterOf, isRunning, type OperationOptions } from "../operations/settle.js";
 import { deployedFlow, tableTopics, topicSpecs, topicsOf, withTopicsUnder } from "../topics.js";
 import { type Original, type ReplayStart, rebuild } from "./rebuild.js";
 import { publishDifference } from "./swap.js";
 
-export interface ReplayOptions extends OperationOptions {
-  readonly from: ReplayStart;
+export interface ReplayPlace {
   /** Rewrites the live topics. Otherwise the flow is built beside them. */
   readonly inPlace?: boolean | undefined;
   /** Beside: the name to build under. By default the topology's, with `-replay`. */
@@ -21,6 +21,8 @@ export interface ReplayOptions extends OperationOptions {
   /** Beside: allows an earlier replay under that name to be replaced. */
   readonly overwrite?: boolean | undefined;
 }
+
+type ReplayOptions = OperationOptions & ReplayPlace & { readonly from: ReplayStart };
 
 export interface ReplayResult {
   /** The `--name` under which the tables are now. */
@@ -31,7 +33,7 @@ export interface ReplayResult {
 /** Rebuilds one flow under today's settings. */
 export async function replay(topology: Topology, flowName: string, options: ReplayOptions): Promise<ReplayResult> {
   const cluster = await clusterOf(options.log, topology, options.logger);
-  const planned = flowNamed(topology, flowName);
+  const planned = named(topology.flows, flowName, "flow");
   const needsOriginal = options.inPlace === true || options.from.kind === "bronze";
   const manifest = needsOriginal ? requireManifest(cluster.control, planned) : cluster.control.manifestOf(flowName);
   // Bronze holds rows as they were decoded then, and the messages that follow must match them.
@@ -116,19 +118,12 @@ async function replayInPlace(original: Original & { manifest: Manifest }, option
     );
   }
   const generation = old.generation + 1;
-  const scratchTopics = topicsOf(name, withTopicsUnder(group, flow), generation);
-  const rebuilt: Manifest = {
-    ...draftManifest(name, flow, old.tasks, generation),
-    status: "live",
-    output: "json",
-    topics: scratchTopics,
-  };
+  const topics = topicsOf(name, withTopicsUnder(group, flow), generation);
+  const draft = draftManifest(name, flow, old.tasks, generation);
+  const rebuilt: Manifest = { ...draft, status: "live", output: "json", topics };
   const deployment = { flow: deployedFlow(flow, rebuilt), manifest: rebuilt };
-  const counts = await rebuild(
-    original,
-    { cluster, deployment, group, state: options.state, replaces: true },
-    options.from,
-  );
+  const target = { cluster, deployment, group, state: options.state, replaces: true };
+  const counts = await rebuild(original, target, options.from);
 
   const replacing: Manifest = { ...old, version: old.version + 1, status: "replacing", rebuilt };
   await propose(cluster, replacing);

@@ -33,10 +33,7 @@ export async function publishDifference(
     const producer = await log.openProducer(transactionalId(topology.name, flow.name, partition));
     try {
       for (const [index, table] of tablesOf(deployedFlow(flow, live)).entries()) {
-        const systemFields = tableColumns(live.columns, table.kind, table.silver?.strategy).map(({ name, type }) => ({
-          name,
-          type,
-        }));
+        const systemFields = [...tableColumns(live.columns, table.kind, table.silver?.strategy)];
         const output = { topic: table.topic, codec: table.kind === "quarantine" ? undefined : codec, systemFields };
         await untilStable(log, [{ topic: table.topic, partition }]);
         await new Rewriter(cluster, producer, output, partition).rewrite(table, rebuiltTables[index] as Table);
@@ -81,7 +78,7 @@ class Rewriter {
           await this.endKey(COMMIT_BYTES);
           currentKey = businessKey;
         }
-        if (before?.value === after?.value && before?.flags === after?.flags) {
+        if (before?.value === after?.value && before?.flags === after?.flags && before?.origin === after?.origin) {
           continue;
         }
         const message = this.messageOf(live, key, before, after);

@@ -1,4 +1,4 @@
-import { CupelError } from "../../errors.js";
+import { CupelError, rethrowUnless } from "../../errors.js";
 import { tableColumns } from "../../flow/columns/layout.js";
 import { DELETED_FLAG, EVENT_HEADER, RAW_FLAG } from "../../flow/headers.js";
 import { type Condition, conditionOf } from "../../flow/rules/condition.js";
@@ -8,6 +8,7 @@ import { MAX_FILTER_MEMORY_ROWS } from "../../limits.js";
 import type { Log, Message } from "../../log/log.js";
 import { type Expression, parseExpression, SqlError } from "../../sql/expression.js";
 import { matchName } from "../../sql/values/member.js";
+import { getOrCreate } from "../../values/collections.js";
 import { Instant } from "../../values/instant.js";
 import { parseJson } from "../../values/json-reader.js";
 import { reviveRow } from "../../values/revive.js";
@@ -17,8 +18,8 @@ import { Control } from "../control/control.js";
 import { describeTableIn } from "../control/describe.js";
 import { flagsOf, schemaIdOf } from "../read-back.js";
 import type { TableEvent } from "./event.js";
-import { knownColumns } from "./known-columns.js";
 import type { Table } from "./resolve.js";
+import { knownColumns } from "./structure.js";
 
 const RETRACT_HEADER: Buffer = Buffer.from("retract");
 
@@ -95,10 +96,8 @@ export class RowFilter {
     try {
       return this.holds({ row, schema, receivedAt: new Instant(event.message.timestampMs).toString() });
     } catch (error) {
-      if (error instanceof SqlError) {
-        return false;
-      }
-      throw error;
+      rethrowUnless(error, SqlError);
+      return false;
     }
   }
 
@@ -127,12 +126,10 @@ export class RowFilter {
 
   private schemaOf(event: TableEvent): Schema {
     const id = schemaIdOf(event.message);
-    let schema = this.schemas.get(id);
-    if (schema === undefined) {
-      schema = { fields: [...this.control.schemas.schemaOf(id).fields, ...this.systemFields], complete: false };
-      this.schemas.set(id, schema);
-    }
-    return schema;
+    return getOrCreate(this.schemas, id, () => ({
+      fields: [...this.control.schemas.schemaOf(id).fields, ...this.systemFields],
+      complete: false,
+    }));
   }
 
   private async learnColumns(events: readonly TableEvent[]): Promise<void> {

@@ -128,7 +128,7 @@ export class Intake {
   private admitColumns(record: Classified): boolean {
     const { columns, context, batch } = this.work;
     const sighting = columns.newsIn(record);
-    if (sighting === undefined || !this.processor.passesOwnChecks(record)) {
+    if (sighting === undefined || this.processor.isForgotten(record) || !this.processor.passesOwnChecks(record)) {
       return record.shape.names.length <= MAX_FLOW_COLUMNS;
     }
     const { fields } = columns.list;
@@ -174,7 +174,7 @@ export class Intake {
     }
   }
 
-  private send(message: InboxMessage, task: number): void {
+  send(message: InboxMessage, task: number): void {
     const { batch, context } = this.work;
     batch.outbox.to(context.manifest.topics.route, task).add(null, encodeInbox(message, context.control.schemas));
   }

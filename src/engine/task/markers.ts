@@ -1,7 +1,8 @@
 import type { Classified } from "../../flow/records/classifier.js";
 import { type Entry, type Origin, SNAPSHOT_START } from "../../history/entry.js";
-import { logNameOf } from "../../history/log-markers.js";
+import { identityOfMarker, logNameOf } from "../../history/log-markers.js";
 import { Markers } from "../../history/markers.js";
+import type { Arrival } from "../../history/places.js";
 import type { Snapshots } from "../../history/snapshots.js";
 import { present } from "../state/fields.js";
 import { decodeMarker, encodeMarker } from "../state/frame-codec.js";
@@ -15,7 +16,8 @@ import type { Work } from "./work.js";
 export class StoredMarkers {
   readonly markers: Markers = new Markers();
   private readonly all: Entry[] = [];
-  private readonly identities = new Set<string>();
+  /** The earliest arrival of each marker. */
+  private readonly arrivals = new Map<string, Arrival>();
 
   constructor(private readonly work: Work) {
     for (let index = 0; index < work.checkpoint.markers; index++) {
@@ -53,12 +55,13 @@ export class StoredMarkers {
     return sweep === undefined ? [] : this.all.slice(Math.max(met, sweep.index)).filter((one) => this.deletesKeys(one));
   }
 
-  /** Keeps the marker and has it swept over the keys, unless it is a redelivery. */
+  /** Keeps the marker and has it swept over the keys, unless it is a redelivery of one that arrived earlier. */
   add(classified: Classified): void {
     const { context, checkpoint, revisions } = this.work;
     const validation = { revision: revisions.current, runId: context.runId, atMs: Date.now() };
     const marker = context.compiled.entries.marker(classified, validation);
-    if (this.identities.has(identityOf(marker))) {
+    const known = this.arrivals.get(identityOfMarker(marker.origin));
+    if (known !== undefined && known <= marker.origin.arrival) {
       return;
     }
     const isEnd = isSnapshotEnd(marker);
@@ -93,7 +96,7 @@ export class StoredMarkers {
   /** False if the marker is late. */
   private file(marker: Entry): boolean {
     this.all.push(marker);
-    this.identities.add(identityOf(marker));
+    this.arrivals.set(identityOfMarker(marker.origin), marker.origin.arrival);
     return this.deletesKeys(marker) || isOfSnapshot(marker) ? this.markers.add(marker) : true;
   }
 }
@@ -104,9 +107,4 @@ function isOfSnapshot({ origin }: Entry): boolean {
 
 function isSnapshotEnd(marker: Entry): boolean {
   return isOfSnapshot(marker) && marker.origin.code !== SNAPSHOT_START;
-}
-
-function identityOf({ origin }: Entry): string {
-  const { position, committedAt, recordId } = origin;
-  return position === undefined ? recordId : `${logNameOf(origin)} ${position} ${committedAt}`;
 }

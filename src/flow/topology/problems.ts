@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import { CupelError, UsageError } from "../../errors.js";
+import { CupelError, rethrowUnless, UsageError } from "../../errors.js";
 
 /** The way to a setting, such as `["flows", "customers", "key", 0]`. */
 export type Path = readonly (string | number)[];
@@ -54,9 +54,7 @@ export function attempt<Result>(path: Path, report: Report, action: () => Result
   try {
     return action();
   } catch (error) {
-    if (!(error instanceof CupelError)) {
-      throw error;
-    }
+    rethrowUnless(error, CupelError);
     report(path, error.message);
     return undefined;
   }
@@ -101,4 +99,18 @@ export function suggestion(name: string, candidates: readonly string[]): string 
     return `Did you mean "${nearest}"?`;
   }
   return candidates.length === 0 ? "There are none." : `Choose from: ${candidates.join(", ")}.`;
+}
+
+/** For a name that a user gave. Throws `UsageError` with the nearest one. */
+export function named<Item extends { readonly name: string }>(
+  items: readonly Item[],
+  name: string,
+  kind: string,
+): Item {
+  const item = items.find((candidate) => candidate.name === name);
+  if (item === undefined) {
+    const names = items.map((candidate) => candidate.name);
+    throw new UsageError(`There is no ${kind} "${name}". ${suggestion(name, names)}`);
+  }
+  return item;
 }

@@ -1,19 +1,13 @@
-import { CupelError, RetriableError } from "../../errors.js";
+import { CupelError, RetriableError, rethrowUnless } from "../../errors.js";
 import type { DataType } from "../../values/schema.js";
 import { AvroSchema } from "../avro/avro-schema.js";
 import { EXACT_COLUMN } from "../avro/exact-values.js";
 import { frame } from "../avro/framing.js";
 import { RefusedSchemaError, type Registry } from "../avro/registry.js";
-import { type Columns, deriveSchema, typedColumnsOf } from "./avro-derivation.js";
+import { type Columns, deriveSchema, typedColumnsOf, type Writer } from "./avro-derivation.js";
 import { type ColumnTypes, fitKey } from "./fit.js";
 import type { ParsedRow } from "./rows.js";
 import { inferWireType } from "./wire-types.js";
-
-interface Writer {
-  readonly id: number;
-  readonly avro: AvroSchema;
-  readonly types: ColumnTypes;
-}
 
 /**
  * The schema of a topic's keys. Compaction compares bytes, the schema id among them, so keys are for ever written with
@@ -66,9 +60,7 @@ export class KeySubject {
     try {
       await this.registry.register(this.subject, deriveSchema("Key", columns));
     } catch (error) {
-      if (!(error instanceof RefusedSchemaError)) {
-        throw error;
-      }
+      rethrowUnless(error, RefusedSchemaError);
       // Another instance may have been first.
       failure = new CupelError(`The registry refuses the schema for ${this.subject}: ${error.message}`);
     }

@@ -1,4 +1,4 @@
-import { CupelError } from "../../errors.js";
+import { CupelError, rethrowUnless } from "../../errors.js";
 import { typeToDdl } from "../../values/ddl.js";
 import type { DataType } from "../../values/schema.js";
 import { widen } from "../../values/widen.js";
@@ -6,18 +6,12 @@ import { AvroSchema } from "../avro/avro-schema.js";
 import { EXACT_COLUMN } from "../avro/exact-values.js";
 import { frame } from "../avro/framing.js";
 import { RefusedSchemaError, type Registry } from "../avro/registry.js";
-import { deriveSchema, typedColumnsOf, untypedColumnsOf } from "./avro-derivation.js";
-import { type ColumnTypes, fit, fitRow } from "./fit.js";
+import { deriveSchema, typedColumnsOf, untypedColumnsOf, type Writer } from "./avro-derivation.js";
+import { fit, fitRow } from "./fit.js";
 import type { ParsedRow } from "./rows.js";
 import { inferWireType, promoteInAvro, toWireType } from "./wire-types.js";
 
 type GrowingColumns = Map<string, DataType | undefined>;
-
-interface Writer {
-  readonly id: number;
-  readonly avro: AvroSchema;
-  readonly types: ColumnTypes;
-}
 
 /** The schema of a topic's values. It only grows, and takes in what other instances have registered. */
 export class ValueSubject {
@@ -62,9 +56,7 @@ export class ValueSubject {
       try {
         id = await this.registry.register(this.subject, text);
       } catch (error) {
-        if (!(error instanceof RefusedSchemaError)) {
-          throw error;
-        }
+        rethrowUnless(error, RefusedSchemaError);
         if (await this.readNewVersions()) {
           continue;
         }

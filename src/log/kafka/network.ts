@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { CupelError, UsageError } from "../../errors.js";
+import { CupelError, rethrowUnless, UsageError } from "../../errors.js";
 import type { Logger } from "../../logger.js";
 import { type Backoff, backoffMs, sleep } from "../../waiting.js";
 import { type Address, Channel, type ChannelOptions, nameOf } from "./channel.js";
@@ -63,9 +63,7 @@ export class Network {
       try {
         return await work(this.channel(this.preferred, lane));
       } catch (error) {
-        if (!(error instanceof UnreachableError)) {
-          throw error;
-        }
+        rethrowUnless(error, UnreachableError);
         this.preferred = undefined;
       }
     }
@@ -128,10 +126,7 @@ export class Network {
     const key = `${nameOf(address)} ${lane}`;
     const channels = (this.lanes.get(key) ?? []).filter((channel) => !channel.closed);
     this.lanes.set(key, channels);
-    let best = channels[0];
-    for (const channel of channels) {
-      best = best !== undefined && best.load <= channel.load ? best : channel;
-    }
+    let [best] = channels.toSorted((left, right) => left.load - right.load);
     if (best === undefined || (best.load > 0 && channels.length < limit)) {
       best = new Channel(address, options);
       channels.push(best);

@@ -1,3 +1,4 @@
+import { collect } from "../../values/collections.js";
 import { type Change, Contents, readTail } from "../embedded/contents.js";
 import { EmbeddedLog, type EmbeddedOptions } from "../embedded/embedded-log.js";
 import type { Storage } from "../embedded/storage.js";
@@ -32,16 +33,11 @@ export function memoryStorage(): Storage {
     read: readTail,
 
     async write(changes: readonly Change[]): Promise<void> {
-      for (const change of changes) {
-        contents.apply(change);
-      }
+      contents.applyAll(changes);
     },
 
     async rewrite(partition: TopicPartition, batches: AsyncIterable<Buffer>): Promise<void> {
-      const tail: Buffer[] = [];
-      for await (const batch of batches) {
-        tail.push(batch);
-      }
+      const tail = await collect(batches);
       contents.partition(partition).tail = tail;
     },
 

@@ -1,10 +1,10 @@
-import { addCounts, type FlowCounts, noCounts } from "../../engine/counts.js";
+import { type FlowCounts, totalsByFlow } from "../../engine/counts.js";
 import { requireSourceTopics } from "../../engine/deploy.js";
 import type { Run, UpdatableRun } from "../../engine/run.js";
 import { messageOf } from "../../errors.js";
 import type { Topology } from "../../flow/topology/plan.js";
 import type { Log } from "../../log/log.js";
-import { openLog } from "../../log/open.js";
+import { openLog, withLog } from "../../log/open.js";
 import type { Logger } from "../../logger.js";
 import type { RunWithSinks, SinkStatus } from "../../sinks/run.js";
 import { patiently, sleep } from "../../waiting.js";
@@ -72,11 +72,7 @@ export class Follower implements RunWithSinks {
   }
 
   counts(): FlowCounts[] {
-    const totals = new Map<string, FlowCounts>();
-    for (const counts of [...this.earlierCounts, ...this.run.counts()]) {
-      totals.set(counts.flow, addCounts(totals.get(counts.flow) ?? noCounts(counts.flow), counts));
-    }
-    return [...totals.values()];
+    return totalsByFlow([...this.earlierCounts, ...this.run.counts()]);
   }
 
   sinks(): SinkStatus[] {
@@ -119,8 +115,7 @@ export class Follower implements RunWithSinks {
     if (hasSameOutline && fresh.length === 0) {
       return;
     }
-    const log = await openLog(next, { access: "read", logger });
-    await requireSourceTopics(log, next).finally(() => log.close());
+    await withLog(next, { access: "read", logger }, (log) => requireSourceTopics(log, next));
     if (this.stopping.signal.aborted) {
       return;
     }

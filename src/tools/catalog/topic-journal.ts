@@ -1,9 +1,10 @@
-import { FencedError } from "../../errors.js";
+import { FencedError, rethrowUnless } from "../../errors.js";
 import { MAX_OUTPUT_BYTES } from "../../limits.js";
 import { Outbox } from "../../log/batches/outbox.js";
 import type { Fetched, Log, TopicPartition } from "../../log/log.js";
 import { boundsOf, scan } from "../../log/scan.js";
 import { untilStable } from "../../log/until-stable.js";
+import { collect } from "../../values/collections.js";
 import { sleep } from "../../waiting.js";
 import { type Entry, parseEntry } from "./entry.js";
 import type { Journal } from "./journal.js";
@@ -33,11 +34,7 @@ export class TopicJournal implements Journal {
       return [];
     }
     const { end } = await boundsOf(this.log, this.partition);
-    const chunks: Fetched[] = [];
-    for await (const fetched of scan(this.log, [{ ...this.partition, offset: this.offset, end }])) {
-      chunks.push(fetched);
-    }
-    return this.take(chunks);
+    return this.take(await collect(scan(this.log, [{ ...this.partition, offset: this.offset, end }])));
   }
 
   async poll(signal: AbortSignal): Promise<Entry[]> {
@@ -60,9 +57,7 @@ export class TopicJournal implements Journal {
       const producer = await this.log.openProducer(this.topic);
       await producer.commit(outbox, this.topic, []).finally(() => producer.close());
     } catch (error) {
-      if (!(error instanceof FencedError)) {
-        throw error;
-      }
+      rethrowUnless(error, FencedError);
     }
     await untilStable(this.log, [this.partition]);
   }

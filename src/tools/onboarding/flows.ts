@@ -1,6 +1,4 @@
 import { nameToDdl } from "../../values/ddl.js";
-import { NO_FEED } from "./changes.js";
-import type { Companion } from "./companion.js";
 import {
   computesAny,
   historySettings,
@@ -19,7 +17,7 @@ import {
   type SinkInput,
   type SourceInput,
 } from "./model.js";
-import { sourcesOf } from "./source-links.js";
+import { type FlowContext, sourcesOf } from "./source-links.js";
 import { allOf, columnsOf, notTrue } from "./sql-text.js";
 import { asFlowName, type Tables } from "./tables.js";
 
@@ -29,11 +27,6 @@ export interface PlannedFlow {
   /** For the comment above it. */
   readonly purpose: string;
   readonly settings: FlowInput;
-}
-
-export interface FlowContext {
-  readonly tables: Tables;
-  readonly companion: Companion;
 }
 
 /** The columns of every onboarded flow. Bronze keeps dropped records, so it must say which they are. */
@@ -164,7 +157,8 @@ function changesLike(layer: Layer, upstream: Layer | undefined): Changes | undef
     return undefined;
   }
   layer.block.note("mapped", "silver_table", "silver.strategy: upsert, which follows bronze's current rows");
-  return { ...upstream.changes, ...NO_FEED, isFromSnapshots: true, strategy: "upsert" };
+  const { block, keys } = upstream.changes;
+  return { block, keys, isFromSnapshots: true, strategy: "upsert" };
 }
 
 /** Adds to each select list what the flow is steered by, and returns those columns, for the table to leave out. */

@@ -1,5 +1,5 @@
 import { isAbsolute, join } from "node:path";
-import { UsageError } from "../../errors.js";
+import { rethrowUnless, UsageError } from "../../errors.js";
 import { parseYaml } from "../../flow/topology/parse-yaml.js";
 import { TopologyError } from "../../flow/topology/problems.js";
 import { readText } from "../../flow/topology/read-text.js";
@@ -55,14 +55,9 @@ export class NamedFiles {
     try {
       return path === undefined ? undefined : await read(isAbsolute(path) ? path : join(this.folder, path));
     } catch (error) {
-      if (!(error instanceof UsageError)) {
-        throw error;
-      }
-      return block.note(
-        "fault",
-        key,
-        error instanceof TopologyError ? error.message.replaceAll("\n", " ") : error.message,
-      );
+      rethrowUnless(error, UsageError);
+      const message = error instanceof TopologyError ? error.message.replaceAll("\n", " ") : error.message;
+      return block.note("fault", key, message);
     }
   }
 }

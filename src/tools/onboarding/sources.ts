@@ -1,4 +1,3 @@
-import { UsageError } from "../../errors.js";
 import { nameToDdl, parseDdl, typeToDdl } from "../../values/ddl.js";
 import type { Block } from "./block.js";
 import { eventHub, eventHubCluster, kafkaCluster } from "./clusters.js";
@@ -9,13 +8,6 @@ import { conditionsIn } from "./sql-text.js";
 
 const SOURCE_FORMATS = ["cloudFiles", "kafka", "eventhub", "delta", "snapshot"] as const;
 const CSV_DEFAULTS: SourceInput = { trim: false };
-const NOT_CSV: SourceInput = {
-  infer_types: undefined,
-  header_row: undefined,
-  delimiter: undefined,
-  null_values: undefined,
-  trim: undefined,
-};
 
 type Origin = Omit<Source, "isSnapshot">;
 
@@ -71,7 +63,8 @@ function folder(details: Block, { files: pattern, ...options }: SourceInput): So
   if (options.format === "csv") {
     return { files, ...CSV_DEFAULTS, ...options, select };
   }
-  return { files, ...options, ...(options.format !== undefined && NOT_CSV), select };
+  const { infer_types, header_row, delimiter, null_values, trim, ...notCsv } = options;
+  return { files, ...(options.format === undefined ? options : notCsv), select };
 }
 
 function metadataColumns(block: Block): string[] | undefined {
@@ -118,16 +111,11 @@ function deltaTable(details: Block, options: SourceInput): Origin {
 
 /** Such files often declare the rescued column too, which Cupel adds itself. */
 function schemaOf(ddl: string, block: Block, rescuedColumn: string | undefined): string | undefined {
-  try {
+  return block.attempt("source_schema_path", () => {
     const fields = parseDdl(ddl).filter(({ name }) => name !== rescuedColumn);
     block.mapped("source_schema_path", "source.schema");
     return fields.map(({ name, type }) => `${nameToDdl(name)} ${typeToDdl(type)}`).join(", ");
-  } catch (error) {
-    if (!(error instanceof UsageError)) {
-      throw error;
-    }
-    return block.note("fault", "source_schema_path", error.message);
-  }
+  });
 }
 
 /** `subscribe` may list several topics, which Cupel reads as several sources. */

@@ -1,6 +1,7 @@
-import { CupelError, messageOf, UsageError } from "../../errors.js";
-import { toValue } from "../../flow/rules/user-values.js";
+import { CupelError, UsageError } from "../../errors.js";
+import { importDefault, toValue } from "../../flow/rules/user-values.js";
 import { distinctNames, quoteName } from "../../sql/query-text.js";
+import { collect } from "../../values/collections.js";
 import { toJson } from "../../values/json-writer.js";
 import { isRow, type Row } from "../../values/value.js";
 import { QueryResult } from "../query/result.js";
@@ -10,13 +11,7 @@ import type { StepContext, StepFunction } from "./module-api.js";
 import type { Period } from "./period.js";
 
 export async function importStep(file: string): Promise<StepFunction> {
-  const { createJiti } = await import("jiti");
-  let exported: unknown;
-  try {
-    exported = await createJiti(import.meta.url, { fsCache: false }).import(file, { default: true });
-  } catch (error) {
-    throw new UsageError(`Cannot load the step ${file}: ${messageOf(error).split("\nRequire stack")[0]}`);
-  }
+  const exported = await importDefault(file, "step");
   if (typeof exported !== "function") {
     throw new UsageError(`The default export of ${file} must be a function that returns a query or rows.`);
   }
@@ -32,13 +27,7 @@ export async function runModule(
   const stream: StepContext["stream"] = async function* (sql, parameters) {
     yield* (await workspace.query(sql, { ...period, ...parameters })).rows();
   };
-  const query: StepContext["query"] = async (sql, parameters) => {
-    const rows: Row[] = [];
-    for await (const row of stream(sql, parameters)) {
-      rows.push(row);
-    }
-    return rows;
-  };
+  const query: StepContext["query"] = (sql, parameters) => collect(stream(sql, parameters));
   const output = await stepFunction({ period, query, stream });
   if (output === undefined) {
     return undefined;

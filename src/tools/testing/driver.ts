@@ -7,11 +7,12 @@ import { resolveTable, tablesOf } from "../../engine/tables/resolve.js";
 import { type RowEvent, typedEvents, typedRows } from "../../engine/tables/typed.js";
 import { UsageError } from "../../errors.js";
 import type { Flow, FlowSource, Topology } from "../../flow/topology/plan.js";
-import { suggestion } from "../../flow/topology/problems.js";
+import { named } from "../../flow/topology/problems.js";
 import { MemoryLog } from "../../log/memory/memory-log.js";
 import { type Logger, silentLogger } from "../../logger.js";
 import { quoteName } from "../../sql/query-text.js";
 import { MILLIS_PER_DAY } from "../../values/calendar-date.js";
+import { collect } from "../../values/collections.js";
 import { Instant } from "../../values/instant.js";
 import type { Row } from "../../values/value.js";
 import type { StepOptions, StepOutcome } from "../steps/options.js";
@@ -142,21 +143,4 @@ export class TestDriver {
     }
     return source;
   }
-}
-
-function named<Item extends { readonly name: string }>(items: readonly Item[], name: string, kind: string): Item {
-  const item = items.find((candidate) => candidate.name === name);
-  if (item === undefined) {
-    const names = items.map((candidate) => candidate.name);
-    throw new UsageError(`There is no ${kind} "${name}". ${suggestion(name, names)}`);
-  }
-  return item;
-}
-
-async function collect<Item>(items: AsyncIterable<Item>): Promise<Item[]> {
-  const all: Item[] = [];
-  for await (const item of items) {
-    all.push(item);
-  }
-  return all;
 }
