@@ -30,6 +30,14 @@ describe("a placeholder", () => {
     expect(codesOf(rows)).toEqual([]);
   });
 
+  it("sends its update to quarantine where the source's where depends on it", async () => {
+    const rig = await Rig.open({ source: { ...DEBEZIUM, where: "n > 0 AND doc LIKE 'a%'" }, key: "k" });
+    await rig.feed(update({ k: 1, n: 0, doc: PLACEHOLDER }), update({ k: 2, n: 1, doc: PLACEHOLDER }));
+    expect(await rig.rows("quarantine")).toMatchObject([
+      { origin_offset: 1, sys_dq_messages: [{ error_code: "value_unavailable" }] },
+    ]);
+  });
+
   it("gets a warning where select combines it with a column that may have changed", async () => {
     const rig = await Rig.open({ source: { ...DEBEZIUM, select: ["k", "n + length(doc) AS sum"] }, key: "k" });
     await rig.feed(update({ k: 1, n: 1, doc: "ab" }), update({ k: 1, n: 2, doc: PLACEHOLDER }));

@@ -10,7 +10,7 @@ import { matchField, matchName, member } from "../../sql/values/member.js";
 import { toCanonical } from "../../values/canonical.js";
 import { type Finding, hasFatal, warningFinding } from "../../values/finding.js";
 import type { Row } from "../../values/value.js";
-import { type Condition, conditionOf, expressionFailed } from "../rules/condition.js";
+import { type Condition, conditionOf, expressionFailed, type Subject } from "../rules/condition.js";
 import { SelectList } from "../rules/select-list.js";
 import { Selection } from "../rules/selection.js";
 import type { TypedRow } from "../rules/transform.js";
@@ -68,6 +68,7 @@ export class SourceShaper {
         change = { ...change, ...withMetadata(change, at, file) };
       }
       if (!this.passes(change, change.operation, at)) {
+        this.requireSureSkip(change, at);
         return [];
       }
       const isSelected = change.operation !== "truncate" && this.selection !== undefined;
@@ -92,6 +93,21 @@ export class SourceShaper {
       return this.filter.holds({ row, schema, receivedAt: millisToText(receivedAtMs) });
     } catch (error) {
       throw refusal(expressionFailed("The source's where", this.filter.expression, error));
+    }
+  }
+
+  /** A row that fails `where` only for its placeholder may be an update of a row that has passed. */
+  private requireSureSkip({ row, schema, unavailable }: Change, { receivedAtMs }: Coordinates): void {
+    const expression = this.filter?.expression;
+    const name = expression?.columns.find((each) => matchName(unavailable, each) !== undefined);
+    if (expression === undefined || name === undefined) {
+      return;
+    }
+    if (!isFalse(expression, { row: withNulls(row, unavailable), schema, receivedAt: millisToText(receivedAtMs) })) {
+      throw new BadInputError(
+        "value_unavailable",
+        `The source's where needs "${name}", which the source left out as unchanged. Move the condition to silver's \`where\`.`,
+      );
     }
   }
 
@@ -170,6 +186,15 @@ export class SourceShaper {
   private sourceOf(name: string): string | undefined {
     const item = matchField(this.list.named, name);
     return item === undefined ? name : item.source;
+  }
+}
+
+/** SQL gives null where the answer depends on a null. */
+function isFalse(expression: Expression, subject: Subject): boolean {
+  try {
+    return expression.bind(subject.schema)(subject.row, subject) === false;
+  } catch {
+    return false;
   }
 }
 
