@@ -91,7 +91,7 @@ export class ChangeDecoder implements Decoder {
       throw wrongEnvelope(message, this.envelope);
     }
     const payload = this.envelope.connectValues === true ? solePayload(message) : undefined;
-    if (payload !== undefined && this.envelope.recognizes(payload)) {
+    if (payload !== undefined && (this.decoding >= 2 || this.envelope.recognizes(payload))) {
       return this.decodeDatum({ value: payload, schema: undefined }, keyBytes);
     }
     const table = this.envelope.table?.(message);

@@ -26,7 +26,8 @@ export class KeyOnlyColumns {
       return undefined;
     }
     const lacking = inMessageKey.filter((name) => !Object.hasOwn(event.row, name) && this.isWanted(name));
-    const key = lacking.length === 0 ? undefined : readKey();
+    // A row that has none of its key is more likely of another shape than the source's settings say.
+    const key = lacking.length === 0 || lacking.length === inMessageKey.length ? undefined : readKey();
     if (key === undefined) {
       return undefined;
     }

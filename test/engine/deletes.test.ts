@@ -182,6 +182,11 @@ describe("the table that a router adds to the key", () => {
     expect(await alive(rig, "k", "shard")).toEqual(["1 west"]);
   });
 
+  it("is not taken from the key of a message that has none of it", async () => {
+    const rig = await ran({ source: FLAT }, [{ serverName: "shop" }, { ts_ms: 1 }]);
+    expect(await rig.rows("bronze")).toEqual([]);
+  });
+
   it("is a column, and is reported, where the flow's key leaves it out", async () => {
     const rig = await ran({ source: DEBEZIUM, key: "k" }, [east, change("c", null, { k: 1 })]);
     expect(await alive(rig, SHARD)).toEqual(["east"]);
