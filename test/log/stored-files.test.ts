@@ -54,13 +54,15 @@ test.each([
   ["missing", (path: string) => rmSync(path)],
   ["cut off", (path: string) => truncateSync(path, 70)],
   ["zeroed", (path: string) => writeFileSync(path, readFileSync(path).fill(0))],
+  ["changed in one byte", (path: string) => writeFileSync(path, readFileSync(path).fill(0xaa, 64, 65))],
+  ["of another format", (path: string) => writeFileSync(path, readFileSync(path).fill(1, 16, 17))],
 ])("segments that are %s are reported", async (_, damage) => {
   const dataDir = newFolder();
   await extend(dataDir, 7, TINY);
   for (const name of readdirSync(join(dataDir, "log", "segments"))) {
     damage(join(dataDir, "log", "segments", name));
   }
-  await expect(countIn(dataDir, "read")).rejects.toThrow("The local log is damaged");
+  await expect(countIn(dataDir, "read")).rejects.toThrow(/The local log is damaged: \S+segments.[\da-f-]{36} /);
   await expect(countIn(dataDir, "write")).rejects.toThrow(CupelError);
 });
 

@@ -80,8 +80,12 @@ export function* wholeBatches(bytes: Buffer): Generator<Buffer> {
   }
 }
 
+export function matchesChecksum(batch: Buffer): boolean {
+  return crc32c(batch.subarray(layout.ATTRIBUTES_AT)) === batch.readUInt32BE(layout.CRC_AT);
+}
+
 export function checkBatch(batch: Buffer): void {
-  if (crc32c(batch.subarray(layout.ATTRIBUTES_AT)) !== batch.readUInt32BE(layout.CRC_AT)) {
+  if (!matchesChecksum(batch)) {
     throw new layout.BadBatchError("its checksum does not match");
   }
 }

@@ -4,7 +4,16 @@ import { join } from "node:path";
 import { CupelError } from "../../errors.js";
 import { BoundedCache } from "../../values/bounded-cache.js";
 import { firstIndex } from "../../values/search.js";
-import { batchBytes, HEADER_BYTES, MAX_TIMESTAMP_AT, offsetAfter, readInt64 } from "../batches/layout.js";
+import {
+  batchBytes,
+  HEADER_BYTES,
+  MAGIC,
+  MAGIC_AT,
+  MAX_TIMESTAMP_AT,
+  offsetAfter,
+  readInt64,
+} from "../batches/layout.js";
+import { matchesChecksum } from "../batches/reader.js";
 import { type Partition, readTail, type Segment } from "../embedded/contents.js";
 import { StaleLedgerError } from "../embedded/storage.js";
 import { codeOf, damageMessage, explained } from "./faults.js";
@@ -90,6 +99,9 @@ export class Segments {
           wantedBytes = Math.max(wantedBytes, size);
           break;
         }
+        if (!isSound(bytes.subarray(end, end + size))) {
+          throw this.damaged(segment, position + end);
+        }
         end += size;
         start = nextOffset <= offset ? end : start;
         if (position + end >= (index.at(-1)?.position ?? 0) + INDEX_STEP_BYTES) {
@@ -106,6 +118,11 @@ export class Segments {
   private damaged(segment: Segment, position: number): CupelError {
     return new CupelError(damageMessage(join(this.folder, segment.id), `has no sound batch from byte ${position} on`));
   }
+}
+
+/** The reader of batches checks them too, but does not know their file. */
+function isSound(batch: Buffer): boolean {
+  return batch[MAGIC_AT] === MAGIC && matchesChecksum(batch);
 }
 
 function extended(segment: Segment, batch: Buffer): Segment {
