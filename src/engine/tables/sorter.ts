@@ -3,6 +3,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Level } from "level";
+import { blameTemporaryFolder } from "./temporary-folder.js";
 
 export type Entry = [key: string, value: string];
 
@@ -24,7 +25,7 @@ export class Sorter {
       this.sizeBytes += entry[0].length + entry[1].length + ENTRY_OVERHEAD_BYTES;
     }
     if (this.sizeBytes > (this.disk === undefined ? this.memoryBytes : DISK_WRITE_BYTES)) {
-      await this.spill();
+      await this.spill().catch(blameTemporaryFolder);
     }
   }
 
@@ -37,7 +38,7 @@ export class Sorter {
       }
       return;
     }
-    await this.spill();
+    await this.spill().catch(blameTemporaryFolder);
     // The option belongs to the native store, and the portable types lack it.
     const iterator = this.disk.database.iterator({ highWaterMarkBytes: 1024 * 1024 } as object);
     for (let chunk = await iterator.nextv(CHUNK_ENTRIES); chunk.length > 0; ) {

@@ -1,5 +1,6 @@
 import type { BatchOperation, Level } from "level";
 import type { TableEvent } from "../../../engine/tables/events.js";
+import { blameTemporaryFolder } from "../../../engine/tables/temporary-folder.js";
 import { FLAGS_HEADER, ORIGIN_HEADER } from "../../../flow/headers.js";
 import { sortableInteger, sortableText } from "../../../values/sortable.js";
 import { canonicalKey, HIGHEST, type IndexedRow, placeOfKey } from "./rows.js";
@@ -44,7 +45,7 @@ export class TableIndex {
       }
       batch.push(row ? { type: "put", key: address, value: JSON.stringify(row) } : { type: "del", key: address });
     }
-    await this.database.batch(batch);
+    await this.database.batch(batch).catch(blameTemporaryFolder);
     for (const [code, change] of counted) {
       this.reasonCounts.set(code, (this.reasonCounts.get(code) ?? 0) + change);
     }
