@@ -123,3 +123,9 @@ export const MAX_CONSOLE_CELL_CHARACTERS = 4000;
 
 /** The longest `BIT` column whose values are padded to its length. A `BIT VARYING` may state two billion. */
 export const MAX_PADDED_BITS = 4096;
+
+/** A load that is dated further ahead than this is not explained by a time zone or by tomorrow's date. */
+export const FUTURE_LOAD_MS: number = 2 * 24 * 60 * 60 * 1000;
+
+/** Files that are copied together get their modification times in any order, and up to this far apart. */
+export const COPYING_MS = 60_000;

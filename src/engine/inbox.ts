@@ -2,6 +2,7 @@ import { newerFormat } from "../errors.js";
 import type { ColumnSighting } from "../flow/records/column-list.js";
 import type { Coordinates, Delivery, DeliveryMode } from "../flow/records/delivery.js";
 import type { RawInput } from "../formats/input/format.js";
+import type { Spelling } from "../formats/typing/spelling.js";
 import { type Finding, NO_FINDINGS } from "../values/finding.js";
 import { parseJson } from "../values/json-reader.js";
 import { toJson } from "../values/json-writer.js";
@@ -40,6 +41,8 @@ export type InboxMessage =
       readonly delivery: Delivery;
       /** True if a command read it back from a topic, so that today's declared types are yet to be applied. */
       readonly isReadBack?: boolean | undefined;
+      /** For such a record, how its file spelt numbers and dates. */
+      readonly spelling?: Spelling | undefined;
       readonly requeued?: Requeued | undefined;
     }
   | { readonly type: "undecoded"; readonly input: Undecoded; readonly requeued?: Requeued | undefined }
@@ -56,6 +59,7 @@ interface Lead {
   mode?: DeliveryMode;
   schema?: string;
   isReadBack?: boolean | undefined;
+  spelling?: Spelling | undefined;
   keyColumns?: readonly string[] | undefined;
   findings?: readonly Finding[] | undefined;
   requeued?: Requeued | undefined;
@@ -111,6 +115,7 @@ export function encodeInbox(message: InboxMessage, schemas: Schemas): string {
       lead.keyColumns = keyColumns;
       lead.findings = findings.length === 0 ? undefined : findings;
       lead.isReadBack = message.isReadBack;
+      lead.spelling = message.spelling;
       lead.requeued = message.requeued;
       const needsBefore = before !== undefined && origin.position !== undefined;
       const sent = needsBefore ? changeOrigin(origin, { before: digestOf(before()) }) : origin;
@@ -160,6 +165,7 @@ export function tryDecodeInbox(text: string, schemas: Schemas): InboxMessage | u
         type,
         delivery: { mode, origin, row, schema, keyColumns, findings, before: undefined, image },
         isReadBack: lead.isReadBack,
+        spelling: lead.spelling,
         requeued,
       };
     }

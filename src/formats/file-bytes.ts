@@ -1,11 +1,13 @@
 import { createReadStream } from "node:fs";
 import { createGunzip } from "node:zlib";
-import { BadInputError, CupelError, messageOf } from "../errors.js";
+import { BadInputError, CupelError, messageOf, RetriableError } from "../errors.js";
 import { ALWAYS_ALLOWED_EXPANSION_BYTES, MAX_EXPANSION_RATIO } from "../limits.js";
 
 const CHUNK_BYTES = 256 * 1024;
 /** At gzip's highest ratio this much expands to 16 MiB, which is all that is held at once. */
 const PACKED_SLICE_BYTES = 16 * 1024;
+
+export const EXPANDS_TOO_FAR = "expands_too_far";
 
 export type Chunks = AsyncIterable<Buffer>;
 
@@ -19,19 +21,25 @@ export interface Peeked {
   close(): Promise<void>;
 }
 
-export async function* fileChunks(path: string): Chunks {
+/** What is written to the file beyond `sizeBytes` meanwhile is left out. */
+export async function* fileChunks(path: string, sizeBytes: number): Chunks {
   try {
-    yield* createReadStream(path, { highWaterMark: CHUNK_BYTES });
+    yield* sizeBytes === 0 ? [] : createReadStream(path, { highWaterMark: CHUNK_BYTES, end: sizeBytes - 1 });
   } catch (error) {
-    throw new CupelError(`Cannot read ${path}: ${messageOf(error)}. Check that it exists and may be read.`);
+    // The next listing will show where a file has gone that was there a moment ago.
+    const Fault = (error as NodeJS.ErrnoException).code === "ENOENT" ? RetriableError : CupelError;
+    throw new Fault(`Cannot read ${path}: ${messageOf(error)}. Check that it exists and may be read.`);
   }
 }
 
 /** A file's bytes, unpacked if they are gzip. Throws `BadInputError` where the rest cannot be unpacked. */
 export async function* unpackedChunks(path: string, sizeBytes: number): Chunks {
-  const { head, chunks } = await peek(fileChunks(path), 2);
-  const isGzip = head[0] === 0x1f && head[1] === 0x8b;
-  yield* isGzip ? gunzipped(chunks, maxExpandedBytes(sizeBytes)) : chunks;
+  const { head, chunks } = await peek(fileChunks(path, sizeBytes), 2);
+  yield* isGzip(head) ? gunzipped(chunks, maxExpandedBytes(sizeBytes)) : chunks;
+}
+
+export function isGzip(head: Buffer): boolean {
+  return head[0] === 0x1f && head[1] === 0x8b;
 }
 
 export function maxExpandedBytes(packedBytes: number): number {
@@ -133,6 +141,6 @@ async function* gunzipped(packed: Chunks, maxBytes: number): Chunks {
 }
 
 export function expandsTooFar(): BadInputError {
-  const message = `The file expands to more than ${MAX_EXPANSION_RATIO} times its size, so the rest is not read. If it is sound, deliver it without compression.`;
-  return new BadInputError("expands_too_far", message);
+  const message = `The file expands to more than ${MAX_EXPANSION_RATIO} times its size, so it is not loaded. If it is sound, deliver it without compression.`;
+  return new BadInputError(EXPANDS_TOO_FAR, message);
 }

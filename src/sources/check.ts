@@ -107,6 +107,9 @@ function checkOrigin(settings: SourceSettings): SettingProblem[] {
   if (settings.kafka_columns === true && (settings.envelope !== "none" || settings.load_id !== undefined)) {
     problems.push(problem("kafka_columns", "This makes each message one row. Remove it, or `envelope` and `load_id`."));
   }
+  if (settings.overwrites !== undefined && settings.files === undefined) {
+    problems.push(problem("overwrites", "`overwrites` applies only to `files`. Remove it."));
+  }
   if (settings.once === true && settings.flow !== undefined) {
     problems.push(
       problem("once", "Another flow's table has no end to stop at, since it is filled alongside. Remove `once`."),

@@ -3,6 +3,7 @@ import type { Decoding } from "../formats/decoding.js";
 import type { Datum, Format, RawInput } from "../formats/input/format.js";
 import { tooLarge } from "../formats/input/format.js";
 import { type Declaration, RowTyper } from "../formats/typing/row-typer.js";
+import type { Spelling } from "../formats/typing/spelling.js";
 import { MAX_INPUT_BYTES } from "../limits.js";
 import { BoundedCache } from "../values/bounded-cache.js";
 import { NO_FINDINGS } from "../values/finding.js";
@@ -120,10 +121,10 @@ export class ChangeDecoder implements Decoder {
     return changes;
   }
 
-  retype(change: Change): Change {
+  retype(change: Change, spelling?: Spelling): Change {
     // The declared types are those of the source's own columns, which such a row no longer has.
     const isReshaped = replacesColumns(this.declaration.settings);
-    return isReshaped ? { ...change, findings: NO_FINDINGS } : this.retyper.retype(change);
+    return isReshaped ? { ...change, findings: NO_FINDINGS } : this.retyper.retype(change, spelling);
   }
 
   private tombstone(keyBytes: Buffer | null): readonly Change[] {

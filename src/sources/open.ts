@@ -61,7 +61,8 @@ export async function openSource(settings: SourceSettings, context: SourceContex
   } else if (settings.files !== undefined) {
     const { openFiles } = await import("./files/file-source.js");
     const knownColumns = [...new Set([...(key ?? []), ...declared.map((field) => field.name), ...expectedColumns])];
-    files = await openFiles(baseDir, settings.files, { settings, declared, knownColumns, decoder, logger });
+    const keyColumns = context.key ?? [];
+    files = await openFiles(baseDir, settings.files, { settings, declared, keyColumns, knownColumns, decoder, logger });
   }
   if (envelope.beforeRowCode === undefined) {
     return { decoder, files, hasPlaceholders: connect };

@@ -1,4 +1,5 @@
 import { type Declaration, RowTyper, TYPE_MISMATCH } from "../formats/typing/row-typer.js";
+import type { Spelling } from "../formats/typing/spelling.js";
 import { BoundedCache } from "../values/bounded-cache.js";
 import { tryParseJson } from "../values/json-reader.js";
 import type { Field } from "../values/schema.js";
@@ -12,23 +13,24 @@ export class Retyper {
 
   constructor(private readonly declaration: Declaration) {}
 
-  retype(change: Change): Change {
+  retype(change: Change, spelling: Spelling | undefined): Change {
     const row = { ...change.row };
     const mismatches = change.findings.filter((finding) => finding.error_code === TYPE_MISMATCH);
     const untyped = [...mismatches.flatMap((finding) => finding.affected_fields), ...this.restoreRescued(row)];
-    const typer = this.typerFor(change, untyped);
+    const typer = this.typerFor(change, untyped, spelling);
     return { ...change, row, schema: typer.schema, findings: typer.apply(row, change.unavailable) };
   }
 
   /** The `untyped` columns hold what arrived, whatever type the earlier schema gave them. */
-  private typerFor({ schema }: Change, untyped: readonly string[]): RowTyper {
+  private typerFor({ schema }: Change, untyped: readonly string[], spelling: Spelling | undefined): RowTyper {
     const schemaText = this.schemaTexts.get(schema) ?? JSON.stringify(schema);
     this.schemaTexts.set(schema, schemaText);
-    return this.typers.get(untyped.length === 0 ? schemaText : schemaText + JSON.stringify(untyped), () => {
+    const isPlain = untyped.length === 0 && spelling === undefined;
+    return this.typers.get(isPlain ? schemaText : schemaText + JSON.stringify([untyped, spelling]), () => {
       const fields = schema.fields.map(
         (field): Field => (untyped.includes(field.name) ? { name: field.name, type: { kind: "any" } } : field),
       );
-      return new RowTyper({ fields, complete: schema.complete }, this.declaration);
+      return new RowTyper({ fields, complete: schema.complete }, this.declaration, spelling);
     });
   }
 

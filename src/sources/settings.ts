@@ -80,11 +80,11 @@ export const sourceSettings = z.strictObject({
   date_order: z
     .enum(["dmy", "mdy"])
     .optional()
-    .describe("How to read a date such as 01/02/2024. By default, as the other dates of a CSV file show."),
+    .describe("How to read a date such as 01/02/2024. By default, as the other dates of a source's CSV files show."),
   decimal_mark: z
     .enum([".", ","])
     .optional()
-    .describe("How to read a number such as 1,234. By default, as the other numbers of a CSV file show."),
+    .describe("How to read a number such as 1,234. By default, as the other numbers of a source's CSV files show."),
   encoding: z
     .string()
     .min(1)
@@ -115,6 +115,12 @@ export const sourceSettings = z.strictObject({
     .boolean()
     .default(false)
     .describe("A load's time is the date or date-time in its file's name or its id."),
+  overwrites: z
+    .enum(["report", "load"])
+    .optional()
+    .describe(
+      "Files: with `load`, each new content under one name is a load. By default it is reported, and not loaded.",
+    ),
   extract: z
     .enum(["changes", "full"])
     .default("changes")

@@ -1,7 +1,9 @@
 import type { BadInputError } from "../errors.js";
 import type { RawInput } from "../formats/input/format.js";
+import type { Spelling } from "../formats/typing/spelling.js";
 import type { Instant } from "../values/instant.js";
 import type { Change } from "./change.js";
+import type { Habits } from "./files/habits.js";
 
 export interface Decoder {
   /** Fetches what decoding these will need, such as Avro schemas. Throws `RetriableError` while that is impossible. */
@@ -9,7 +11,7 @@ export interface Decoder {
   /** None for a message that carries no row. Throws `BadInputError`. */
   decode(input: RawInput): readonly Change[];
   /** Applies today's declared schema to a change that was decoded earlier, and replaces its findings. */
-  retype(change: Change): Change;
+  retype(change: Change, spelling?: Spelling): Change;
 }
 
 export interface SourceFile {
@@ -17,12 +19,41 @@ export interface SourceFile {
   readonly path: string;
   readonly sizeBytes: number;
   readonly modifiedAtMs: number;
+  /** Under `overwrites: load`. It shows a new content that has the size and the time of the old. */
+  readonly statusChangedAtMs?: number | undefined;
   /** The date in the name under `dated_names`, else the modification time. */
   readonly time: Instant;
   /** False while the file may still be written to. */
   readonly settled: boolean;
   /** True if it only holds a place in a series, as a version of a table that changes no row does. */
   readonly isNoLoad?: boolean;
+}
+
+/** What a file holds once it is unpacked. Compressing the file does not change it. */
+export interface FileContent {
+  readonly digest: string;
+  /** 0 for a file that expands too far. */
+  readonly sizeBytes: number;
+  /** Why no more could be unpacked. */
+  readonly fault?: { readonly code: string; readonly message: string } | undefined;
+}
+
+/** `cut` if the shorter content broke off within a line. */
+export type Growth = "appended" | "cut";
+
+export interface ReadOptions {
+  /** The columns that earlier files brought. A header is matched to them. */
+  readonly earlierColumns?: readonly string[];
+  /** What earlier files have settled. */
+  readonly inherited?: Habits | undefined;
+  /** Is told, before the first item, what this file settles. */
+  readonly onShown?: (shown: Habits) => void;
+  /** What to read of a file that may have grown since. */
+  readonly content?: FileContent | undefined;
+  /** The path that tells the format and the date of a file that has been renamed. */
+  readonly name?: string | undefined;
+  /** True for a file whose warnings have been given before. */
+  readonly isQuiet?: boolean;
 }
 
 export interface LoadedFile {
@@ -52,13 +83,17 @@ export interface FileSource {
   /**
    * Streams a file in chunks of bounded size. The same file always gives the same items. Where the rest of a file
    * cannot be read (it is cut off, or corrupt), the last item is an error that says so. Throws `CupelError`, before
-   * any item, if only a setting can say how to read the file. A header is matched to `earlierColumns`.
+   * any item, if only a setting can say how to read the file.
    */
-  read(file: SourceFile, earlierColumns?: readonly string[]): AsyncIterable<readonly FileItem[]>;
+  read(file: SourceFile, options?: ReadOptions): AsyncIterable<readonly FileItem[]>;
   /** True if the file is still there, with that size and modification time. */
   isUnchanged(file: Pick<SourceFile, "path" | "sizeBytes" | "modifiedAtMs">): Promise<boolean>;
   /** Tells a file that was merely touched or copied from one that changed. */
   digest(file: SourceFile): Promise<string>;
+  /** Undefined for a file whose content is its bytes. */
+  unpacked?(file: SourceFile): Promise<FileContent | undefined>;
+  /** Undefined unless the file begins with the earlier content. */
+  growth?(file: SourceFile, earlier: FileContent): Promise<Growth | undefined>;
 }
 
 export interface Source {

@@ -278,9 +278,8 @@ describe("a replay in place of a file that was overwritten", () => {
     const key = loadedFileKey(0, "1.csv");
     const stored = await lastMessage(rig.log, { topic: "rig.t.changelog", partition: 0 }, key);
     const outbox = new Outbox(Date.now());
-    outbox
-      .to("rig.t.changelog", 0)
-      .add(key, JSON.stringify({ ...JSON.parse(`${stored.value}`), loadedDigest: undefined }));
+    const { number, timeMs, isLoaded, seenAs } = JSON.parse(`${stored.value}`);
+    outbox.to("rig.t.changelog", 0).add(key, JSON.stringify({ number, timeMs, isLoaded, seenAs }));
     await rig.log.append(outbox);
     await expect(rebuild(rig, "start", { inPlace: true })).rejects.toThrow(REFUSAL);
   });

@@ -1,4 +1,4 @@
-import { appendFileSync, mkdtempSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
@@ -134,10 +134,11 @@ describe("a file", () => {
     await rig.run();
     expect(rig.logs).toEqual([]);
 
-    appendFileSync(pathOf(1), "2\n");
+    writeFileSync(pathOf(1), "k\n2\n");
     utimesSync(pathOf(1), 100, 100);
     await rig.run();
     await rig.run();
+    expect(rig.logs).toEqual([expect.stringMatching(/2024-01-01.csv changed after.*`overwrites: load`/)]);
     expect(await rig.show("bronze", "k", "sys_job_id", "sys_source_file_name")).toEqual(["1 1 2024-01-01.csv"]);
     expect((await rig.rows("quarantine")).map((row) => row.sys_dq_messages[0].error_code)).toEqual(["file_changed"]);
   });

@@ -66,11 +66,11 @@ export class FlowRunner {
     this.checkColumns();
   }
 
-  private count({ counts, lastFault }: Batch): void {
+  private count({ counts, notices, lastFault }: Batch): void {
     counts.commits++;
     addCounts(this.counts, counts);
     const { streak } = this;
-    streak.records = counts.quarantined >= counts.records ? streak.records + counts.records : 0;
+    streak.records = counts.quarantined - notices >= counts.records ? streak.records + counts.records : 0;
     streak.lastFault = lastFault ?? streak.lastFault;
     if (streak.records >= SAMPLE_RECORDS && Date.now() - streak.alarmedAtMs >= ALARM_INTERVAL_MS) {
       this.raiseAlarm();

@@ -1,17 +1,26 @@
-import { BadInputError, CupelError, RetriableError } from "../../errors.js";
+import { CupelError, RetriableError } from "../../errors.js";
 import type { Coordinates } from "../../flow/records/delivery.js";
 import type { FlowSource } from "../../flow/topology/plan.js";
-import { arrivalAtEndOf, arrivalWithin, loadPlace, NO_ARRIVAL, partitionArrival } from "../../history/places.js";
+import { arrivalAtEndOf, arrivalWithin, partitionArrival } from "../../history/places.js";
 import { lineId, positionName } from "../../sources/addresses.js";
-import { filesAreLoads, replacesColumns } from "../../sources/settings.js";
+import type { Habits } from "../../sources/files/habits.js";
+import { replacesColumns } from "../../sources/settings.js";
 import type { FileItem, FileSource, SourceFile } from "../../sources/source.js";
 import { yieldToEvents } from "../../waiting.js";
 import type { FileCursor } from "../task/checkpoint.js";
-import type { Intake } from "../task/intake.js";
+import type { Input, Intake } from "../task/intake.js";
+import { Quarantine } from "../task/quarantine.js";
 import { HaltError, isBatchFull, type Work } from "../task/work.js";
-import { FileFinder, type FoundFile } from "./file-finder.js";
-import { isAsSeen, type LoadedFileEntry, loadedFileKey } from "./loaded-files.js";
-import { endLoad, hidesKey } from "./loads.js";
+import { ChangeNotices } from "./change-notices.js";
+import { FileContents } from "./file-contents.js";
+import { cursorFor, entryOf, warnIfStale } from "./file-cursor.js";
+import { FileFinder, type FoundFile, type Listing } from "./file-finder.js";
+import { isAsLoaded, type Line, replaceLine, sideBySide } from "./grown-file.js";
+import { compareKeys, sampleKeys } from "./key-samples.js";
+import { isAsSeen, upgraded } from "./loaded-files.js";
+import { endLoad, endMatters, hidesKey } from "./loads.js";
+
+type Queued = FoundFile & { readonly source: number };
 
 const HELD_UP_SCAN_INTERVAL_MS = 200;
 const ITEMS_PER_TURN = 512;
@@ -19,13 +28,15 @@ const ITEMS_PER_TURN = 512;
 /** Loads a flow's files. Only the first task does, so each file is loaded once however many instances see it. */
 export class FileReader {
   private readonly isActive: boolean;
-  private readonly finder: FileFinder;
-  private queue: FoundFile[] = [];
+  /** By source. */
+  private readonly finders = new Map<number, FileFinder>();
+  private readonly notices: ChangeNotices;
+  private queue: Queued[] = [];
   private nextScanAtMs = 0;
   /** True if the queue is all that was there when a scan was last asked for. */
   private queueAnswersScan = false;
-  private chunks: AsyncIterator<readonly FileItem[]> | undefined;
-  private items: readonly FileItem[] = [];
+  private chunks: AsyncIterator<readonly Line[]> | undefined;
+  private items: readonly Line[] = [];
 
   constructor(
     private readonly work: Work,
@@ -33,7 +44,7 @@ export class FileReader {
   ) {
     const { compiled, readsSources } = work.context;
     this.isActive = work.partition === 0 && readsSources && compiled.sources.some(({ files }) => files !== undefined);
-    this.finder = new FileFinder(work, (found, loaded) => this.reportChanged(found, loaded));
+    this.notices = new ChangeNotices(work, intake);
   }
 
   requestScan(): void {
@@ -59,7 +70,7 @@ export class FileReader {
       return true;
     }
     if (this.items.length === 0) {
-      const next = await (this.chunks as AsyncIterator<readonly FileItem[]>).next();
+      const next = await (this.chunks as AsyncIterator<readonly Line[]>).next();
       if (next.done) {
         await this.finish(cursor);
         return true;
@@ -80,7 +91,7 @@ export class FileReader {
   private async beginNextFile(): Promise<boolean> {
     const { checkpoint, context } = this.work;
     if (this.queue.length === 0 && this.untilScanMs() === 0) {
-      const { ready, isHeldUp } = await this.finder.list().catch(halt);
+      const { ready, isHeldUp } = await this.list().catch(halt);
       this.queue = ready;
       this.queueAnswersScan = !isHeldUp;
       this.nextScanAtMs = Date.now() + (isHeldUp ? HELD_UP_SCAN_INTERVAL_MS : context.topology.runtime.file_poll_ms);
@@ -95,61 +106,97 @@ export class FileReader {
     return found !== undefined;
   }
 
-  private async begin({ source, file, known }: FoundFile): Promise<void> {
-    const { checkpoint, context } = this.work;
-    const files = this.filesOf(source);
+  private async list(): Promise<{ ready: Queued[]; isHeldUp: boolean }> {
+    let ready: Queued[] = [];
+    let isHeldUp = false;
+    for (const [source, { files }] of this.work.context.compiled.sources.entries()) {
+      if (files !== undefined) {
+        const listing: Listing = await (await this.finderOf(source)).list(isHeldUp);
+        ready = ready.concat(listing.ready.map((found) => ({ ...found, source })));
+        isHeldUp = listing.isHeldUp;
+      }
+    }
+    const rank = ({ known }: FoundFile): number => known?.number ?? Number.MAX_SAFE_INTEGER;
+    return { ready: ready.sort((left, right) => rank(left) - rank(right)), isHeldUp };
+  }
+
+  private async begin(found: Queued): Promise<void> {
+    const { checkpoint, batch } = this.work;
+    const { source, file, known } = found;
+    const finder = await this.finderOf(source);
     // The listing may be long ago.
-    if (!(await files.isUnchanged(file))) {
+    if (!(await this.filesOf(source).isUnchanged(file))) {
       this.queue = [];
       this.nextScanAtMs = 0;
       return;
     }
-    const digest = await files.digest(file);
-    this.chunks = files.read(file, this.earlierColumns(source))[Symbol.asyncIterator]();
+    if (known === undefined && (await finder.isLoadedElsewhere(file))) {
+      return;
+    }
+    const cursor = await cursorFor(this.work, finder, found);
+    this.chunks = this.read(file, cursor);
     const first = await this.chunks.next().catch(halt);
     this.items = first.done ? [] : first.value;
+    await warnIfStale(this.work, finder, file, cursor);
+    finder.known.contents.release(file);
 
-    const number = known?.number ?? checkpoint.lastFileNumber + 1;
-    const timeMs = known?.timeMs ?? Math.floor(file.time.epochMillis);
-    const arrivedAtMs = this.highestTimeMs(String(source), timeMs);
-    const arrival = arrivalWithin(partitionArrival(arrivedAtMs, source, 0), number);
-    const settings = context.compiled.flow.sources[source] as FlowSource;
-    const place = loadPlace(settings.dated_names ? timeMs : arrivedAtMs, arrival);
-    const isLoad = filesAreLoads(settings) && file.isNoLoad !== true;
-    const load = isLoad ? { id: String(number), place } : undefined;
-    const { path, sizeBytes, modifiedAtMs } = file;
-    const seen = { source, path, number, sizeBytes, modifiedAtMs, digest, timeMs, arrival, load };
-    checkpoint.lastFileNumber = Math.max(checkpoint.lastFileNumber, number);
-    checkpoint.file = { ...seen, line: 0, rows: 0, hasUnreadableKey: false };
-    this.work.batch.hasMoved = true;
+    raiseTime(checkpoint.highestFileTimesMs, String(source), cursor.timeMs);
+    checkpoint.lastFileNumber = Math.max(checkpoint.lastFileNumber, cursor.number);
+    checkpoint.file = cursor;
+    batch.hasMoved = true;
   }
 
   /** After a take-over. False if the file is no longer the one that was begun. */
   private async reopen(cursor: FileCursor): Promise<boolean> {
-    const files = this.filesOf(cursor.source);
-    const file = await findFile(files, cursor.path);
-    if (file === undefined) {
+    const path = cursor.movedTo ?? cursor.path;
+    const atPath = await findFile(this.filesOf(cursor.source), path);
+    const file =
+      atPath !== undefined && (await this.stillHolds(atPath, cursor)) ? atPath : await this.findMoved(cursor);
+    if (file !== undefined) {
+      this.chunks = this.read(file, cursor);
+      return true;
+    }
+    if (atPath === undefined) {
       throw new HaltError(
-        `${cursor.path} was loaded up to line ${cursor.line} and is now gone. Put it back where every instance can read it, and run again.`,
+        `${path} was loaded up to line ${cursor.line} and is now gone. Put it back where every instance can read it, and run again.`,
       );
     }
-    if (!isAsSeen(file, cursor) && (await files.digest(file)) !== cursor.digest) {
-      await this.finish(cursor);
-      return false;
-    }
-    this.chunks = files.read(file, this.earlierColumns(cursor.source))[Symbol.asyncIterator]();
-    return true;
+    await this.finish(cursor);
+    return false;
+  }
+
+  private read(file: SourceFile, cursor: FileCursor): AsyncIterator<readonly Line[]> {
+    const { source, path: name, content, earlier, inherited } = cursor;
+    const files = this.filesOf(source);
+    const options = { earlierColumns: this.earlierColumns(source), inherited, name };
+    const onShown = (shown: Habits): void => {
+      cursor.shown = shown;
+    };
+    cursor.shown ??= {};
+    const now = files.read(file, { ...options, content, onShown });
+    const before = earlier && files.read(file, { ...options, content: earlier, isQuiet: true });
+    return (before === undefined ? now : sideBySide(now, before))[Symbol.asyncIterator]();
   }
 
   private async takeItems(cursor: FileCursor): Promise<void> {
     const { intake, work } = this;
+    const examine = (item: FileItem): Input =>
+      intake.examine(this.coordinatesOf(cursor, item), item.outcome, () => item.raw());
+    const isExtract = cursor.load !== undefined && endMatters(work, cursor.source);
     let taken = 0;
     for (const item of this.items) {
-      const input = intake.examine(this.coordinatesOf(cursor, item), item.outcome, () => item.raw());
-      intake.dispatch(input);
+      const input = examine(item);
+      if (item.earlier === undefined) {
+        intake.dispatch(input);
+      } else if (!isAsLoaded(item, item.earlier)) {
+        replaceLine(intake, new Quarantine(work), input, examine(item.earlier));
+      }
       cursor.line = item.line;
       cursor.rows += input.accepted.length;
-      cursor.hasUnreadableKey ||= hidesKey(input);
+      if (isExtract) {
+        cursor.hasUnreadableKey ||= hidesKey(input);
+        cursor.keySample = sampleKeys(cursor.keySample ?? [], input);
+      }
       work.batch.hasMoved = true;
       if (++taken === ITEMS_PER_TURN || isBatchFull(work)) {
         break;
@@ -173,7 +220,7 @@ export class FileReader {
   }
 
   private coordinatesOf(
-    { source, number, path, timeMs, arrival, load }: FileCursor,
+    { source, number, path, timeMs, arrival, load, highestTimesMs }: FileCursor,
     { line, dumped }: FileItem,
   ): Coordinates {
     const recordId = lineId(source, number, line);
@@ -188,69 +235,105 @@ export class FileReader {
         line,
       };
     }
-    const highestMs = this.highestTimeMs(positionName(source, dumped.partition), dumped.timestampMs);
+    const name = positionName(source, dumped.partition);
+    const highestOfAllMs = raiseTime(this.work.checkpoint.highestFileTimesMs, name, dumped.timestampMs);
+    // The rest of a dump that has grown belongs before the dumps that were loaded meanwhile.
+    const highestMs = highestTimesMs ? raiseTime(highestTimesMs, name, dumped.timestampMs) : highestOfAllMs;
     const inTopic = arrivalWithin(arrivalWithin(partitionArrival(highestMs, source, dumped.partition), number), line);
     return { source, recordId, arrival: inTopic, receivedAtMs: dumped.timestampMs, load, fileName: path, line };
   }
 
-  private highestTimeMs(name: string, timeMs: number): number {
-    const { highestFileTimesMs } = this.work.checkpoint;
-    highestFileTimesMs[name] = Math.max(highestFileTimesMs[name] ?? 0, timeMs);
-    return highestFileTimesMs[name];
-  }
-
   private async finish(cursor: FileCursor): Promise<void> {
-    const { state, checkpoint, context } = this.work;
-    const { source, path, number, timeMs, sizeBytes, modifiedAtMs, digest, load, rows } = cursor;
+    const { checkpoint, context } = this.work;
+    const { source, path, number, timeMs, load, rows, earlier } = cursor;
+    const { flow } = context.manifest;
     await this.close();
     const hasChanged = await this.hasChanged(cursor);
-    const entry: LoadedFileEntry = { number, timeMs, isLoaded: true, seenAs: { sizeBytes, modifiedAtMs, digest } };
-    state.putJson(loadedFileKey(source, path), entry);
-    this.finder.noteLoaded(source, { path, digest, number });
+    const { known } = await this.finderOf(source);
+    const isDump = known.contents.settings.format === "kcat";
+    known.put(cursor.movedTo ?? path, {
+      ...entryOf(cursor, true),
+      isUnfinished: hasChanged || undefined,
+      highestTimesMs: cursor.highestTimesMs ?? (isDump ? checkpoint.highestFileTimesMs : undefined),
+    });
     checkpoint.file = undefined;
-    context.logger.debug({ flow: context.manifest.flow, file: path, rows }, `Loaded ${path}.`);
+    context.logger.debug({ flow, file: path, rows }, `Loaded ${path}.`);
+    if (earlier !== undefined) {
+      context.logger.info({ flow, file: path, rows }, `${flow}: ${path} has grown, and its load is completed.`);
+      if (context.control.forgottenOf(flow).all.some(({ lastFileNumber }) => number <= lastFileNumber)) {
+        context.compiled.warnOnce(
+          `${path} has grown since a key was forgotten. That key's new rows in it are left out too.`,
+        );
+      }
+    }
     if (load !== undefined) {
-      const at = {
-        source,
-        recordId: lineId(source, number, "end"),
-        arrival: arrivalAtEndOf(cursor.arrival),
-        receivedAtMs: timeMs,
-      };
-      const unreadable = cursor.hasUnreadableKey ? "the key of one of its lines cannot be read" : undefined;
-      const flaw = hasChanged ? "it changed while it was read" : unreadable;
-      endLoad(this.work, this.intake, { at: { ...at, load, fileName: path, line: undefined }, name: path, rows, flaw });
+      const recordId = lineId(source, number, "end");
+      const arrival = arrivalAtEndOf(cursor.arrival);
+      const at = { source, recordId, arrival, receivedAtMs: timeMs, load, fileName: path, line: undefined };
+      const flaw = flawOf(cursor, hasChanged);
+      if (endLoad(this.work, this.intake, { at, name: path, rows, flaw })) {
+        compareKeys(this.work, at, cursor.keySample ?? []);
+      }
     }
   }
 
   private async hasChanged(cursor: FileCursor): Promise<boolean> {
     const files = this.filesOf(cursor.source);
-    if (await files.isUnchanged(cursor)) {
+    const path = cursor.movedTo ?? cursor.path;
+    if (await files.isUnchanged({ ...cursor, path })) {
       return false;
     }
-    const file = await findFile(files, cursor.path);
-    return file === undefined || (await files.digest(file)) !== cursor.digest;
+    const file = await findFile(files, path);
+    return file === undefined ? (await this.findMoved(cursor)) === undefined : !(await this.stillHolds(file, cursor));
   }
 
-  private reportChanged({ source, file }: FoundFile, { number, timeMs }: LoadedFileEntry): void {
-    const { logger, manifest } = this.work.context;
-    const message = `${file.path} changed after it was loaded, and is not loaded again. Deliver the change under a new name.`;
-    logger.warn({ flow: manifest.flow, file: file.path }, `${manifest.flow}: ${message}`);
-    const recordId = lineId(source, number, `changed${Math.floor(file.modifiedAtMs)}`);
-    const at = {
-      source,
-      recordId,
-      arrival: NO_ARRIVAL,
-      receivedAtMs: timeMs,
-      load: undefined,
-      fileName: file.path,
-      line: undefined,
-    };
-    this.intake.dispatch(this.intake.examine(at, new BadInputError("file_changed", message), () => undefined));
+  /** What has been added to the file is left for when its load has ended. */
+  private async stillHolds(file: SourceFile, cursor: FileCursor): Promise<boolean> {
+    const { contents } = (await this.finderOf(cursor.source)).known;
+    if (isAsSeen(file, cursor)) {
+      return true;
+    }
+    return cursor.content === undefined
+      ? (await contents.files.digest(file)) === cursor.digest
+      : (await contents.relate(file, cursor)) !== "changed";
+  }
+
+  private async findMoved(cursor: FileCursor): Promise<SourceFile | undefined> {
+    const { known } = await this.finderOf(cursor.source);
+    const { files } = known.contents;
+    for (const file of files.listAfter === undefined ? await files.list() : []) {
+      const isUnknown = known.get(file.path) === undefined;
+      if (isUnknown && (await known.contents.relate(file, upgraded(entryOf(cursor, false)))) === "same") {
+        return file;
+      }
+    }
+    return undefined;
+  }
+
+  private async finderOf(source: number): Promise<FileFinder> {
+    let finder = this.finders.get(source);
+    if (finder === undefined) {
+      const settings = this.work.context.compiled.flow.sources[source] as FlowSource;
+      finder = await FileFinder.open(this.work, source, new FileContents(this.filesOf(source), settings), this.notices);
+      this.finders.set(source, finder);
+    }
+    return finder;
   }
 
   private filesOf(source: number): FileSource {
     return this.work.context.compiled.sources[source]?.files as FileSource;
   }
+}
+
+function raiseTime(highestTimesMs: Record<string, number>, name: string, timeMs: number): number {
+  highestTimesMs[name] = Math.max(highestTimesMs[name] ?? 0, timeMs);
+  return highestTimesMs[name];
+}
+
+function flawOf({ hasUnreadableKey, earlier }: FileCursor, hasChanged: boolean): string | undefined {
+  const unreadable = hasUnreadableKey ? "one of its lines is too large, or its key cannot be read" : undefined;
+  const flaw = hasChanged ? "it changed while it was read" : unreadable;
+  return flaw && earlier ? `${flaw} (but what it deleted before it grew stays deleted)` : flaw;
 }
 
 async function findFile(files: FileSource, path: string): Promise<SourceFile | undefined> {

@@ -1,5 +1,6 @@
 import { BadInputError, outcomeOf } from "../../errors.js";
 import { changeOf, type Delivery } from "../../flow/records/delivery.js";
+import type { Spelling } from "../../formats/typing/spelling.js";
 import type { Message } from "../../log/log.js";
 import { xxh64 } from "../../values/hash.js";
 import { decodeInbox, type InboxMessage, type Requeued, tryDecodeInbox, type Undecoded } from "../inbox.js";
@@ -56,7 +57,7 @@ export class InboxReader {
     const input =
       message.type === "undecoded"
         ? await this.decodeAgain(message.input)
-        : this.intake.examineDelivery(isRouted ? message.delivery : this.retyped(message.delivery));
+        : this.intake.examineDelivery(isRouted ? message.delivery : this.retyped(message.delivery, message.spelling));
     const task = message.type === "undecoded" && input.accepted.length === 0 ? this.taskOf(message.input) : undefined;
     if (task !== undefined && task !== this.work.partition) {
       this.intake.send(message, task);
@@ -114,13 +115,13 @@ export class InboxReader {
     return this.intake.examine(at, outcome, () => raw, part);
   }
 
-  private retyped(delivery: Delivery): Delivery {
+  private retyped(delivery: Delivery, spelling: Spelling | undefined): Delivery {
     const decoder = this.work.context.compiled.sources[delivery.origin.source]?.decoder;
     const isFatalUpstream = delivery.findings.some(({ error_code }) => error_code === FATAL_UPSTREAM_CODE);
     if (decoder === undefined || delivery.origin.operation === "absence" || isFatalUpstream) {
       return delivery;
     }
-    const { row, schema, findings } = decoder.retype(changeOf(delivery));
+    const { row, schema, findings } = decoder.retype(changeOf(delivery), spelling);
     return { ...delivery, row, schema, findings };
   }
 }

@@ -181,7 +181,7 @@ export class TopicLoads {
       receivedAtMs: load.timeMs,
       load: { id, place },
     };
-    const flaw = load.hasUnreadableKey ? "the key of one of its messages cannot be read" : undefined;
+    const flaw = load.hasUnreadableKey ? "one of its messages is too large, or its key cannot be read" : undefined;
     endLoad(this.work, this.intake, { at: endAt, name: id, rows, flaw });
   }
 

@@ -1,8 +1,9 @@
 import { basename } from "node:path/posix";
 import { boundsOf } from "../../log/scan.js";
+import { addressOf } from "../../sources/addresses.js";
 import { type Erasure, fileMark, hashOfKey } from "../control/forgotten.js";
 import { type Cluster, type Deployment, sourcePartitions } from "../deploy.js";
-import { loadedFileKey } from "../input/loaded-files.js";
+import { isAsSeen, loadedFileKey } from "../input/loaded-files.js";
 import { filesOfFlow } from "../replay/files.js";
 import { Past } from "../replay/past.js";
 import { type Cell, cellJoiner, cellText, splitCells } from "../tables/cells.js";
@@ -18,21 +19,28 @@ export async function erasureOf(cluster: Cluster, { flow, manifest }: Deployment
   const past = await Past.read(log, manifest);
 
   const files: Record<string, number> = {};
-  const noteFile = (path: string, timeMs: number): void => {
-    files[fileMark(`/${path}`)] = Number.MAX_SAFE_INTEGER;
-    // A file that is moved keeps its base name and its time. A later one of that name has a later time.
-    const mark = fileMark(basename(path));
-    files[mark] = Math.max(timeMs, files[mark] ?? timeMs);
+  const mark = (name: string, timeMs: number): void => {
+    files[fileMark(name)] = Math.max(timeMs, files[fileMark(name)] ?? timeMs);
   };
+  const noteFile = (source: number, path: string, timeMs: number, touchedUntilMs: number): void => {
+    // A file that is moved keeps its base name and its time. A later one of that name has a later time.
+    mark(basename(path), timeMs);
+    if (flow.sources[source]?.overwrites !== "load") {
+      mark(`/${path}`, Math.max(timeMs, touchedUntilMs));
+    }
+  };
+  let atMs = Date.now();
   for (const { source, file } of present) {
-    if (past.files.get(loadedFileKey(source, file.path))?.isLoaded !== true) {
-      noteFile(file.path, file.time.epochMillis);
+    const entry = past.files.get(loadedFileKey(source, file.path));
+    if (entry?.isLoaded !== true) {
+      noteFile(source, file.path, file.time.epochMillis, Number.MAX_SAFE_INTEGER);
+    } else if (entry.changedFromMs !== undefined || !isAsSeen(file, entry.seenAs)) {
+      noteFile(source, file.path, file.time.epochMillis, atMs);
     }
   }
-  let atMs = Date.now();
-  for (const { fileName, receivedAtMs } of found.arrivals) {
+  for (const { recordId, fileName, receivedAtMs } of found.arrivals) {
     if (fileName !== undefined) {
-      noteFile(fileName, receivedAtMs);
+      noteFile(addressOf(recordId)?.source ?? -1, fileName, receivedAtMs, atMs);
     }
     atMs = Math.max(atMs, receivedAtMs);
   }

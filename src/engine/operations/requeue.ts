@@ -2,6 +2,7 @@ import type { Topology } from "../../flow/topology/plan.js";
 import { named } from "../../flow/topology/problems.js";
 import { requireFitting } from "../deploy.js";
 import { type Published, type ReadBack, readBack } from "../read-back.js";
+import { Past } from "../replay/past.js";
 import { readUnfilteredEvents } from "../tables/events.js";
 import { foldEvents } from "../tables/fold.js";
 import { ownTable } from "../tables/resolve.js";
@@ -30,12 +31,14 @@ export async function requeue(topology: Topology, flowName: string, options: Req
   const isWanted = ({ value }: Published): boolean =>
     code === undefined || value.includes(`"error_code":${JSON.stringify(code)}`);
 
+  const past = flow.sources.some(({ files }) => files !== undefined) ? await Past.read(log, manifest) : new Past();
+
   let requeued = 0;
   await InboxWriter.use(cluster, manifest, async (inbox) => {
     for await (const rows of foldEvents(readUnfilteredEvents(log, topology, quarantine))) {
       for (const row of rows.filter(isWanted)) {
         await cluster.control.requireSchema(row.schemaId);
-        const message = again(readBack(row, "quarantine", manifest, cluster.control.schemas));
+        const message = again(past.withSpelling(readBack(row, "quarantine", manifest, cluster.control.schemas)));
         await inbox.send(row.partition, { ...message, requeued: { key: row.key, offset: row.offset } });
         requeued++;
       }

@@ -1,48 +1,59 @@
 import { CupelError, rethrowUnless } from "../../errors.js";
 import { openSources } from "../../flow/compile.js";
-import type { Flow } from "../../flow/topology/plan.js";
+import type { Flow, FlowSource } from "../../flow/topology/plan.js";
 import type { FileSource, SourceFile } from "../../sources/source.js";
 import type { Cluster } from "../deploy.js";
-import type { LoadedFileEntry } from "../input/loaded-files.js";
+import { FileContents } from "../input/file-contents.js";
+import { KnownFiles } from "../input/known-files.js";
+import { type LoadedFileEntry, upgraded } from "../input/loaded-files.js";
 import type { Past } from "./past.js";
 
 export interface FlowFile {
   readonly source: number;
   readonly file: SourceFile;
-  readonly files: FileSource;
+  readonly contents: FileContents;
 }
 
 /** The files that the flow's sources match now. */
 export async function filesOfFlow({ topology, logger }: Cluster, flow: Flow): Promise<FlowFile[]> {
   const found: FlowFile[] = [];
   for (const [source, { files }] of (await openSources(topology, flow, logger)).entries()) {
+    const contents = files && new FileContents(files, flow.sources[source] as FlowSource);
     for (const file of files === undefined ? [] : await fromTheStart(files)) {
-      found.push({ source, file, files: files as FileSource });
+      found.push({ source, file, contents: contents as FileContents });
     }
   }
   return found;
 }
 
-/** Whether a file still holds what was loaded from it. `past` must have noted the records of quarantine. */
+/** The files that the flow's sources match now. `past` learns where its loads have been moved to. */
+export async function followMoves(cluster: Cluster, flow: Flow, past: Past): Promise<FlowFile[]> {
+  const found = await filesOfFlow(cluster, flow);
+  for (const [source, contents] of new Map(found.map((each) => [each.source, each.contents]))) {
+    const known = new KnownFiles(source, contents, past.files, past.files.keys());
+    const present = new Map(found.filter((each) => each.source === source).map(({ file }) => [file.path, file]));
+    for (const file of present.values()) {
+      await known.recognise(file, present);
+    }
+  }
+  return found;
+}
+
+/** Whether a file still holds all that was loaded from it. `past` must have noted the records of quarantine. */
 export async function changeOfFile(
-  flow: Flow,
   past: Past,
-  { source, file, files }: FlowFile,
-  { number, timeMs, seenAs, loadedDigest }: LoadedFileEntry,
+  { file, contents }: FlowFile,
+  stored: LoadedFileEntry,
 ): Promise<"same" | "changed" | "unknown"> {
-  // The first release kept only the newest digest, so there its notice in quarantine has to tell.
-  if (loadedDigest === undefined && past.filesSeenToChange.has(number)) {
+  const entry = upgraded(stored);
+  if ((entry.isUnconfirmed || !entry.content) && past.filesSeenToChange.has(entry.number)) {
     return "changed";
   }
-  if (seenAs !== undefined) {
-    return (await files.digest(file)) === (loadedDigest ?? seenAs.digest) ? "same" : "changed";
+  const relation = await contents.relate(file, entry);
+  if (relation === "same" || relation === "unknown") {
+    return relation;
   }
-  // Only bronze remembers the file, and with it the time of its records.
-  const settings = flow.sources[source];
-  if (settings?.dated_names || settings?.format === "kcat") {
-    return "unknown";
-  }
-  return Math.floor(file.time.epochMillis) === timeMs ? "same" : "changed";
+  return contents.isCompletion(relation) ? "same" : "changed";
 }
 
 /** A series whose start cannot be read has no files to offer. */

@@ -2,10 +2,12 @@ import type { Origin } from "../../history/entry.js";
 import type { Log, TopicPartition } from "../../log/log.js";
 import { messagesOf } from "../../log/scan.js";
 import { addressOf, isChangeNotice, positionName } from "../../sources/addresses.js";
-import { getOrCreate } from "../../values/collections.js";
+import { spellingOf } from "../../sources/files/habits.js";
 import type { Manifest } from "../control/manifest.js";
-import { type LoadedFileEntry, loadedFileKey } from "../input/loaded-files.js";
+import { entryOf } from "../input/file-cursor.js";
+import { displacedKey, type LoadedFileEntry, loadedFileKey } from "../input/loaded-files.js";
 import { isMadeAnew } from "../input/made-anew.js";
+import type { ReadBack } from "../read-back.js";
 import { decodeMarker } from "../state/frame-codec.js";
 import { FILE_PREFIX, LOAD_PREFIX, LOAD_SIZES_PREFIX, MARKER_PREFIX } from "../state/keys.js";
 import { type Checkpoint, readCheckpoint, type SourcePosition } from "../task/checkpoint.js";
@@ -28,6 +30,7 @@ export class Past {
   first: Checkpoint | undefined;
   /** How many erasures all its tasks have carried out. */
   erasures = 0;
+  private readonly filesByNumber = new Map<number, LoadedFileEntry>();
 
   static async read(log: Log, manifest: Manifest | undefined): Promise<Past> {
     const past = new Past();
@@ -49,12 +52,10 @@ export class Past {
       await past.readFlowState(log, topic);
     }
     if (file !== undefined) {
-      past.files.set(loadedFileKey(file.source, file.path), {
-        number: file.number,
-        timeMs: file.timeMs,
-        isLoaded: false,
-        seenAs: { sizeBytes: file.sizeBytes, modifiedAtMs: file.modifiedAtMs, digest: file.digest },
-      });
+      past.addFile(loadedFileKey(file.source, file.movedTo ?? file.path), entryOf(file, false));
+    }
+    for (const entry of [...past.files.values()].filter(({ isCopy }) => !isCopy)) {
+      past.filesByNumber.set(entry.number, entry);
     }
     return past;
   }
@@ -76,10 +77,11 @@ export class Past {
     const at = addressOf(recordId);
     if (at?.kind === "file") {
       (isChangeNotice(recordId) ? this.filesSeenToChange : this.filesWithRecords).add(at.file);
-      if (fileName !== undefined) {
-        const entry = { number: at.file, timeMs: receivedAtMs, isLoaded: true, seenAs: undefined };
-        getOrCreate(this.files, loadedFileKey(source, fileName), () => entry);
-      }
+    }
+    if (at?.kind === "file" && fileName !== undefined && !this.filesByNumber.has(at.file)) {
+      const entry = { number: at.file, timeMs: receivedAtMs, isLoaded: true, seenAs: undefined };
+      this.filesByNumber.set(at.file, entry);
+      this.addFile(loadedFileKey(source, fileName), entry);
     }
     if (at?.kind !== "topic") {
       return;
@@ -97,11 +99,30 @@ export class Past {
     }
   }
 
+  /** A value that did not fit its type is still text, and must be read again as its file spelt it. */
+  withSpelling(message: ReadBack): ReadBack {
+    const at = message.type === "delivery" ? addressOf(message.delivery.origin.recordId) : undefined;
+    const { inherited = {}, shown } = (at?.kind === "file" ? this.filesByNumber.get(at.file) : undefined) ?? {};
+    return message.type === "delivery" && shown ? { ...message, spelling: spellingOf(inherited, shown) } : message;
+  }
+
+  /** Of two loads under one name, the later has the name. */
+  private addFile(key: string, entry: LoadedFileEntry): void {
+    const other = this.files.get(key) ?? entry;
+    const [earlier, later] = other.number > entry.number && !other.isCopy ? [entry, other] : [other, entry];
+    if (earlier.number !== later.number && !earlier.isCopy) {
+      this.files.set(displacedKey(key, earlier), earlier);
+    }
+    this.files.set(key, later);
+  }
+
   private async readFlowState(log: Log, topic: string): Promise<void> {
     for await (const messages of messagesOf(log, { topic, partition: 0 })) {
       for (const { key, value } of messages) {
         const prefix = String.fromCharCode(key?.[0] ?? 0);
-        if (prefix === FILE_PREFIX) {
+        if (prefix === FILE_PREFIX && value === null) {
+          this.files.delete(String(key));
+        } else if (prefix === FILE_PREFIX) {
           this.files.set(String(key), JSON.parse(String(value)));
         } else if (prefix === LOAD_PREFIX || prefix === LOAD_SIZES_PREFIX) {
           this.loadState.set(String(key), String(value));

@@ -8,7 +8,7 @@ import { loadedFileKey } from "../input/loaded-files.js";
 import { InboxWriter } from "../operations/inbox-writer.js";
 import { openStores, runDeployments, type StartOptions } from "../run.js";
 import { topicSpecs } from "../topics.js";
-import { changeOfFile, filesOfFlow } from "./files.js";
+import { changeOfFile, followMoves } from "./files.js";
 import { Past } from "./past.js";
 import { Records } from "./records.js";
 import { type SourceStart, type Start, seed, startAfterPast, startInSources } from "./start.js";
@@ -47,11 +47,14 @@ export async function rebuild(original: Original, target: Target, from: ReplaySt
   const needed = mustBeWhole
     ? await requireWholeSources({ cluster, flow, manifest }, past, from, await findStart())
     : [];
+  if (!mustBeWhole) {
+    await followMoves(cluster, flow, past);
+  }
   // The check adds what bronze shows to the past, so the start is found anew.
   await create(target, past, await findStart());
   const counts = await runOnce(target, true);
-  for (const { file, files } of needed) {
-    if (!(await files.isUnchanged(file))) {
+  for (const { file, contents } of needed) {
+    if (!(await contents.files.isUnchanged(file))) {
       throw new CupelError(`${file.path} changed during the replay of ${flow.name}. Run the replay again.`);
     }
   }
@@ -88,14 +91,14 @@ async function rebuildFromBronze(
 /** Without the changelog nobody knows whether the last file was loaded whole. Returns its number. */
 async function rereadLastFile(cluster: Cluster, flow: Flow, past: Past): Promise<number | undefined> {
   const { lastFileNumber } = past;
-  for (const found of await filesOfFlow(cluster, flow)) {
+  for (const found of await followMoves(cluster, flow, past)) {
     const { path } = found.file;
     const key = loadedFileKey(found.source, path);
     const entry = past.files.get(key);
-    if (entry?.number !== lastFileNumber) {
+    if (entry?.number !== lastFileNumber || entry.isCopy) {
       continue;
     }
-    if ((await changeOfFile(flow, past, found, entry)) !== "changed") {
+    if ((await changeOfFile(past, found, entry)) !== "changed") {
       past.files.set(key, { ...entry, isLoaded: false });
       return lastFileNumber;
     }

@@ -2,7 +2,7 @@ import { CupelError } from "../../errors.js";
 import type { Flow } from "../../flow/topology/plan.js";
 import { MAX_SORT_MEMORY_BYTES } from "../../limits.js";
 import { messagesOf } from "../../log/scan.js";
-import { partId } from "../../sources/addresses.js";
+import { addressOf, partId } from "../../sources/addresses.js";
 import { sortableInteger } from "../../values/sortable.js";
 import type { Manifest } from "../control/manifest.js";
 import type { Schemas } from "../control/schemas.js";
@@ -20,6 +20,8 @@ import type { Past } from "./past.js";
 export class Records {
   private readonly sorter = new Sorter(MAX_SORT_MEMORY_BYTES);
   private readonly markerIds = new Set<string>();
+  /** By `task recordId`: the last word on a file's record that was on its way to being replaced or taken out. */
+  private readonly corrections = new Map<string, ReadBack & { type: "delivery" }>();
   private count = 0;
 
   constructor(
@@ -43,7 +45,7 @@ export class Records {
         await control.refresh();
         for (const message of messages.map(({ value }) => decodeInbox(String(value), control.schemas))) {
           if (message.type === "delivery" && message.requeued === undefined) {
-            await this.add({ ...message, isReadBack: true });
+            await this.addRouted({ ...message, isReadBack: true }, partition.partition);
           }
         }
       }
@@ -54,8 +56,14 @@ export class Records {
       for await (const rows of foldEvents(readUnfilteredEvents(log, topology, table))) {
         for (const row of rows) {
           await control.requireSchema(row.schemaId);
-          await this.add(readBack(row, table.kind === "bronze" ? "bronze" : "quarantine", manifest, control.schemas));
+          const layer = table.kind === "bronze" ? "bronze" : "quarantine";
+          await this.add(readBack(row, layer, manifest, control.schemas), row.partition);
         }
+      }
+    }
+    for (const message of this.corrections.values()) {
+      if (message.delivery.mode !== "withdraw") {
+        await this.add({ ...message, delivery: { ...message.delivery, mode: "new" } });
       }
     }
     for (const origin of this.past.markers) {
@@ -68,11 +76,11 @@ export class Records {
     let previousId: string | undefined;
     for await (const entries of this.sorter.sorted()) {
       for (const [sortKey, text] of entries) {
-        const recordId = sortKey.split(" ")[1] ?? "";
-        if (recordId !== previousId) {
+        const [, recordId = "", , task] = sortKey.split(" ");
+        if (recordId !== previousId && !this.corrections.has(`${task} ${recordId}`)) {
           yield { recordId, text };
+          previousId = recordId;
         }
-        previousId = recordId;
       }
     }
   }
@@ -81,7 +89,18 @@ export class Records {
     return this.sorter.close();
   }
 
-  private async add(message: ReadBack): Promise<void> {
+  private async addRouted(message: ReadBack & { type: "delivery" }, task: number): Promise<void> {
+    const { mode, origin } = message.delivery;
+    const name = `${task} ${origin.recordId}`;
+    if (addressOf(origin.recordId)?.kind === "file" && (mode !== "new" || this.corrections.has(name))) {
+      this.corrections.set(name, message);
+    } else {
+      await this.add(message, task);
+    }
+  }
+
+  /** `task` is the one that holds this copy of the record, or was to get it. */
+  private async add(message: ReadBack, task?: number): Promise<void> {
     const at = message.type === "delivery" ? message.delivery.origin : message.input.at;
     if (message.type === "delivery" && isMarkerOrigin(message.delivery.origin)) {
       // Bronze has a copy of it for every key that it deleted.
@@ -92,7 +111,7 @@ export class Records {
     }
     this.past.noteRecord(at);
     const recordId = message.type === "undecoded" ? partId(at.recordId, message.input.part ?? 0) : at.recordId;
-    const sortKey = `${at.arrival} ${recordId} ${sortableInteger(this.count++)}`;
-    await this.sorter.add([[sortKey, encodeInbox(message, this.schemas)]]);
+    const sortKey = `${at.arrival} ${recordId} ${sortableInteger(this.count++)} ${task ?? ""}`;
+    await this.sorter.add([[sortKey, encodeInbox(this.past.withSpelling(message), this.schemas)]]);
   }
 }

@@ -1,5 +1,6 @@
 import { CupelError } from "../../errors.js";
 import type { Flow } from "../../flow/topology/plan.js";
+import { EXPANDS_TOO_FAR } from "../../formats/file-bytes.js";
 import { MAX_SORT_MEMORY_BYTES } from "../../limits.js";
 import type { Log, TopicPartition } from "../../log/log.js";
 import { messagesOf } from "../../log/scan.js";
@@ -12,7 +13,7 @@ import {
 } from "../../sources/addresses.js";
 import { sortableInteger } from "../../values/sortable.js";
 import { type Cluster, type Deployment, sourcePartitions, sourceTopics } from "../deploy.js";
-import { loadedFileKey } from "../input/loaded-files.js";
+import { isDisplaced, loadedFileKey, pathInKey } from "../input/loaded-files.js";
 import { originOf } from "../read-back.js";
 import { decodeOrigin } from "../state/origin-codec.js";
 import { readUnfilteredEvents } from "../tables/events.js";
@@ -20,7 +21,7 @@ import { foldEvents } from "../tables/fold.js";
 import { ownTable } from "../tables/resolve.js";
 import { Sorter } from "../tables/sorter.js";
 import { deployedFlow } from "../topics.js";
-import { changeOfFile, type FlowFile, filesOfFlow } from "./files.js";
+import { changeOfFile, type FlowFile, followMoves } from "./files.js";
 import type { Past } from "./past.js";
 import type { SourceStart, Start } from "./start.js";
 
@@ -136,24 +137,27 @@ async function* offsetsOf(log: Log, partition: TopicPartition, from: number): As
 }
 
 async function findFiles(cluster: Cluster, flow: Flow, past: Past, from: SourceStart): Promise<FlowFile[]> {
-  const files = await filesOfFlow(cluster, flow);
+  const files = await followMoves(cluster, flow, past);
   const present = new Map(files.map((found) => [loadedFileKey(found.source, found.file.path), found]));
   const needed: FlowFile[] = [];
   for (const [key, entry] of past.files) {
     const found = present.get(key);
-    const path = key.slice(key.indexOf(" ") + 1);
-    if (from.kind === "time" && entry.timeMs < from.time.epochMillis) {
+    const path = pathInKey(key);
+    if (entry.isCopy || (from.kind === "time" && entry.timeMs < from.time.epochMillis)) {
       continue;
     }
     if (found === undefined) {
-      throw thinned(flow, `The file ${path} is gone`);
+      throw thinned(flow, `The file ${path} ${isDisplaced(key) ? "has been overwritten" : "is gone"}`);
     }
-    const change = await changeOfFile(flow, past, found, entry);
+    const change = await changeOfFile(past, found, entry);
     if (past.filesWithRecords.has(entry.number)) {
       if (change !== "same") {
         const verb = change === "changed" ? "has" : "may have";
         const cause = `The file ${path} ${verb} changed since it was loaded`;
         throw thinned(flow, cause, ", or replay beside the live topics");
+      }
+      if ((await found.contents.identify(found.file)).content.fault?.code === EXPANDS_TOO_FAR) {
+        throw thinned(flow, `The file ${path} expands too far to be loaded again`);
       }
       needed.push(found);
     } else if (change === "changed") {

@@ -29,7 +29,7 @@ export const FILE_PREFIX = "f";
 export const ONCE_PREFIX = "o";
 /** A load on a topic. */
 export const LOAD_PREFIX = "l";
-/** The sizes of a source's loads. */
+/** The sizes of a source's loads, and a sample of the last one's keys. */
 export const LOAD_SIZES_PREFIX = "z";
 /** A row of a table that shows one load at a time. */
 export const STAGED_PREFIX = "t";

@@ -61,6 +61,8 @@ export class Batch {
   readonly forControl: ControlEntry[] = [];
   /** True if the checkpoint has moved, which needs a commit even without a message. */
   hasMoved = false;
+  /** How many of the rows that went to quarantine are no records, but say that a file has changed. */
+  notices = 0;
   /** The reason for the last message that went to quarantine. */
   lastFault: string | undefined;
   /** A codec may have to wait for its registry, so its messages are encoded together, before the commit. */

@@ -2,6 +2,8 @@ import type { Load } from "../../history/entry.js";
 import type { Arrival } from "../../history/places.js";
 import type { Log } from "../../log/log.js";
 import { lastMessage } from "../../log/scan.js";
+import type { Habits } from "../../sources/files/habits.js";
+import type { FileContent } from "../../sources/source.js";
 import type { Manifest } from "../control/manifest.js";
 import { CHECKPOINT_KEY } from "../state/keys.js";
 import type { Census } from "../state/nodes.js";
@@ -36,11 +38,24 @@ export type Sweep = {
 /** The file that is being loaded. */
 export interface FileCursor {
   readonly source: number;
+  /** The one that its records name. */
   readonly path: string;
+  readonly movedTo?: string | undefined;
   readonly number: number;
   readonly sizeBytes: number;
   readonly modifiedAtMs: number;
+  readonly statusChangedAtMs?: number | undefined;
   readonly digest: string;
+  /** What is read of it. Absent in format 1, as are the other optional members. */
+  readonly content?: FileContent | undefined;
+  /** What was loaded of it before it grew. */
+  readonly earlier?: FileContent | undefined;
+  readonly arrivedAtMs?: number | undefined;
+  /** For a dump that has grown. */
+  readonly highestTimesMs?: Record<string, number> | undefined;
+  readonly inherited?: Habits | undefined;
+  shown?: Habits | undefined;
+  keySample?: number[] | undefined;
   readonly timeMs: number;
   readonly arrival: Arrival;
   readonly load: Load | undefined;

@@ -184,7 +184,7 @@ export class Processor {
         return history.addAgain(entry);
       case "ensure": {
         const earlier = history.earlierSelf(entry);
-        const isAsItWas = earlier !== undefined && hasFatal(earlier.findings) === hasFatal(entry.findings);
+        const isAsItWas = earlier?.content === entry.content && hasFatal(earlier.findings) === hasFatal(entry.findings);
         return isAsItWas ? NOTHING : history.addAgain(entry);
       }
     }

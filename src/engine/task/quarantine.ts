@@ -8,7 +8,7 @@ import type { BronzeRow } from "../../history/bronze.js";
 import type { Entry, Origin } from "../../history/entry.js";
 import type { Transition } from "../../history/events.js";
 import { BEFORE_ALL, NO_PLACE } from "../../history/places.js";
-import { partId } from "../../sources/addresses.js";
+import { isChangeNotice, partId } from "../../sources/addresses.js";
 import { type Finding, hasFatal } from "../../values/finding.js";
 import { UNKNOWN_SCHEMA } from "../../values/schema.js";
 import { StoredRow } from "../../values/stored-row.js";
@@ -81,6 +81,13 @@ export class Quarantine {
     this.writeAlone(key, entry, origin, RAW_FLAG);
   }
 
+  /** Undoes `refuse`. */
+  takeBack({ at, raw, part, key }: Refusal): void {
+    if (!isErasedMessage(this.work.context, { at, raw, part })) {
+      this.retract(messageKey(key, RECORD_ID_KEY, partId(at.recordId, part ?? 0)));
+    }
+  }
+
   /** For a record that bronze cannot take. */
   keepOut(key: string, entry: Entry, finding: Finding): void {
     this.writeAlone(key, { ...entry, findings: [...entry.findings, finding] }, entry.origin, "");
@@ -101,7 +108,11 @@ export class Quarantine {
 
   private writeAlone(key: string | undefined, entry: Entry, origin: Origin, flags: string): void {
     const { batch, revisions } = this.work;
-    batch.counts.records++;
+    if (isChangeNotice(origin.recordId)) {
+      batch.notices++;
+    } else {
+      batch.counts.records++;
+    }
     for (const { error_code } of entry.findings) {
       countRule(batch.counts, error_code);
     }

@@ -47,7 +47,7 @@ export function describeCoordinates({
   line,
 }: Pick<Coordinates, "recordId" | "fileName" | "line">): string {
   if (fileName !== undefined) {
-    return `line ${line} of ${fileName}`;
+    return line === undefined ? fileName : `line ${line} of ${fileName}`;
   }
   const inTopic = topicAddressOf(recordId);
   return inTopic === undefined ? `record ${recordId}` : `offset ${inTopic.offset} of partition ${inTopic.partition}`;

@@ -22,7 +22,7 @@ export interface Coordinates {
 }
 
 /**
- * `again` replaces the record's earlier self. `ensure` does so only if that is missing or differs in being fatal.
+ * `again` replaces the record's earlier self. `ensure` does so only if that is missing, or differs in content or in being fatal.
  * `withdraw` takes it out.
  */
 export type DeliveryMode = "new" | "again" | "ensure" | "withdraw";

@@ -27,10 +27,10 @@ const LONG: AvroSchema = new AvroSchema(['"long"']);
  * The blocks of an object container file. Throws `BadInputError` where the rest cannot be read. avsc's own stream takes
  * a file that is cut off for a whole one, and sets no limit to what a block unpacks to.
  */
-export async function* readBlocks(path: string): AsyncGenerator<Block> {
+export async function* readBlocks(path: string, sizeBytes?: number): AsyncGenerator<Block> {
   const file = await open(path);
   try {
-    const { size } = await file.stat();
+    const size = sizeBytes ?? (await file.stat()).size;
     const { metadata, sync, end } = await readHeader(file, size);
     const schemaText = String(column(metadata, "avro.schema"));
     const codec = String(column(metadata, "avro.codec") ?? "null");
@@ -39,7 +39,7 @@ export async function* readBlocks(path: string): AsyncGenerator<Block> {
       const count = readLength(head, 0, MAX_AVRO_ITEMS);
       const length = readLength(head, count.end, MAX_AVRO_BLOCK_BYTES);
       const body = await readAt(file, position + length.end, length.value + SYNC_BYTES);
-      if (!body.subarray(length.value).equals(sync)) {
+      if (position + length.end + body.length > size || !body.subarray(length.value).equals(sync)) {
         throw corrupt("a block does not end in the file's marker");
       }
       yield { schemaText, rowCount: count.value, bytes: await unpack(codec, body.subarray(0, length.value)) };
@@ -56,7 +56,7 @@ export function corrupt(cause: string): BadInputError {
 
 async function readHeader(file: FileHandle, size: number): Promise<{ metadata: Row; sync: Buffer; end: number }> {
   for (let length = FIRST_HEADER_BYTES; ; length *= 4) {
-    const bytes = await readAt(file, 0, length);
+    const bytes = await readAt(file, 0, Math.min(length, size));
     if (!bytes.subarray(0, MAGIC.length).equals(MAGIC)) {
       throw new BadInputError("invalid_avro", "The file does not start as an Avro container does. Check `format`.");
     }

@@ -9,16 +9,27 @@ import type { Datum, TypedRows } from "./format.js";
 
 const ROWS_PER_CHUNK = 1000;
 
-/** The rows of an Avro object container file. Throws `BadInputError` where the rest cannot be read. */
-export async function* readAvroContainer(path: string, decoding: Decoding = LATEST_DECODING): TypedRows {
-  let avro: AvroSchema | undefined;
-  let bytesAllowed = maxExpandedBytes((await stat(path)).size);
-  for await (const { schemaText, rowCount, bytes } of readBlocks(path)) {
+/** The blocks in a file's first `sizeBytes`, for as long as they do not expand too far. */
+export async function* boundedBlocks(path: string, sizeBytes?: number): ReturnType<typeof readBlocks> {
+  let bytesAllowed = maxExpandedBytes(sizeBytes ?? (await stat(path)).size);
+  for await (const block of readBlocks(path, sizeBytes)) {
     // A row can take no bytes at all, and still costs work.
-    bytesAllowed -= Math.max(bytes.length, rowCount);
+    bytesAllowed -= Math.max(block.bytes.length, block.rowCount);
     if (bytesAllowed < 0) {
       throw expandsTooFar();
     }
+    yield block;
+  }
+}
+
+/** The rows of an Avro object container file. Throws `BadInputError` where the rest cannot be read. */
+export async function* readAvroContainer(
+  path: string,
+  decoding: Decoding = LATEST_DECODING,
+  sizeBytes?: number,
+): TypedRows {
+  let avro: AvroSchema | undefined;
+  for await (const { schemaText, rowCount, bytes } of boundedBlocks(path, sizeBytes)) {
     avro ??= new AvroSchema([schemaText], connectTypesOf(decoding));
     let offset = 0;
     for (let first = 0; first < rowCount; first += ROWS_PER_CHUNK) {

@@ -23,12 +23,13 @@ export async function* readParquet(
   path: string,
   columns?: readonly string[],
   decoding: Decoding = LATEST_DECODING,
+  sizeBytes?: number,
 ): TypedRows {
   const handle = await open(path).catch((error: unknown) => {
     throw unreadable(path, error);
   });
   try {
-    const { size } = await handle.stat();
+    const size = sizeBytes ?? (await handle.stat()).size;
     if (size > 0) {
       yield* readRows(path, handle, size, columns, decoding);
     }
@@ -65,9 +66,18 @@ async function* readRows(
     new Uint8Array(read(start, end - start)).buffer;
   const metadata: FileMetaData = await parquetMetadataAsync({ byteLength: sizeBytes, slice }, { geoparquet: false });
 
+  const allChunks = metadata.row_groups.flatMap(chunksOf);
+  const statedBytes = allChunks
+    .filter((chunk) => columns?.includes(chunk.path_in_schema[0] ?? "") ?? true)
+    .reduce((sum, chunk) => sum + Number(chunk.total_uncompressed_size), 0);
+  if (statedBytes > maxExpandedBytes(sizeBytes)) {
+    throw expandsTooFar();
+  }
+
+  // The footer may understate it.
   let expandedBytes = 0;
   const source: PageSource = {
-    compressors: await decompressorsFor(new Set(metadata.row_groups.flatMap(chunksOf).map((chunk) => chunk.codec))),
+    compressors: await decompressorsFor(new Set(allChunks.map((chunk) => chunk.codec))),
     read,
     noteExpanded(pageBytes: number): void {
       expandedBytes += pageBytes;

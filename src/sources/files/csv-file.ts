@@ -1,14 +1,15 @@
+import { isUtf8 } from "node:buffer";
 import { BadInputError, CupelError, outcomeOf } from "../../errors.js";
-import { unpackedChunks } from "../../formats/file-bytes.js";
 import { CsvRows } from "../../formats/input/csv.js";
 import { contextText } from "../../formats/input/file-rows.js";
 import type { FileItem } from "../source.js";
 import { CODE_FENCE, type CsvShape, findCsvShape, type SampleRow } from "./csv-layout.js";
 import { CsvSplitter } from "./csv-splitter.js";
-import { shapeWarnings, UNITS_REMEDY } from "./csv-warnings.js";
+import { codePageWarning, shapeWarnings, UNITS_REMEDY } from "./csv-warnings.js";
 import { formatByContent, refuseBinary } from "./file-formats.js";
 import { type Piece, split } from "./pieces.js";
 import { type Items, type Reading, unreadableItem } from "./reading.js";
+import { roundedKeyCheck } from "./rounded-keys.js";
 import { openText, type Text } from "./text.js";
 
 const TOTAL_LABEL = /^(?:grand |sub)?(?:totals?|sum):?$/i;
@@ -20,7 +21,7 @@ interface CsvRow extends Piece {
 
 export async function* readCsv(reading: Reading): Items {
   const { path, settings, logger } = reading;
-  const text = await openText(unpackedChunks(reading.absolutePath, reading.sizeBytes), settings.encoding);
+  const text = await openText(reading.chunks(), settings.encoding);
   try {
     refuseBinary(text.head, path);
     if (formatByContent(text.head) === "json") {
@@ -31,6 +32,7 @@ export async function* readCsv(reading: Reading): Items {
       yield* readWithoutHeader(text, reading);
       return;
     }
+    reading.onShown(shape.shown);
     for (const warning of shapeWarnings(shape, reading)) {
       logger.warn({ file: path }, warning);
     }
@@ -52,12 +54,15 @@ async function* readWithoutHeader(text: Text, { settings }: Reading): Items {
   }
 }
 
-async function* readRows(text: Text, shape: CsvShape, { path, settings, decoder, logger }: Reading): Items {
+async function* readRows(text: Text, shape: CsvShape, reading: Reading): Items {
+  const { path, settings, decoder, logger } = reading;
   const rows = new CsvRows(shape.layout, settings);
   const context = contextText({ kind: "csv", layout: shape.layout });
+  const roundedKeyIn = roundedKeyCheck(shape.layout.columns, reading);
   const itemOf = ({ line, bytes, cells, error }: CsvRow): FileItem => {
-    if (error !== undefined) {
-      return unreadableItem(line, error, bytes);
+    const pastMending = error ?? (cells instanceof BadInputError ? undefined : roundedKeyIn(cells));
+    if (pastMending !== undefined) {
+      return unreadableItem(line, pastMending, bytes);
     }
     const outcome =
       cells instanceof BadInputError ? cells : outcomeOf(() => decoder.decodeDatum(rows.datum(cells), null));
@@ -68,8 +73,13 @@ async function* readRows(text: Text, shape: CsvShape, { path, settings, decoder,
   const heldCount = Math.max(settings.footer_rows ?? 0, 1);
   const held: CsvRow[] = [];
   const hasUnits = shape.unitRows.length > 0;
+  let mayGuess = shape.layout.mayBeWindows1252;
   for await (const pieces of split(text.chunks, new CsvSplitter(shape.layout.delimiter))) {
     for (const piece of pieces) {
+      if (mayGuess && piece.error === undefined && !isUtf8(piece.bytes)) {
+        mayGuess = false;
+        logger.warn({ file: path }, codePageWarning(piece, path));
+      }
       if (piece.line > shape.headerLine) {
         const cells = piece.error ?? outcomeOf(() => rows.cells(piece.bytes));
         if (hasUnits && isUnits(piece.line, cells, shape)) {

@@ -4,12 +4,12 @@ import { type CsvLayout, csvCells, csvText } from "../../formats/input/csv.js";
 import { dateOrderShown } from "../../formats/typing/date-text.js";
 import { inferTypes } from "../../formats/typing/inferred-types.js";
 import { decimalMarkShown } from "../../formats/typing/number-text.js";
-import type { Spelling } from "../../formats/typing/spelling.js";
 import type { Field } from "../../values/schema.js";
 import { isNumeric } from "../../values/types.js";
 import { columnsOf, earlierSpellings, foldedName } from "./csv-header.js";
 import { CsvSplitter } from "./csv-splitter.js";
 import { type Subheader, subheaderIn } from "./csv-subheader.js";
+import { type Habits, spellingOf } from "./habits.js";
 import type { Reading } from "./reading.js";
 import type { Text } from "./text.js";
 
@@ -19,6 +19,7 @@ const MAX_TITLE_ROWS = 50;
 const MAX_SAMPLE_ROWS = 2000;
 const EXCEL_DELIMITER_LINE = /^"?sep=([\t -~])"?[\r\n]/i;
 const FIGURE = /^-?\d[\d.,]*$/;
+const POINT_OR_THOUSANDS = /^-?[1-9]\d{0,2}\.\d{3}$/;
 
 export const CODE_FENCE: RegExp = /^```\w*$/;
 
@@ -35,6 +36,8 @@ export interface CsvShape {
   readonly unitRows: readonly SampleRow[];
   /** What the first row looks like, where `units_rows` does not say. */
   readonly subheader: { readonly kind: Subheader; readonly line: number } | undefined;
+  readonly shown: Habits;
+  readonly hasAmbiguousNumber: boolean;
 }
 
 export interface SampleRow {
@@ -51,12 +54,13 @@ interface Candidate {
   readonly merits: readonly number[];
 }
 
-type Hints = Pick<Reading, "path" | "settings" | "declared" | "knownColumns" | "earlierColumns">;
+type Hints = Pick<Reading, "path" | "settings" | "declared" | "knownColumns" | "earlierColumns" | "inherited">;
 
 /** Works out from a file's start how it was saved. Undefined if that has no row. Throws `CupelError`. */
 export function findCsvShape(text: Text, hints: Hints): CsvShape | undefined {
-  const { settings, declared, knownColumns } = hints;
-  const mayBeWindows1252 = !text.isEncodingKnown && !showsUtf8(text.head);
+  const { settings, declared, knownColumns, inherited } = hints;
+  const encoding = text.isEncodingKnown ? undefined : encodingShown(text.head);
+  const mayBeWindows1252 = !text.isEncodingKnown && (encoding ?? inherited.encoding) !== "utf-8";
   const stated = settings.delimiter ?? EXCEL_DELIMITER_LINE.exec(text.head.toString("latin1", 0, 10))?.[1];
   const candidates = (stated === undefined ? DELIMITERS : [stated])
     .flatMap((delimiter) => candidateFor(delimiter, sampleRows(text, delimiter, mayBeWindows1252, hints), hints) ?? [])
@@ -80,8 +84,16 @@ export function findCsvShape(text: Text, hints: Hints): CsvShape | undefined {
   const dataRows = below.slice(unitRows.length);
   const cells = dataRows.map((row) => row.cells).slice(0, dataRows.length - (settings.footer_rows ?? 0));
   const inferred = settings.infer_types ? inferTypes(columns, cells, settings.null_values) : undefined;
+  const { dates, numbers } = typedCells(dataRows, columns, declared);
+  const shown: Habits = {
+    decimal_mark: onlySign(numbers, decimalMarkShown),
+    date_order: onlySign(dates, dateOrderShown),
+    encoding,
+  };
   return {
-    layout: { delimiter, columns, mayBeWindows1252, spelling: spellingShown(dataRows, columns, declared), inferred },
+    layout: { delimiter, columns, mayBeWindows1252, spelling: spellingOf(inherited, shown), inferred },
+    shown,
+    hasAmbiguousNumber: numbers.some((cell) => POINT_OR_THOUSANDS.test(cell)),
     headerLine,
     headerCells: hasHeader ? header.cells : [],
     titleRowCount: rows.filter((row) => row.line < headerLine).length,
@@ -113,9 +125,13 @@ function underHeader(
   return { unitRows: kind === "units" ? [first] : [], subheader: { kind, line: first.line } };
 }
 
-function showsUtf8(head: Buffer): boolean {
-  const firstNonAscii = /[\x80-\xff]+/.exec(head.toString("latin1"))?.[0];
-  return firstNonAscii !== undefined && isUtf8(Buffer.from(firstNonAscii, "latin1"));
+/** Bytes at the very end show nothing, since they may be half a character. */
+function encodingShown(head: Buffer): Habits["encoding"] {
+  const [, firstNonAscii, next] = /([\x80-\xff]+)(.?)/s.exec(head.toString("latin1")) ?? [];
+  if (firstNonAscii !== undefined && isUtf8(Buffer.from(firstNonAscii, "latin1"))) {
+    return "utf-8";
+  }
+  return next ? "windows-1252" : undefined;
 }
 
 function sampleRows(text: Text, delimiter: string, mayBeWindows1252: boolean, { path }: Hints): SampleRow[] {
@@ -181,18 +197,23 @@ function compareMerits(left: Candidate, right: Candidate): number {
   return left.merits.map((merit, index) => merit - (right.merits[index] ?? 0)).find((order) => order !== 0) ?? 0;
 }
 
-/** A spelling holds for the file if some typed cell shows it and none shows the other. */
-function spellingShown(rows: readonly SampleRow[], columns: readonly string[], declared: readonly Field[]): Spelling {
-  function shown<Sign>(
-    isOfKind: (kind: string) => boolean,
-    signOf: (cell: string) => Sign | undefined,
-  ): Sign | undefined {
-    const indexes = declared.filter(({ type }) => isOfKind(type.kind)).map(({ name }) => columns.indexOf(name));
-    const signs = new Set(rows.flatMap((row) => indexes.flatMap((index) => signOf(row.cells[index] ?? "") ?? [])));
-    return signs.size === 1 ? ([...signs][0] as Sign) : undefined;
-  }
-  return {
-    dateOrder: shown((kind) => kind === "date" || kind === "timestamp", dateOrderShown),
-    decimalMark: shown((kind) => isNumeric({ kind }), decimalMarkShown),
+function typedCells(
+  rows: readonly SampleRow[],
+  columns: readonly string[],
+  declared: readonly Field[],
+): { dates: string[]; numbers: string[] } {
+  const cellsOf = (fields: readonly Field[]): string[] => {
+    const indexes = fields.map(({ name }) => columns.indexOf(name));
+    return rows.flatMap((row) => indexes.map((index) => row.cells[index] ?? ""));
   };
+  return {
+    dates: cellsOf(declared.filter(({ type }) => type.kind === "date" || type.kind === "timestamp")),
+    numbers: cellsOf(declared.filter(({ type }) => isNumeric(type))),
+  };
+}
+
+/** A spelling holds for the file if some typed cell shows it and none shows the other. */
+function onlySign<Sign>(cells: readonly string[], signOf: (cell: string) => Sign | undefined): Sign | undefined {
+  const signs = new Set(cells.map(signOf).filter((sign) => sign !== undefined));
+  return signs.size === 1 ? [...signs][0] : undefined;
 }

@@ -1,52 +1,76 @@
-import { createHash } from "node:crypto";
 import { resolve } from "node:path";
-import { CupelError } from "../../errors.js";
-import { fileChunks, unpackedChunks } from "../../formats/file-bytes.js";
-import type { FileSource, SourceFile } from "../source.js";
+import { BadInputError, CupelError } from "../../errors.js";
+import { unpackedChunks } from "../../formats/file-bytes.js";
+import { silentLogger } from "../../logger.js";
+import type { FileContent, FileSource } from "../source.js";
+import { chunksOfContent, digestOf, growthOf, unpackedContent } from "./content.js";
 import { readCsv } from "./csv-file.js";
 import { dateInName } from "./dated-names.js";
 import { type FileFormat, formatByContent, formatByExtension } from "./file-formats.js";
 import { readJson, readKcat } from "./json-file.js";
 import { FileListing } from "./listing.js";
-import type { Items, Reading } from "./reading.js";
+import { type Items, type Reading, unreadableItem } from "./reading.js";
 import { checkEncoding, openText } from "./text.js";
 import { readTypedRows } from "./typed-file.js";
 
 const MAX_ITEMS_PER_CHUNK = 2000;
 
-type SourceReading = Omit<Reading, "absolutePath" | "path" | "sizeBytes" | "earlierColumns">;
+type SourceReading = Omit<Reading, "absolutePath" | "path" | "chunks" | "earlierColumns" | "inherited" | "onShown">;
 
 export async function openFiles(baseDir: string, pattern: string, source: SourceReading): Promise<FileSource> {
   const { settings } = source;
   if (settings.encoding !== undefined) {
     await checkEncoding(settings.encoding);
   }
-  const listing = new FileListing(baseDir, pattern, settings.dated_names);
+  const listing = new FileListing(baseDir, pattern, settings);
   return {
     list: () => listing.list(),
-    read: ({ path, sizeBytes }: SourceFile, earlierColumns: readonly string[] = []) =>
-      read({ ...source, absolutePath: resolve(baseDir, path), path, sizeBytes, earlierColumns }),
+    read(
+      { path, sizeBytes },
+      { earlierColumns = [], inherited = {}, onShown = () => {}, content, name, isQuiet } = {},
+    ) {
+      const absolutePath = resolve(baseDir, path);
+      const chunks: Reading["chunks"] = () =>
+        content === undefined
+          ? unpackedChunks(absolutePath, sizeBytes)
+          : chunksOfContent(absolutePath, sizeBytes, content);
+      const logger = isQuiet ? silentLogger : source.logger;
+      return read(
+        { ...source, absolutePath, path: name ?? path, chunks, earlierColumns, inherited, onShown, logger },
+        content,
+      );
+    },
     isUnchanged: (file) => listing.isUnchanged(file),
-    digest: (file: SourceFile) => digestOf(resolve(baseDir, file.path)),
+    digest: ({ path, sizeBytes }) => digestOf(resolve(baseDir, path), sizeBytes),
+    unpacked: ({ path, sizeBytes }) => unpackedContent(resolve(baseDir, path), sizeBytes),
+    growth: ({ path, sizeBytes }, earlier) => growthOf(resolve(baseDir, path), sizeBytes, earlier),
   };
 }
 
-async function* read(reading: Reading): Items {
+async function* read(reading: Reading, content: FileContent | undefined): Items {
   const { path, settings } = reading;
   if (settings.dated_names && settings.format !== "kcat" && dateInName(path) === undefined) {
     throw new CupelError(
       `${path} has no date in its name, which \`dated_names\` needs. Rename it with a date such as 2024-01-31, year first.`,
     );
   }
+  if (content?.sizeBytes === 0 && content.fault !== undefined) {
+    reading.logger.warn(
+      { file: path },
+      `${path} goes to quarantine as ${content.fault.code}. ${content.fault.message}`,
+    );
+    yield [unreadableItem(1, new BadInputError(content.fault.code, content.fault.message))];
+    return;
+  }
   const format = settings.format ?? formatByExtension(path) ?? (await sniffFormat(reading));
-  for await (const items of await itemsIn(format, reading)) {
+  for await (const items of await itemsIn(format, reading, content?.sizeBytes)) {
     for (let start = 0; start < items.length; start += MAX_ITEMS_PER_CHUNK) {
       yield items.slice(start, start + MAX_ITEMS_PER_CHUNK);
     }
   }
 }
 
-async function itemsIn(format: FileFormat, reading: Reading): Promise<Items> {
+async function itemsIn(format: FileFormat, reading: Reading, sizeBytes: number | undefined): Promise<Items> {
   switch (format) {
     case "json":
       return readJson(reading);
@@ -56,19 +80,19 @@ async function itemsIn(format: FileFormat, reading: Reading): Promise<Items> {
       return readCsv(reading);
     case "avro": {
       const { readAvroContainer } = await import("../../formats/input/avro-container.js");
-      return readTypedRows(readAvroContainer(reading.absolutePath, reading.decoder.decoding), reading);
+      return readTypedRows(readAvroContainer(reading.absolutePath, reading.decoder.decoding, sizeBytes), reading);
     }
     case "parquet": {
       const { readParquet } = await import("../../formats/parquet/read-parquet.js");
-      return readTypedRows(readParquet(reading.absolutePath, undefined, reading.decoder.decoding), reading);
+      return readTypedRows(readParquet(reading.absolutePath, undefined, reading.decoder.decoding, sizeBytes), reading);
     }
     default:
       throw new CupelError(`${format} files cannot be read.`);
   }
 }
 
-async function sniffFormat({ absolutePath, path, sizeBytes, settings }: Reading): Promise<FileFormat> {
-  const text = await openText(unpackedChunks(absolutePath, sizeBytes), settings.encoding);
+async function sniffFormat({ chunks, path, settings }: Reading): Promise<FileFormat> {
+  const text = await openText(chunks(), settings.encoding);
   await text.close();
   const format = text.head.length === 0 ? "json" : formatByContent(text.head);
   if (format === undefined) {
@@ -77,12 +101,4 @@ async function sniffFormat({ absolutePath, path, sizeBytes, settings }: Reading)
     );
   }
   return format;
-}
-
-async function digestOf(path: string): Promise<string> {
-  const hash = createHash("sha256");
-  for await (const chunk of fileChunks(path)) {
-    hash.update(chunk);
-  }
-  return hash.digest("hex");
 }

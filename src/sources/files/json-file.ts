@@ -1,6 +1,5 @@
 import { isUtf8 } from "node:buffer";
 import { BadInputError, outcomeOf } from "../../errors.js";
-import { unpackedChunks } from "../../formats/file-bytes.js";
 import type { RawInput } from "../../formats/input/format.js";
 import { parseJson } from "../../values/json-reader.js";
 import { toJson } from "../../values/json-writer.js";
@@ -34,7 +33,7 @@ export function readKcat(reading: Reading): Items {
 }
 
 async function* readPieces(reading: Reading, itemOf: (piece: Piece) => FileItem): Items {
-  const text = await openText(unpackedChunks(reading.absolutePath, reading.sizeBytes), reading.settings.encoding);
+  const text = await openText(reading.chunks(), reading.settings.encoding);
   try {
     refuseBinary(text.head, reading.path);
     for await (const pieces of split(text.chunks, jsonSplitterFor(text.head))) {

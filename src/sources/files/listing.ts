@@ -4,6 +4,7 @@ import { relative, resolve, sep } from "node:path";
 import { glob } from "tinyglobby";
 import { CupelError, messageOf } from "../../errors.js";
 import { Instant } from "../../values/instant.js";
+import type { SourceSettings } from "../settings.js";
 import type { SourceFile } from "../source.js";
 import { dateInName } from "./dated-names.js";
 import { compareNaturally } from "./natural-order.js";
@@ -22,7 +23,7 @@ export class FileListing {
   constructor(
     private readonly baseDir: string,
     private readonly pattern: string,
-    private readonly datedNames: boolean,
+    private readonly settings: Pick<SourceSettings, "dated_names" | "overwrites">,
   ) {}
 
   async list(): Promise<SourceFile[]> {
@@ -43,8 +44,10 @@ export class FileListing {
         quietSinceMs = this.firstSeenAtMs.get(state) ?? nowMs;
         firstSeenAtMs.set(state, quietSinceMs);
       }
-      const time = (this.datedNames ? dateInName(path) : undefined) ?? new Instant(modifiedAtMs);
-      files.push({ path, sizeBytes: stats.size, modifiedAtMs, time, settled: nowMs - quietSinceMs >= SETTLING_MS });
+      const time = (this.settings.dated_names ? dateInName(path) : undefined) ?? new Instant(modifiedAtMs);
+      const statusChangedAtMs = this.settings.overwrites === "load" ? stats.ctimeMs : undefined;
+      const settled = nowMs - quietSinceMs >= SETTLING_MS;
+      files.push({ path, sizeBytes: stats.size, modifiedAtMs, statusChangedAtMs, time, settled });
     }
     this.firstSeenAtMs = firstSeenAtMs;
     return files.sort((left, right) => compareNaturally(left.path, right.path));

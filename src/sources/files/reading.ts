@@ -1,23 +1,29 @@
 import type { BadInputError } from "../../errors.js";
+import type { Chunks } from "../../formats/file-bytes.js";
 import { contextText } from "../../formats/input/file-rows.js";
 import type { Logger } from "../../logger.js";
 import type { Field } from "../../values/schema.js";
 import type { ChangeDecoder } from "../decoder.js";
 import type { SourceSettings } from "../settings.js";
 import type { FileItem } from "../source.js";
+import type { Habits } from "./habits.js";
 
 /** What the reader of a file is given. */
 export interface Reading {
   readonly absolutePath: string;
   /** As it is shown in messages. */
   readonly path: string;
-  readonly sizeBytes: number;
+  /** Its bytes, unpacked. */
+  chunks(): Chunks;
   readonly settings: SourceSettings;
   readonly declared: readonly Field[];
+  readonly keyColumns: readonly string[];
   /** The columns that the flow names, the key's first. */
   readonly knownColumns: readonly string[];
   /** The columns that earlier files brought. */
   readonly earlierColumns: readonly string[];
+  readonly inherited: Habits;
+  onShown(shown: Habits): void;
   readonly decoder: ChangeDecoder;
   readonly logger: Logger;
 }

@@ -54,7 +54,7 @@ function copyOf(value: Value): Value {
 }
 
 /** No more than the value's size as JSON. */
-function leastBytes(value: Value): number {
+export function leastBytes(value: Value): number {
   if (typeof value === "string" || value instanceof Uint8Array) {
     return value.length;
   }

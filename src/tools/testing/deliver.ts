@@ -39,7 +39,7 @@ export async function deliverToFolder(
   const { contents, extension } = await fileOf(source, pattern, input, time);
   const name = input.name ?? (input.file === undefined ? defaultStem : input.file);
   const path = join(folder, basename(extname(name) === "" ? name + extension : name));
-  if (existsSync(path)) {
+  if (existsSync(path) && source.overwrites !== "load") {
     throw new UsageError(`A file called ${basename(path)} was sent before. Give this one another \`name\`.`);
   }
   await mkdir(folder, { recursive: true });

@@ -1,0 +1,58 @@
+// An extract's keys are spread over the tasks, so the task that reads it compares samples: the keys' lowest hashes.
+
+import { xxh32 } from "../../values/hash.js";
+import { firstIndex } from "../../values/search.js";
+import { LOAD_SIZES_PREFIX } from "../state/keys.js";
+import type { Input } from "../task/intake.js";
+import type { Work } from "../task/work.js";
+import type { EndedLoad } from "./loads.js";
+
+const SAMPLE_SIZE = 128;
+const LEAST_COMPARED = 3;
+const MOST_SHARE_KEPT = 0.1;
+
+interface KeySample {
+  readonly place: string;
+  readonly name: string | undefined;
+  /** In rising order. */
+  readonly hashes: readonly number[];
+}
+
+/** Adds the input's keys to the sample, and returns that. */
+export function sampleKeys(hashes: number[], { accepted }: Input): number[] {
+  for (const { key } of accepted) {
+    const hash = xxh32(key, 0);
+    const index = firstIndex(hashes, (other) => other >= hash);
+    if (index < SAMPLE_SIZE && hashes[index] !== hash) {
+      hashes.splice(index, 0, hash);
+      hashes.length = Math.min(hashes.length, SAMPLE_SIZE);
+    }
+  }
+  return hashes;
+}
+
+/** Warns if a complete full extract lacks nearly all keys of the one before. */
+export function compareKeys({ state, context }: Work, at: EndedLoad["at"], hashes: readonly number[]): void {
+  const { flow } = context.compiled;
+  const stateKey = `${LOAD_SIZES_PREFIX}${at.source} keys`;
+  const before = state.getJson<KeySample>(stateKey);
+  const { place } = at.load;
+  if (flow.sources[at.source]?.extract !== "full" || flow.key === undefined || (before?.place ?? "") > place) {
+    return;
+  }
+  state.putJson(stateKey, { place, name: at.fileName, hashes } satisfies KeySample);
+  if (before === undefined || before.place === place) {
+    return;
+  }
+  // Past the end of a full sample, a hash may be missing from it and yet be in the extract.
+  const highest = hashes[SAMPLE_SIZE - 1] ?? Number.POSITIVE_INFINITY;
+  const compared = before.hashes.filter((hash) => hash <= highest);
+  const kept = compared.filter((hash) => hashes.includes(hash));
+  if (compared.length >= LEAST_COMPARED && kept.length <= compared.length * MOST_SHARE_KEPT) {
+    context.logger.warn(
+      { flow: flow.name, load: at.fileName },
+      `${flow.name}: the extract ${at.fileName} replaces nearly all keys of ${before.name}, which are now deleted. ` +
+        "Check that it is whole, of the right table, and that its keys have kept their form, such as leading zeros. If not, deliver a right one.",
+    );
+  }
+}
