@@ -5,6 +5,7 @@ import type { Flow, Topology } from "../flow/topology/plan.js";
 import type { Log, TopicInfo, TopicPartition } from "../log/log.js";
 import type { Logger } from "../logger.js";
 import { positionName } from "../sources/addresses.js";
+import { adopt } from "./adopt.js";
 import type { Control } from "./control/control.js";
 import type { Manifest } from "./control/manifest.js";
 import { fingerprintOf, misfits } from "./fingerprint.js";
@@ -69,6 +70,10 @@ export async function deploy(cluster: Cluster): Promise<Deployment[]> {
   const deployments = topology.flows.map((flow) => requireFitting(cluster, flow));
   await propose(deployments.flatMap(withAddedSources));
   await requireOwnTopics(log, manifests());
+  for (const flow of topology.flows) {
+    const deployment = requireFitting(cluster, flow);
+    await adopt(cluster, deployment.flow, deployment.manifest);
+  }
   return topology.flows.map((flow) => requireFitting(cluster, flow, warnOfPendingColumns));
 }
 
@@ -82,6 +87,7 @@ export function draftManifest(topologyName: string, flow: Flow, tasks: number, g
     tasks,
     fingerprint: fingerprintOf(flow),
     decoding: flow.decoding,
+    renames: flow.renames,
     columns: flow.columns,
     columnsVersion: 0,
     output: flow.output.format,
@@ -109,7 +115,7 @@ export function requireFitting(
       `A replay of ${flow.name} is rewriting its topics, or was interrupted. Let it end, or finish it with \`cupel replay --in-place --yes\`.`,
     );
   }
-  const reasons = misfits(manifest.fingerprint, fingerprintOf(flow));
+  const reasons = misfits(cluster.control, manifest, flow);
   if (reasons.length > 0) {
     throw new UsageError(
       `The flow ${flow.name} no longer fits its stored history: ${reasons.join("; ")}. Undo the change, or rebuild the history with \`cupel replay\`.`,
@@ -119,9 +125,10 @@ export function requireFitting(
   return { flow: deployedFlow(flow, manifest), manifest };
 }
 
-/** True if the flow comes from the catalog, and a later version of it has added sources. */
-export function isAheadOf({ status, fingerprint }: Manifest, flow: Flow): boolean {
-  const hasMore = Object.keys(fingerprint).length > Object.keys(fingerprintOf(flow)).length;
+/** True if the flow comes from the catalog, and a later version of it has added sources or renames. */
+export function isAheadOf({ status, fingerprint, renames }: Manifest, flow: Flow): boolean {
+  const count = (settings: object | undefined): number => Object.keys(settings ?? {}).length;
+  const hasMore = count(fingerprint) > count(fingerprintOf(flow)) || count(renames) > count(flow.renames);
   return flow.specVersion !== undefined && status === "live" && hasMore;
 }
 

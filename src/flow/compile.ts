@@ -1,5 +1,7 @@
 import type { Logger } from "../logger.js";
+import { plainKey } from "../sources/flow-key.js";
 import { openSource } from "../sources/open.js";
+import { replacesColumns } from "../sources/settings.js";
 import type { Source } from "../sources/source.js";
 import { compileLayout, type Layout } from "./columns/layout.js";
 import { Classifier } from "./records/classifier.js";
@@ -7,15 +9,18 @@ import { Collisions } from "./records/collisions.js";
 import { contentTest } from "./records/content.js";
 import { EntryMaker } from "./records/entries.js";
 import { columnsExpected } from "./records/named-columns.js";
-import { selectedKey } from "./records/selected-key.js";
+import { renamedKey, selectedKey } from "./records/selected-key.js";
 import { Shapes } from "./records/shapes.js";
 import { SourceShaper } from "./records/source-shaper.js";
 import { TableView, type ViewContext } from "./records/table-view.js";
+import { type Naming, Renames, underFirstNames } from "./renames.js";
 import type { Flow, Topology } from "./topology/plan.js";
 
 /** A flow's settings, turned into functions once for all of an instance's tasks. */
 export interface CompiledFlow {
+  /** Its settings call renamed columns by their first names. */
   readonly flow: Flow;
+  readonly renames: Renames;
   readonly sources: readonly Source[];
   /** By source. */
   readonly shapers: readonly (SourceShaper | undefined)[];
@@ -32,7 +37,9 @@ export interface CompiledFlow {
 
 const MAX_DISTINCT_WARNINGS = 1000;
 
-export async function compileFlow(topology: Topology, flow: Flow, logger: Logger): Promise<CompiledFlow> {
+export async function compileFlow(topology: Topology, planned: Flow, logger: Logger): Promise<CompiledFlow> {
+  const renames = new Renames(planned.renames);
+  const flow = underFirstNames(planned, renames);
   const { baseDir } = topology;
   const warned = new Set<string>();
   const warnOnce = (message: string): void => {
@@ -44,14 +51,15 @@ export async function compileFlow(topology: Topology, flow: Flow, logger: Logger
   const collisions = new Collisions(flow, warnOnce);
   const isContent = contentTest(flow, collisions.rename);
   const shapes = new Shapes(isContent);
-  const viewContext: ViewContext = { baseDir, collisions, isContent, warnOnce };
+  const viewContext: ViewContext = { baseDir, collisions, renames, isContent, warnOnce };
   const views = await Promise.all(flow.silver.map((table) => TableView.compile(table, viewContext)));
 
-  const sources = await openSources(topology, flow, logger);
+  const sources = await openSources(topology, planned, logger);
   const readsBronze = flow.sources.some((source) => source.flow?.endsWith(".bronze"));
 
   const layoutContext = {
     sources: flow.sources,
+    asCalledIn: (names: readonly string[]): Naming => renames.asCalledIn(names),
     contentColumns: (names: string[]): string[] => names.filter(isContent),
   };
   const silverLayouts = flow.silver.map(({ strategy }, index) => {
@@ -60,12 +68,13 @@ export async function compileFlow(topology: Topology, flow: Flow, logger: Logger
   });
   return {
     flow,
+    renames,
     sources,
-    shapers: flow.sources.map((settings) => SourceShaper.of(settings, flow.decoding)),
+    shapers: flow.sources.map((settings) => SourceShaper.of(settings, flow.decoding, renames)),
     hasPlaceholders: readsBronze || sources.some((source) => source.hasPlaceholders),
     shapes,
-    classifier: new Classifier(flow, shapes, collisions),
-    entries: new EntryMaker(flow, collisions.rename),
+    classifier: new Classifier(flow, shapes, collisions, renames),
+    entries: new EntryMaker(flow, collisions.rename, renames),
     views,
     viewContext,
     layouts: {
@@ -78,13 +87,17 @@ export async function compileFlow(topology: Topology, flow: Flow, logger: Logger
 }
 
 export function openSources({ baseDir, kafka }: Topology, flow: Flow, logger: Logger): Promise<Source[]> {
+  const renames = new Renames(flow.renames);
+  const { namesOf } = renames;
   const expectedColumns = columnsExpected(flow);
   const { key, decoding } = flow;
-  const context = { baseDir, key, decoding, expectedColumns, schemaRegistry: kafka.schema_registry, logger };
+  const context = { baseDir, key, decoding, expectedColumns, namesOf, schemaRegistry: kafka.schema_registry, logger };
   const opening = flow.sources.map((settings) => {
     const { select, kafka_columns } = settings;
     const isSelected = select !== undefined && kafka_columns !== true && key !== undefined && key.length > 0;
-    return openSource(settings, { ...context, selectedKey: isSelected ? selectedKey(select, key) : undefined });
+    const isRenamed = !replacesColumns(settings) && key?.some((name) => namesOf(name).length > 1);
+    const flowKey = isSelected ? selectedKey(select, key) : key && isRenamed ? plainKey(key) : undefined;
+    return openSource(settings, { ...context, selectedKey: flowKey && renamedKey(flowKey, renames) });
   });
   return Promise.all(opening);
 }

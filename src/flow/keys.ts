@@ -1,6 +1,7 @@
 import { toCanonical } from "../values/canonical.js";
+import { Decimal } from "../values/decimal.js";
 import { quote } from "../values/json-writer.js";
-import { column, type Row } from "../values/value.js";
+import { column, isNumber, type Row, type Value } from "../values/value.js";
 
 /** A flow without a key files each record under its content. No real key starts so, as those are JSON objects. */
 const KEYLESS_PREFIX = "#";
@@ -12,6 +13,23 @@ export function keyOf(row: Row, columns: readonly string[]): string {
     members += `${members === "" ? "" : ","}${quote(name)}:${toCanonical(column(row, name))}`;
   }
   return `{${members}}`;
+}
+
+/** In any order. */
+export function areSameColumns(left: readonly string[], right: readonly string[]): boolean {
+  return left === right || (left.length === right.length && left.every((name) => right.includes(name)));
+}
+
+export function numberIn(text: string): Decimal | undefined {
+  return /^[-+]?[\d.]{1,100}$/.test(text) ? Decimal.parse(text) : undefined;
+}
+
+/** Text for a number, and a number for text. Null if there is no such value. */
+export function retypedKeyValue(value: Value): Value {
+  if (typeof value === "string") {
+    return numberIn(value) ?? null;
+  }
+  return isNumber(value) ? toCanonical(value) : null;
 }
 
 export function keylessKey(contentHash: string): string {

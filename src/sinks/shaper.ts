@@ -2,7 +2,7 @@ import type { Control } from "../engine/control/control.js";
 import { describeTableIn, type TableDescription } from "../engine/control/describe.js";
 import type { TableEvent } from "../engine/tables/events.js";
 import type { Table } from "../engine/tables/resolve.js";
-import { passesColumnsThrough } from "../engine/tables/structure.js";
+import { knownColumns, passesColumnsThrough } from "../engine/tables/structure.js";
 import { tableColumns } from "../flow/columns/layout.js";
 import { SCHEMA_HEADER } from "../flow/headers.js";
 import { compileProjection, type Projection } from "../flow/rules/projection.js";
@@ -60,8 +60,8 @@ export class Shaper {
     const description = describeTableIn(this.control, table.flow, table.layer) as TableDescription;
     this.follow(description);
     if (settings.select === undefined && passesColumnsThrough(table)) {
-      const excepted = table.silver?.except?.map((name) => name.toLowerCase()) ?? [];
-      columns?.expect(description.fields.filter(({ name }) => !excepted.includes(name.toLowerCase())));
+      const known = new Set(knownColumns(table, description));
+      columns?.expect(description.fields.filter(({ name }) => known.has(name)));
     }
     const changes: SinkChange[] = [];
     for (const [index, event] of events.entries()) {

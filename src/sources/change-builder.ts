@@ -21,6 +21,7 @@ export class ChangeBuilder {
   /** Adds the event's change to `changes`, or two if it moves a row to another key. */
   add(changes: Change[], event: EnvelopeEvent, key: MessageKey | undefined, typer: RowTyper, table?: string): void {
     const keyColumns = event.keyColumns?.toSorted() ?? key?.columns;
+    const keyOrder = event.keyColumns ?? key?.order;
     const { operation, before } = event;
     if (operation === "delete" && key !== undefined) {
       addKey(event.row, key);
@@ -33,9 +34,9 @@ export class ChangeBuilder {
       changes.push(
         this.change({ ...event, operation: "delete", row: { ...before }, inserts: false }, keyColumns, typer, table),
       );
-      changes.push(this.change({ ...event, before: undefined, inserts: true }, keyColumns, typer, table));
+      changes.push(this.change({ ...event, before: undefined, inserts: true }, keyColumns, typer, table, keyOrder));
     } else {
-      changes.push(this.change(event, keyColumns, typer, table));
+      changes.push(this.change(event, keyColumns, typer, table, keyOrder));
     }
   }
 
@@ -44,13 +45,14 @@ export class ChangeBuilder {
     keyColumns: readonly string[] | undefined,
     typer: RowTyper,
     table?: string,
+    keyOrder?: readonly string[],
   ): Change {
     const { operation, row, before } = event;
     const unavailable = this.unavailableIn(row);
     let findings = typer.apply(row, unavailable);
     if (operation === "delete" && findings.length > 0) {
       // A delete's other columns may be invented, and must not stop it.
-      const key = this.flowKey?.inputs ?? keyColumns ?? [];
+      const key = this.flowKey?.allNames ?? this.flowKey?.inputs ?? keyColumns ?? [];
       const onKey = findings.filter((finding) => finding.affected_fields.some((name) => key.includes(name)));
       findings = onKey.length === 0 ? NO_FINDINGS : onKey;
     }
@@ -59,6 +61,7 @@ export class ChangeBuilder {
       row,
       schema: typer.schema,
       keyColumns,
+      keyOrder,
       code: event.code,
       inserts: event.inserts === true,
       before: before === undefined ? undefined : () => this.typedCopy(before, typer),
@@ -91,7 +94,7 @@ export class ChangeBuilder {
   }
 
   private movesKey(before: Row, after: Row, keyColumns: readonly string[] | undefined, typer: RowTyper): boolean {
-    const inputs = this.flowKey?.inputs ?? keyColumns ?? NO_COLUMNS;
+    const inputs = this.flowKey?.allNames ?? this.flowKey?.inputs ?? keyColumns ?? NO_COLUMNS;
     const differing = inputs.filter((name) => !areEqual(member(before, name), member(after, name)));
     if (differing.length === 0) {
       return false;

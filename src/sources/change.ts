@@ -12,6 +12,8 @@ export interface Change {
   readonly schema: Schema;
   /** The key's columns as the message names them, sorted. Undefined if it names none. */
   readonly keyColumns: readonly string[] | undefined;
+  /** The same in the message's own order. */
+  readonly keyOrder?: readonly string[] | undefined;
   /** The envelope's own code for the operation, such as `c`. Letters, digits, `_` and `-` only. Empty for plain rows. */
   readonly code: string;
   /** True if the source calls it an insert. */

@@ -6,6 +6,8 @@ import { column, type Row } from "../values/value.js";
 export interface FlowKey {
   /** The source's columns that the key is made from. */
   readonly inputs: readonly string[];
+  /** The inputs under every name that `renames` gives them. */
+  readonly allNames?: readonly string[];
   /** Text that is equal for typed rows of one key. Undefined if the row has no whole key. */
   of(row: Row, schema: Schema): string | undefined;
 }

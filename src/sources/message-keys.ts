@@ -22,6 +22,8 @@ export interface MessageKey {
   readonly columns: readonly string[] | undefined;
   /** True if its values may be typed otherwise than the message's row, so that the row's are the better ones. */
   readonly isLoose?: boolean;
+  /** The same in the key's own order. */
+  readonly order?: readonly string[] | undefined;
 }
 
 /** Reads the keys of one source's messages. */
@@ -72,7 +74,7 @@ export class MessageKeys {
     if (row === undefined || names.length === 0) {
       return undefined;
     }
-    return { row, schema: row === members ? schema : undefined, columns: this.sorted(names) };
+    return { row, schema: row === members ? schema : undefined, columns: this.sorted(names), order: names };
   }
 
   /** A message that has its row does not need its key, so one that cannot be read is as good as none. */
@@ -96,7 +98,7 @@ export class MessageKeys {
     const key = this.readIfPossible(bytes, message);
     if (bytes?.[0] === OPENING_BRACE && key?.columns?.length === 1) {
       const start = Buffer.from(bytes.subarray(0, bytes.lastIndexOf(COLON) + 1));
-      this.lastShape = { start, key: { row: {}, schema: undefined, columns: key.columns } };
+      this.lastShape = { start, key: { row: {}, schema: undefined, columns: key.columns, order: key.columns } };
     }
     return key;
   }

@@ -7,6 +7,7 @@ import type { KafkaSettings } from "../log/kafka/settings.js";
 import type { Logger } from "../logger.js";
 import { memoize } from "../values/bounded-cache.js";
 import { parseDdl } from "../values/ddl.js";
+import type { Field } from "../values/schema.js";
 import { BeforeRows } from "./before-rows.js";
 import { checkSourceSettings } from "./check.js";
 import { ChangeDecoder } from "./decoder.js";
@@ -20,10 +21,12 @@ export interface SourceContext {
   /** The topology's folder. */
   readonly baseDir: string;
   readonly key: readonly string[] | undefined;
-  /** For a source with `select`, which may rename or compute the key's columns. */
+  /** Where `select` or `renames` make the key's columns from others. */
   readonly selectedKey?: FlowKey | undefined;
   /** The columns that the flow's settings name. A header is matched to them. */
   readonly expectedColumns: readonly string[];
+  /** All the names of a column that may have been renamed. */
+  readonly namesOf?: (column: string) => readonly string[];
   /** By default the latest. */
   readonly decoding?: Decoding;
   readonly schemaRegistry: KafkaSettings["schema_registry"];
@@ -50,7 +53,7 @@ export async function openSource(settings: SourceSettings, context: SourceContex
   const decoder = new ChangeDecoder(
     format,
     envelope,
-    { fields: declared, settings, connect, decoding, warnOnce },
+    { fields: underAllNames(declared, context), settings, connect, decoding, warnOnce },
     flowKey,
   );
 
@@ -69,6 +72,12 @@ export async function openSource(settings: SourceSettings, context: SourceContex
   }
   const beforeRows = new BeforeRows(envelope.beforeRowCode, flowKey, warnOnce);
   return { decoder: beforeRows.dropFrom(decoder), files: files && beforeRows.pairIn(files), hasPlaceholders: connect };
+}
+
+/** A declared type holds for a renamed column under each of its names, unless that has one of its own. */
+function underAllNames(declared: readonly Field[], { namesOf }: SourceContext): Field[] {
+  const others = declared.flatMap(({ name, type }) => (namesOf?.(name) ?? []).map((other) => ({ name: other, type })));
+  return [...declared, ...others.filter((other) => !declared.some(({ name }) => name === other.name))];
 }
 
 async function messageFormat(

@@ -99,7 +99,7 @@ describe("forget", () => {
   });
 
   it("does not guess between keys that are typed alike", async () => {
-    const rig = await Rig.open(FLOW);
+    const rig = await Rig.open({ ...FLOW, source: { topic: "in", schema: "k VARIANT" } });
     await rig.feed(row(7, "a", 1), row("7", "b", 1));
     await expect(forget(rig.topology, "t", "7", rig.options)).rejects.toThrow(/More than one key fits/);
     await expect(forget(rig.topology, "t", "8", rig.options)).rejects.toThrow(/no such key/);

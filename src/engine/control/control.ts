@@ -5,6 +5,7 @@ import { Outbox } from "../../log/batches/outbox.js";
 import { type Log, type Message, MissingTopicError, OffsetOutOfRangeError } from "../../log/log.js";
 import type { Schema } from "../../values/schema.js";
 import { type Erasure, ForgottenKeys } from "./forgotten.js";
+import { KeyInUse, type KeySighting } from "./key-in-use.js";
 import type { Manifest } from "./manifest.js";
 import { Schemas } from "./schemas.js";
 
@@ -17,6 +18,7 @@ export type ControlEntry =
   | { readonly type: "manifest"; readonly manifest: Manifest }
   | { readonly type: "schema"; readonly id: string; readonly schema: Schema }
   | { readonly type: "columns"; readonly incarnation: string; readonly sighting: ColumnSighting }
+  | { readonly type: "key"; readonly incarnation: string; readonly sighting: KeySighting }
   | { readonly type: "erasure"; readonly flow: string; readonly erasure: Erasure }
   | { readonly type: "replay"; readonly flow: string; readonly name: string };
 
@@ -29,6 +31,7 @@ export class Control {
   readonly topic: string;
   private readonly manifests = new Map<string, Manifest[]>();
   private readonly columnLists = new Map<string, ColumnList>();
+  private readonly keys = new Map<string, KeyInUse>();
   private readonly forgotten = new Map<string, ForgottenKeys>();
   private offset = 0;
   private highestFormat = 0;
@@ -77,6 +80,12 @@ export class Control {
     const list = this.columnLists.get(incarnation) ?? new ColumnList();
     this.columnLists.set(incarnation, list);
     return list;
+  }
+
+  keyOf(incarnation: string): KeyInUse {
+    const key = this.keys.get(incarnation) ?? new KeyInUse();
+    this.keys.set(incarnation, key);
+    return key;
   }
 
   forgottenOf(flow: string): ForgottenKeys {
@@ -160,6 +169,9 @@ export class Control {
         break;
       case "columns":
         this.columnsOf(entry.incarnation).add(entry.sighting);
+        break;
+      case "key":
+        this.keyOf(entry.incarnation).add(entry.sighting);
         break;
       case "erasure":
         this.forgottenOf(entry.flow).add(entry.erasure);

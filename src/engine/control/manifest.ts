@@ -1,4 +1,5 @@
 import type { ColumnCatalog } from "../../flow/columns/catalog.js";
+import type { WrittenRenames } from "../../flow/renames.js";
 import { type Decoding, FIRST_DECODING } from "../../formats/decoding.js";
 import type { OutputFormat } from "../../formats/output/settings.js";
 
@@ -27,6 +28,10 @@ export interface Manifest {
   readonly fingerprint: Readonly<Record<string, string>>;
   /** The first release wrote none. Read it with `decodingOf`. */
   readonly decoding?: Decoding | undefined;
+  /** After a replay: the order of the key's columns before it, which keeps keys and ids as they were. */
+  readonly keyOrder?: readonly string[] | undefined;
+  /** Those that it last ran with. They can only grow. */
+  readonly renames?: WrittenRenames | undefined;
   readonly columns: ColumnCatalog;
   /** Raised by each reconcile, which makes the tasks publish their rows again. */
   readonly columnsVersion: number;

@@ -13,6 +13,8 @@ import type { FlowRunner } from "./flow-runner.js";
 import type { Instance } from "./instance.js";
 
 const POLL_MS = 200;
+/** What a command feeds in can go on to the task of its key's twin, and from there to that of its key. */
+export const MAX_ROUTINGS = 3;
 
 /** Something that one task's checkpoint must come to say. */
 export interface Goal {
@@ -37,8 +39,8 @@ export async function routeGoals(log: Log, manifest: Manifest): Promise<Goal[]> 
   const bounds = await log.bounds(partitionsOf(manifest.topics.route, manifest.tasks));
   return bounds.map(({ written }, task) => ({
     task,
-    isMet: ({ inboxOffset, sweeps, columnsVersion }) =>
-      inboxOffset >= written && sweeps.length === 0 && columnsVersion >= manifest.columnsVersion,
+    isMet: ({ inboxOffset, sweeps, columnsVersion, isRenaming }) =>
+      inboxOffset >= written && sweeps.length === 0 && !isRenaming && columnsVersion >= manifest.columnsVersion,
   }));
 }
 
@@ -58,9 +60,9 @@ class FlowDrain {
     await upstream;
     await this.reach(() => this.sourceGoals((source) => source.flow !== undefined));
     await this.reach(async () => this.snapshotGoals());
-    // What a command feeds in may be routed once more, so the route topic is drained twice.
-    await this.reach(() => routeGoals(log, manifest));
-    await this.reach(() => routeGoals(log, manifest));
+    for (let round = 0; round < MAX_ROUTINGS; round++) {
+      await this.reach(() => routeGoals(log, manifest));
+    }
     if (this.isWorthWaiting()) {
       await this.patiently(() => untilStable(log, tablePartitions(manifest), this.instance.signal));
     }

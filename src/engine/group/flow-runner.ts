@@ -90,14 +90,14 @@ export class FlowRunner {
   /** Where `cupel check` knew no schema, a misspelt column shows only now. It would read as null for ever. */
   private checkColumns(): void {
     const { compiled, control, manifest } = this.context;
-    const { flow, warnOnce, viewContext } = compiled;
+    const { flow, warnOnce, viewContext, renames } = compiled;
     const columns = control.columnsOf(manifest.incarnation);
     if (this.hasCheckedColumns || columns.fields.size === 0 || this.counts.records === 0) {
       return;
     }
     this.hasCheckedColumns = true;
     const seen = [...columns.fields.keys()];
-    const known = new Set(seen.map((name) => name.toLowerCase()));
+    const known = new Set(seen.flatMap(renames.namesOf).map((name) => name.toLowerCase()));
     for (const name of columnsExpected(flow)) {
       if (!known.has(viewContext.collisions.rename(name).toLowerCase())) {
         warnOnce(

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Flow, Topology } from "../../flow/topology/plan.js";
 import { patiently } from "../../waiting.js";
 import { type Cluster, type Deployment, deploy, isAheadOf, requireFitting } from "../deploy.js";
@@ -30,9 +31,11 @@ export class Reloader {
   /** Moves the flows whose version differs to the topology's, and gives those that had stopped another try. */
   update(topology: Topology): Promise<void> {
     return this.inTurn(async () => {
-      const flows = topology.flows.filter(
-        ({ name, specVersion }) => specVersion !== this.plannedFlows.find((flow) => flow.name === name)?.specVersion,
-      );
+      const flows = topology.flows.filter(({ name, specVersion, renames }) => {
+        const planned = this.plannedFlows.find((flow) => flow.name === name);
+        // A flow gains the renames of those that it reads.
+        return specVersion !== planned?.specVersion || !isDeepStrictEqual(renames, planned?.renames);
+      });
       await this.cluster.control.refresh();
       const deployments = await deploy({ ...this.cluster, topology: { ...topology, flows } });
       this.plannedFlows = topology.flows;

@@ -1,16 +1,15 @@
 import { BadInputError, outcomeOf } from "../../errors.js";
-import { changeOf, type Delivery } from "../../flow/records/delivery.js";
-import type { Spelling } from "../../formats/typing/spelling.js";
+import type { Delivery } from "../../flow/records/delivery.js";
 import type { Message } from "../../log/log.js";
 import { xxh64 } from "../../values/hash.js";
 import { decodeInbox, type InboxMessage, type Requeued, tryDecodeInbox, type Undecoded } from "../inbox.js";
-import { FATAL_UPSTREAM_CODE } from "../read-back.js";
 import { REQUEUED_PREFIX } from "../state/keys.js";
 import { forgetKey } from "../task/forget.js";
 import type { Input, Intake } from "../task/intake.js";
 import type { Processor } from "../task/processor.js";
 import type { Work } from "../task/work.js";
 import { refuseOutsideLoad } from "./load-names.js";
+import { retyped } from "./retyped.js";
 
 const NOT_KEPT = "The message's bytes were too many to keep, or it is a whole file. Deliver it again.";
 
@@ -57,7 +56,9 @@ export class InboxReader {
     const input =
       message.type === "undecoded"
         ? await this.decodeAgain(message.input)
-        : this.intake.examineDelivery(isRouted ? message.delivery : this.retyped(message.delivery, message.spelling));
+        : this.intake.examineDelivery(
+            isRouted ? message.delivery : retyped(message.delivery, this.work.context.compiled, message.spelling),
+          );
     const task = message.type === "undecoded" && input.accepted.length === 0 ? this.taskOf(message.input) : undefined;
     if (task !== undefined && task !== this.work.partition) {
       this.intake.send(message, task);
@@ -77,6 +78,10 @@ export class InboxReader {
   private requeue(input: Input, { key, offset }: Requeued, asItWas: Delivery | undefined): void {
     if (input.accepted.length === 0 && input.refused.length > 0) {
       return;
+    }
+    // A halt must come before the row leaves quarantine.
+    for (const record of input.accepted) {
+      this.intake.keyGuard.inspect(record, false);
     }
     if (asItWas === undefined) {
       // What it gives now may be quarantined under the same key, so the retraction comes first.
@@ -113,15 +118,5 @@ export class InboxReader {
       return isOutsideLoad ? refuseOutsideLoad(settings, changes[0]?.row) : changes;
     });
     return this.intake.examine(at, outcome, () => raw, part);
-  }
-
-  private retyped(delivery: Delivery, spelling: Spelling | undefined): Delivery {
-    const decoder = this.work.context.compiled.sources[delivery.origin.source]?.decoder;
-    const isFatalUpstream = delivery.findings.some(({ error_code }) => error_code === FATAL_UPSTREAM_CODE);
-    if (decoder === undefined || delivery.origin.operation === "absence" || isFatalUpstream) {
-      return delivery;
-    }
-    const { row, schema, findings } = decoder.retype(changeOf(delivery), spelling);
-    return { ...delivery, row, schema, findings };
   }
 }

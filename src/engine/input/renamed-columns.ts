@@ -1,32 +1,48 @@
+import type { CompiledFlow } from "../../flow/compile.js";
 import type { Classified } from "../../flow/records/classifier.js";
 import type { ColumnList } from "../../flow/records/column-list.js";
 import { foldedName } from "../../sources/files/csv-header.js";
 import { preview } from "../../values/preview.js";
+import type { Field } from "../../values/schema.js";
 
 const MAX_NAMES_SHOWN = 5;
+/** A row of its key and one other column may just be sparse. */
+const MIN_COLUMNS_KEPT = 2;
 
 /**
  * A warning if a record's new columns seem to be old ones under other names, which would split each one's history in
  * two. A column that is only added, or only dropped, is ordinary.
  */
-export function renamingWarning({ shape, delivery }: Classified, columns: ColumnList): string | undefined {
+export function renamingWarning(
+  { shape, delivery }: Classified,
+  columns: ColumnList,
+  { flow, renames }: CompiledFlow,
+): string | undefined {
   const { schema, origin } = delivery;
-  const path = origin.fileName;
   const present = new Set([...shape.names, ...schema.fields.map(({ name }) => name)]);
   const added = [...present].filter((name) => !columns.fields.has(name));
   const previous = columns.newest(origin.source);
-  // Without a header or a schema a row may leave any column out, so there only a like name is a sign.
-  const isExact = schema.complete && previous?.complete === true;
+  const source = flow.sources[origin.source];
+  // Without a header, a schema or an envelope a row may leave any column out, so there a like name or place is needed.
+  const hasAll = (schema.complete && previous?.complete) || source?.envelope !== "none";
+  const isExact = previous !== undefined && (hasAll || differsInOnePlace(shape.names, previous.fields));
   const earlier = isExact ? previous.fields.map(({ name }) => name) : [...columns.fields.keys()];
   const absent = earlier.filter((name) => !present.has(name));
   const [now, before] = isExact ? [added, absent] : [namedLike(added, absent), namedLike(absent, added)];
-  if (path === undefined || now.length === 0 || before.length === 0) {
+  if (now.length === 0 || before.length === 0) {
     return undefined;
   }
+  const lacking = renames.current.names(before);
+  const example = now.length === 1 && lacking.length === 1 ? `${lacking[0]}: ${now[0]}` : "OLD: NEW";
   return (
-    `${path} has ${listed(now)}, which is new, and lacks ${listed(before)}. They load as different columns. ` +
-    "If they are the same, mend the name in the file or with the source's `select`, and replay the flow."
+    `${origin.fileName ?? `A record of ${source?.name}`} has ${listed(now)}, which is new, and lacks ${listed(lacking)}. ` +
+    `They load as different columns. If they are the same, add \`renames: { ${example} }\` to the flow. That needs no replay.`
   );
+}
+
+function differsInOnePlace(names: readonly string[], earlier: readonly Field[]): boolean {
+  const kept = names.filter((name, index) => name === earlier[index]?.name).length;
+  return names.length === earlier.length && kept === names.length - 1 && kept >= MIN_COLUMNS_KEPT;
 }
 
 function namedLike(names: readonly string[], others: readonly string[]): string[] {

@@ -1,4 +1,5 @@
 import { basename } from "node:path/posix";
+import { numberIn } from "../../flow/keys.js";
 import { boundsOf } from "../../log/scan.js";
 import { addressOf } from "../../sources/addresses.js";
 import { type Erasure, fileMark, hashOfKey } from "../control/forgotten.js";
@@ -7,7 +8,6 @@ import { isAsSeen, loadedFileKey } from "../input/loaded-files.js";
 import { filesOfFlow } from "../replay/files.js";
 import { Past } from "../replay/past.js";
 import { type Cell, cellJoiner, cellText, splitCells } from "../tables/cells.js";
-import { numberIn } from "../tables/key-filter.js";
 import type { FoundKey } from "./find-key.js";
 
 const MAX_RETYPED_KEYS = 64;

@@ -1,5 +1,6 @@
 import { CupelError, UsageError } from "../../errors.js";
 import { keyInMessageKey } from "../../flow/keys.js";
+import { Renames } from "../../flow/renames.js";
 import type { Flow } from "../../flow/topology/plan.js";
 import type { Arrival } from "../control/forgotten.js";
 import type { Cluster } from "../deploy.js";
@@ -20,8 +21,9 @@ export interface FoundKey {
 }
 
 /** What a person types can fit several keys, such as 7 and "7", and an erasure must not guess. */
-export async function findKey({ log, topology }: Cluster, flow: Flow, text: string): Promise<FoundKey> {
-  const fits = keyFilter(text, flow.key);
+export async function findKey({ log, topology, control }: Cluster, flow: Flow, text: string): Promise<FoundKey> {
+  const inUse = control.keyOf(control.manifestOf(flow.name)?.incarnation ?? "");
+  const fits = keyFilter(text, flow, inUse.named);
   const found = new Set<string>();
   const rowCounts = new Map<string, number>();
   const arrivals: Arrival[] = [];
@@ -32,7 +34,7 @@ export async function findKey({ log, topology }: Cluster, flow: Flow, text: stri
       for (const { key, value, message } of events) {
         const cells = businessKeyOf(key);
         types.add(typesOf(cells));
-        if (!fits(cells, value)) {
+        if (!fits(cells)) {
           continue;
         }
         found.add(keyInMessageKey(key) ?? "");
@@ -50,7 +52,7 @@ export async function findKey({ log, topology }: Cluster, flow: Flow, text: stri
     }
     rowCounts.set(table.layer, rowKeys.size);
   }
-  const [key = exactKey(text, flow.key)] = found;
+  const [key = exactKey(text, inUse.first?.columns ?? flow.key, new Renames(flow.renames))] = found;
   if (key === undefined) {
     throw new CupelError(
       `${flow.name} has no such key. To erase one that has not been read yet, give it whole, as JSON.`,

@@ -3,9 +3,10 @@ import type { Log } from "../../log/log.js";
 import { untilStable } from "../../log/until-stable.js";
 import type { Logger } from "../../logger.js";
 import { sleep } from "../../waiting.js";
+import { adopt } from "../adopt.js";
 import { Control } from "../control/control.js";
 import type { Cluster, Deployment } from "../deploy.js";
-import { type Goal, routeGoals, tablePartitions } from "../group/drain.js";
+import { type Goal, MAX_ROUTINGS, routeGoals, tablePartitions } from "../group/drain.js";
 import { openStores, runDeployments, type StartOptions } from "../run.js";
 import { readCheckpoint } from "../task/checkpoint.js";
 
@@ -36,10 +37,11 @@ export async function settle(
     const checkpoint = await readCheckpoint(log, manifest, task);
     return checkpoint !== undefined && isMet(checkpoint);
   };
-  for (let round = 0; round < 2; round++) {
+  for (let round = 0; round < MAX_ROUTINGS; round++) {
     for (const goal of await routeGoals(log, manifest)) {
       while (!(await isReached(goal))) {
         if (!(await isRunning(log, topology.name, manifest.flow))) {
+          await adopt(cluster, deployment.flow, manifest);
           const stores = await openStores(topology, topology.name, state);
           const settings = { group: topology.name, stores, readsSources: false, followsManifests: false };
           return (await runDeployments(cluster, [deployment], settings, { once: true })).done;

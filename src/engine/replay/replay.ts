@@ -6,7 +6,7 @@ import { decodingOf, type Manifest } from "../control/manifest.js";
 import { type FlowCounts, noCounts } from "../counts.js";
 import { type Cluster, draftManifest, requireManifest } from "../deploy.js";
 import { copyErasures, defaultReplayName } from "../erasures.js";
-import { fingerprintOf, misfits } from "../fingerprint.js";
+import { misfits } from "../fingerprint.js";
 import { carryOutErasures } from "../operations/forget.js";
 import { clusterOf, isRunning, type OperationOptions } from "../operations/settle.js";
 import { deployedFlow, tableTopics, topicSpecs, topicsOf, withTopicsUnder } from "../topics.js";
@@ -64,7 +64,12 @@ async function replayBeside(original: Original, name: string, options: ReplayOpt
   await requireStopped(original.cluster, name, flow);
   const tasks = flow.partitions ?? original.manifest?.tasks ?? 1;
   const version = (earlier?.version ?? 0) + 1;
-  const manifest: Manifest = { ...draftManifest(name, flow, tasks, 1), version, isReplay: true };
+  const manifest: Manifest = {
+    ...draftManifest(name, flow, tasks, 1),
+    version,
+    isReplay: true,
+    keyOrder: keyOrderOf(original),
+  };
   const source = original.cluster.control;
   if (original.manifest !== undefined) {
     await source.append([{ type: "replay", flow: flow.name, name }]);
@@ -102,7 +107,7 @@ async function replayInPlace(original: Original & { manifest: Manifest }, option
   await requireStopped(cluster, name, flow);
   await requireStopped(cluster, group, flow);
   if (old.rebuilt !== undefined) {
-    const reasons = misfits(old.rebuilt.fingerprint, fingerprintOf(flow));
+    const reasons = misfits(cluster.control, old.rebuilt, flow);
     if (reasons.length > 0) {
       throw new UsageError(
         `An interrupted replay of ${flow.name} must first be finished with its own settings: ${reasons.join("; ")}.`,
@@ -120,7 +125,7 @@ async function replayInPlace(original: Original & { manifest: Manifest }, option
   const generation = old.generation + 1;
   const topics = topicsOf(name, withTopicsUnder(group, flow), generation);
   const draft = draftManifest(name, flow, old.tasks, generation);
-  const rebuilt: Manifest = { ...draft, status: "live", output: "json", topics };
+  const rebuilt: Manifest = { ...draft, status: "live", output: "json", topics, keyOrder: keyOrderOf(original) };
   const deployment = { flow: deployedFlow(flow, rebuilt), manifest: rebuilt };
   const target = { cluster, deployment, group, state: options.state, replaces: true };
   const counts = await rebuild(original, target, options.from);
@@ -140,6 +145,10 @@ async function takePlace(cluster: Cluster, flow: Flow, replacing: Manifest, rebu
   await publishDifference(cluster, flow, live, rebuilt);
   await propose(cluster, live);
   await log.deleteTopics([...tableTopics(rebuilt.topics), replacing.topics.changelog, replacing.topics.route]);
+}
+
+function keyOrderOf({ cluster, manifest }: Original): readonly string[] | undefined {
+  return manifest && (cluster.control.keyOf(manifest.incarnation).first?.columns ?? manifest.keyOrder);
 }
 
 async function propose({ control }: Cluster, manifest: Manifest): Promise<void> {

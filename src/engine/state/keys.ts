@@ -33,5 +33,7 @@ export const LOAD_PREFIX = "l";
 export const LOAD_SIZES_PREFIX = "z";
 /** A row of a table that shows one load at a time. */
 export const STAGED_PREFIX = "t";
+/** By the hash of a key: its columns in which a live row has text for the number, or a number for the text. */
+export const TWIN_PREFIX = "w";
 /** A quarantined record that was fed back. */
 export const REQUEUED_PREFIX = "q";

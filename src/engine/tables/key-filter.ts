@@ -1,6 +1,8 @@
 import { UsageError } from "../../errors.js";
 import { RECORD_ID_KEY, VERSION_ID_KEY } from "../../flow/headers.js";
-import { keyOf } from "../../flow/keys.js";
+import { keyOf, numberIn } from "../../flow/keys.js";
+import { Renames } from "../../flow/renames.js";
+import type { Flow } from "../../flow/topology/plan.js";
 import { Decimal } from "../../values/decimal.js";
 import { Instant } from "../../values/instant.js";
 import { tryParseJson } from "../../values/json-reader.js";
@@ -20,37 +22,41 @@ export function businessKeyOf(messageKey: string): BusinessKey {
 
 /**
  * Reads a key as people type it: `42`, `42,NO` in the order of the key's columns, `id=42,region=NO`, or a JSON object.
- * Named columns may be only some of the key's. Only JSON tells the number 1 from the text "1". The filter takes
- * each event's key and row.
+ * Named columns may be only some of the key's. Only JSON tells the number 1 from the text "1".
  */
 export function keyFilter(
   text: string,
-  columns: readonly string[] | undefined,
-): (key: BusinessKey, row: string | null) => boolean {
+  flow: Flow,
+  named: readonly string[] | undefined,
+): (key: BusinessKey) => boolean {
+  const renames = new Renames(flow.renames);
   if (text.startsWith("{") && tryParseJson(text) !== undefined) {
-    const json = splitCells(text);
+    const cells = [...splitCells(text)].map(([name, cell]): [string, Cell] => [renames.first.name(name), cell]);
     return (key) => {
-      requireColumns([...json.keys()], key);
-      return [...json].every(
+      requireColumns(
+        cells.map(([name]) => name),
+        key,
+      );
+      return cells.every(
         ([name, wanted]) => sameKind(key.get(name), wanted) && matches(key.get(name), cellText(wanted)),
       );
     };
   }
+  const written = flow.key && renames.first.names(flow.key);
   let wanted: [string, string][] | undefined;
-  return (key, row) => {
-    if (key.size === 0 || (wanted === undefined && columns === undefined && key.size > 1 && row === null)) {
+  return (key) => {
+    if (key.size === 0) {
       return false;
     }
     // Where the envelope names the key, its columns are only known once a message shows them.
-    wanted ??= assign(text, columns ?? [...key.keys()], columns !== undefined || isInOrderOf(row, key));
+    wanted ??= assign(text, written ?? [...key.keys()], written !== undefined || isInOrderOf(named, key), renames);
     return wanted.every(([name, value]) => matches(key.get(name), value));
   };
 }
 
-/** A key that the messages name has its columns sorted by name, which need not be the order that people know. */
-function isInOrderOf(row: string | null, key: BusinessKey): boolean {
-  const inRow = [...splitCells(row ?? "{}").keys()].filter((name) => key.has(name));
-  return key.size === 1 || [...key.keys()].every((name, index) => name === inRow[index]);
+/** A key that the messages name has its columns sorted by name, which need not be the order that they `named` them in. */
+function isInOrderOf(named: readonly string[] | undefined, key: BusinessKey): boolean {
+  return key.size === 1 || [...key.keys()].every((name, index) => name === named?.[index]);
 }
 
 function requireColumns(names: readonly string[], key: BusinessKey): void {
@@ -60,17 +66,17 @@ function requireColumns(names: readonly string[], key: BusinessKey): void {
   }
 }
 
-function assign(text: string, columns: readonly string[], isOrderKnown: boolean): [string, string][] {
+function assign(text: string, columns: readonly string[], isOrderKnown: boolean, renames: Renames): [string, string][] {
   const parts = columns.length === 1 ? [text] : text.split(",");
   const named = parts.flatMap((part): [string, string][] => {
-    const name = columns.find((column) => part.startsWith(`${column}=`));
-    return name === undefined ? [] : [[name, part.slice(name.length + 1)]];
+    const name = columns.flatMap(renames.namesOf).find((column) => part.startsWith(`${column}=`));
+    return name === undefined ? [] : [[renames.first.name(name), part.slice(name.length + 1)]];
   });
   if (named.length === parts.length) {
     return named;
   }
   if (named.length > 0 || parts.length !== columns.length || !isOrderKnown) {
-    const example = columns.map((name) => `${name}=VALUE`).join(",");
+    const example = columns.map((name) => `${renames.current.name(name)}=VALUE`).join(",");
     const caveat = isOrderKnown ? "" : ", whose order the flow does not set";
     throw new UsageError(`The key has ${columns.length} columns${caveat}. Give it as ${example}, or as a JSON object.`);
   }
@@ -92,16 +98,17 @@ function matches(cell: Cell | undefined, wanted: string): boolean {
   return number !== undefined && Decimal.parse(cell)?.compare(number) === 0;
 }
 
-export function numberIn(text: string): Decimal | undefined {
-  return /^[-+]?[\d.]{1,100}$/.test(text) ? Decimal.parse(text) : undefined;
-}
-
 /** Undefined unless the text is a JSON object with all of the key's columns. */
-export function exactKey(text: string, keyColumns: readonly string[] | undefined): string | undefined {
-  const row = tryParseJson(text);
-  if (!isRow(row)) {
+export function exactKey(
+  text: string,
+  keyColumns: readonly string[] | undefined,
+  { first }: Renames = new Renames(),
+): string | undefined {
+  const given = tryParseJson(text);
+  if (!isRow(given)) {
     return undefined;
   }
-  const columns = keyColumns ?? Object.keys(row).sort();
+  const row = first.row(given);
+  const columns = first.names(keyColumns ?? Object.keys(row).sort());
   return columns.length > 0 && columns.every((name) => Object.hasOwn(row, name)) ? keyOf(row, columns) : undefined;
 }

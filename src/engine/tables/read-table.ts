@@ -13,7 +13,7 @@ import { type Cell, splitCells } from "./cells.js";
 import { ColumnSlots } from "./column-slots.js";
 import { readEvents, type TableEvent } from "./events.js";
 import { foldEvents } from "./fold.js";
-import { businessKeyOf, keyFilter } from "./key-filter.js";
+import { type BusinessKey, businessKeyOf, keyFilter } from "./key-filter.js";
 import type { Table } from "./resolve.js";
 import { type Entry, Sorter } from "./sorter.js";
 import { passesColumnsThrough, structureOf } from "./structure.js";
@@ -53,7 +53,8 @@ export async function openTable(
   const seen = new ColumnSlots();
   const sorter = new Sorter(memoryBytes);
   try {
-    const events = selectEvents(readEvents(log, topology, table), table, options.key, seen);
+    const isWanted = options.key === undefined ? undefined : keyFilter(options.key, table.flow, structure.namedKey);
+    const events = selectEvents(readEvents(log, topology, table), table, isWanted, seen);
     for await (const rows of foldEvents(events, memoryBytes)) {
       const entries: Entry[] = [];
       for (const row of rows) {
@@ -76,17 +77,16 @@ export async function openTable(
 async function* selectEvents(
   events: AsyncIterable<TableEvent[]>,
   table: Table,
-  key: string | undefined,
+  isWanted: ((key: BusinessKey) => boolean) | undefined,
   seen: ColumnSlots,
 ): AsyncGenerator<TableEvent[]> {
-  const isWanted = key === undefined ? undefined : keyFilter(key, table.flow.key);
   // This strategy replaces rows, yet the columns of the rows that are gone stay in the table.
   const keepsOldColumns = table.silver?.strategy === "truncate" && !passesColumnsThrough(table);
   for await (const chunk of events) {
     for (const { value } of keepsOldColumns ? chunk : []) {
       seen.pack(splitCells(value ?? "{}"));
     }
-    yield isWanted === undefined ? chunk : chunk.filter((event) => isWanted(businessKeyOf(event.key), event.value));
+    yield isWanted === undefined ? chunk : chunk.filter((event) => isWanted(businessKeyOf(event.key)));
   }
 }
 

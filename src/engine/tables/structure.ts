@@ -1,7 +1,9 @@
 import type { ColumnCatalog } from "../../flow/columns/catalog.js";
 import { tableColumns } from "../../flow/columns/layout.js";
+import { columnsMentioned } from "../../flow/records/named-columns.js";
+import { Renames } from "../../flow/renames.js";
 import { SelectList } from "../../flow/rules/select-list.js";
-import type { Topology } from "../../flow/topology/plan.js";
+import type { SilverTable, Topology } from "../../flow/topology/plan.js";
 import type { Log } from "../../log/log.js";
 import type { Field } from "../../values/schema.js";
 import { describeTable, type TableDescription } from "../control/describe.js";
@@ -12,6 +14,7 @@ export interface Structure {
   readonly catalog: ColumnCatalog;
   /** The columns whose type is known. */
   readonly fields: readonly Field[];
+  readonly namedKey: readonly string[] | undefined;
   /** All columns in their order, given those that the rows showed. */
   columns(seen: Iterable<string>): string[];
 }
@@ -26,6 +29,7 @@ export async function structureOf(log: Log, topology: Topology, table: Table): P
   const listed = hasListed && table.silver?.transform === undefined ? knownColumns(table, description) : [];
   return {
     catalog,
+    namedKey: description?.namedKey,
     fields: [...sourceFields.filter(({ name }) => keepsType(table, name) && !systemNames.includes(name)), ...system],
     columns(seen: Iterable<string>): string[] {
       const found = [...listed, ...seen];
@@ -40,8 +44,15 @@ export function knownColumns({ flow, kind, silver }: Table, description: TableDe
   const key = flow.key ?? [];
   const system = tableColumns(description?.catalog ?? flow.columns, kind, silver?.strategy);
   const source = silver?.transform === undefined ? (description?.fields ?? []).map(({ name }) => name) : [];
-  const business = silver === undefined ? source : new SelectList(silver).outputs(source, key).map(({ name }) => name);
+  const business =
+    silver === undefined ? source : selected(silver, source, key, new Renames(description?.manifest.renames));
   return [...business, ...system.map(({ name }) => name)];
+}
+
+function selected(table: SilverTable, source: string[], key: string[], renames: Renames): readonly string[] {
+  const naming = renames.asCalledIn(columnsMentioned(table));
+  const outputs = new SelectList(table).outputs(naming.names(source), naming.names(key));
+  return renames.current.names(outputs.map(({ name }) => name));
 }
 
 /** True if the table has each of the source's columns, even where no row shows it. */

@@ -6,6 +6,7 @@ import {
   SCHEMA_HEADER,
   TABLE_HEADER,
 } from "../../flow/headers.js";
+import type { Naming } from "../../flow/renames.js";
 import type { OutputCodec } from "../../formats/output/codec.js";
 import { type EncodedHeaders, encodeHeaders, Outbox } from "../../log/batches/outbox.js";
 import { BoundedCache } from "../../values/bounded-cache.js";
@@ -14,6 +15,7 @@ import type { ControlEntry } from "../control/control.js";
 import type { Schemas } from "../control/schemas.js";
 import { type FlowCounts, noCounts } from "../counts.js";
 import { splitTable } from "../state/origin-codec.js";
+import { renamedRow } from "./renamed-rows.js";
 
 /** One message to a table's topic. Key and value are JSON text. */
 export interface TableMessage {
@@ -74,6 +76,8 @@ export class Batch {
     flow: string,
     private readonly partition: number,
     private readonly headers: HeaderCache,
+    /** Gives renamed columns the names that they are published under. */
+    private readonly naming?: Naming,
   ) {
     this.counts = noCounts(flow);
   }
@@ -92,7 +96,8 @@ export class Batch {
     return this.outbox.timestampMs;
   }
 
-  write(output: OutputTopic, message: TableMessage): void {
+  write(output: OutputTopic, given: TableMessage): void {
+    const message = this.naming === undefined ? given : { ...given, ...renamedRow(given, this.naming) };
     if (output.codec === undefined) {
       this.add(output, message, message.key, message.value);
       return;

@@ -76,6 +76,12 @@ export interface Checkpoint {
   erasures?: number;
   revisions: number;
   columnsVersion: number;
+  /** True once it has noted the twin of one of its keys. */
+  hasTwins?: boolean;
+  /** The renamed columns that its state and rows are in line with, as JSON. */
+  renames?: string | undefined;
+  /** True while it brings them in line with others. */
+  isRenaming?: boolean | undefined;
   markers: number;
   /** Absent in format 1. */
   sightings?: number;

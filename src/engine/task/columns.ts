@@ -1,6 +1,7 @@
 import type { Classified } from "../../flow/records/classifier.js";
 import { ColumnList, type ColumnSighting } from "../../flow/records/column-list.js";
 import type { Shape } from "../../flow/records/shapes.js";
+import type { Naming } from "../../flow/renames.js";
 import type { Origin } from "../../history/entry.js";
 import type { Field, Schema } from "../../values/schema.js";
 import { present } from "../state/fields.js";
@@ -20,9 +21,10 @@ export class Columns {
     private readonly checkpoint: Checkpoint,
     inControl: ColumnList,
     private readonly followsShrinking: boolean,
+    private readonly firstNames: Naming,
   ) {
     for (let index = 0; index < (checkpoint.sightings ?? 0); index++) {
-      this.list.add(present(state.getJson<ColumnSighting>(SIGHTING_PREFIX + index)));
+      this.addToList(present(state.getJson<ColumnSighting>(SIGHTING_PREFIX + index)));
     }
     if (checkpoint.sightings === undefined) {
       checkpoint.sightings = 0;
@@ -34,7 +36,7 @@ export class Columns {
 
   add(sighting: ColumnSighting): void {
     this.state.putJson(SIGHTING_PREFIX + this.list.sightings.length, sighting);
-    this.list.add(sighting);
+    this.addToList(sighting);
     this.checkpoint.sightings = this.list.sightings.length;
   }
 
@@ -64,6 +66,11 @@ export class Columns {
   passOver({ shape, delivery }: Classified): void {
     const bySchema = this.known.get(shape) ?? new WeakMap<Schema, Origin>();
     this.known.set(shape, bySchema.set(delivery.schema, delivery.origin));
+  }
+
+  /** A sighting may be from before its columns were known to be renamed. */
+  private addToList(sighting: ColumnSighting): void {
+    this.list.add({ ...sighting, fields: this.firstNames.fields(sighting.fields) });
   }
 
   private isNewestSchema({ delivery: { schema, origin } }: Classified): boolean {

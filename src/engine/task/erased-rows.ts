@@ -24,7 +24,8 @@ export async function isErasedRow(context: FlowContext, { key, value, message }:
       return cellJoiner(columns)(columns.map((name) => cells.get(name) as string));
     }
     const schema = control.schemas.schemaOf(schemaIdOf(message));
-    return keyOf(businessColumns(parseJson(value) as Row, tableColumns(manifest.columns, "bronze"), schema), columns);
+    const row = businessColumns(parseJson(value) as Row, tableColumns(manifest.columns, "bronze"), schema);
+    return keyOf(compiled.renames.first.row(row), columns);
   };
   if (control.forgottenOf(manifest.flow).covers(origin, keyUnder)) {
     return true;
@@ -43,7 +44,8 @@ export function isErasedMessage({ control, manifest, compiled }: FlowContext, { 
   if (raw === undefined || forgotten.all.length === 0) {
     return false;
   }
-  const isErased = (row: Row): boolean => forgotten.covers(at, (columns) => keyOf(row, columns));
+  const isErased = (row: Row): boolean =>
+    forgotten.covers(at, (columns) => keyOf(compiled.renames.first.row(row), columns));
   const changes = outcomeOf(() => compiled.sources[at.source]?.decoder.decode(raw));
   if (Array.isArray(changes) && changes.length > 0) {
     // Its other changes may be those of other keys, which must not be lost.

@@ -128,7 +128,7 @@ function feedBackUnlessErased(
   if (message.type !== "delivery" || isMarkerOrigin(message.delivery.origin)) {
     return;
   }
-  const { origin, row: columns } = message.delivery;
+  const { origin, row: columns } = context.compiled.classifier.underFirstNames(message.delivery);
   if (!control.forgottenOf(manifest.flow).covers(origin, (names) => keyOf(columns, names))) {
     batch.outbox.to(manifest.topics.route, partition).add(null, encodeInbox(message, control.schemas));
   }

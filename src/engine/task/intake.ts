@@ -18,6 +18,7 @@ import { toJson } from "../../values/json-writer.js";
 import { encodeInbox, type InboxMessage } from "../inbox.js";
 import { renamingWarning } from "../input/renamed-columns.js";
 import { encodeOrigin } from "../state/origin-codec.js";
+import { KeyGuard } from "./key-guard.js";
 import type { Processor } from "./processor.js";
 import type { Refusal } from "./quarantine.js";
 import { describeCoordinates } from "./raw-row.js";
@@ -37,10 +38,14 @@ const TOO_MANY_COLUMNS = `The flow's records would have more than ${MAX_FLOW_COL
 
 /** Takes in what the sources deliver: refuses what is unfit, and sends each record to the task of its key. */
 export class Intake {
+  readonly keyGuard: KeyGuard;
+
   constructor(
     private readonly work: Work,
     private readonly processor: Processor,
-  ) {}
+  ) {
+    this.keyGuard = new KeyGuard(work, processor);
+  }
 
   examine(at: Coordinates, decoded: readonly Change[] | BadInputError, raw: Input["raw"], onlyPart?: number): Input {
     const input: Input = { at, raw, accepted: [], refused: [] };
@@ -93,13 +98,14 @@ export class Intake {
   dispatch(input: Input, isRouted: boolean = false, quarantinedAs?: string): void {
     let delivered = 0;
     try {
+      const inspectors = input.accepted.map((record) => this.keyGuard.inspect(record, isRouted));
       if (!input.accepted.every((record) => this.admitColumns(record))) {
         const refusal = refusalOf(input, new BadInputError("too_many_columns", TOO_MANY_COLUMNS), undefined, undefined);
         input.accepted.length = 0;
         input.refused.splice(0, input.refused.length, refusal);
       }
       for (const classified of input.accepted) {
-        this.deliver(classified, isRouted, quarantinedAs);
+        this.deliver(classified, isRouted, quarantinedAs, inspectors[delivered]);
         delivered++;
       }
     } catch (error) {
@@ -135,7 +141,7 @@ export class Intake {
     if (fields.size + sighting.fields.filter(({ name }) => !fields.has(name)).length > MAX_FLOW_COLUMNS) {
       return false;
     }
-    const warning = renamingWarning(record, columns.list);
+    const warning = renamingWarning(record, columns.list, context.compiled);
     if (warning !== undefined) {
       context.compiled.warnOnce(warning);
     }
@@ -146,7 +152,13 @@ export class Intake {
     return true;
   }
 
-  private deliver(classified: Classified, isRouted: boolean, quarantinedAs: string | undefined): void {
+  /** An `inspector` is another task that must take the record in first, as if a command had fed it to that task. */
+  private deliver(
+    classified: Classified,
+    isRouted: boolean,
+    quarantinedAs: string | undefined,
+    inspector?: number,
+  ): void {
     const { delivery, key } = classified;
     if (key === "") {
       if (!isRouted) {
@@ -155,12 +167,12 @@ export class Intake {
       this.processor.applyMarker(classified);
       return;
     }
-    const task = taskOfKey(key, this.work.context.manifest.tasks);
+    const task = inspector ?? taskOfKey(key, this.work.context.manifest.tasks);
     if (task === this.work.partition) {
       this.processor.applyRecord(classified, quarantinedAs);
       return;
     }
-    this.send({ type: "delivery", delivery }, task);
+    this.send({ type: "delivery", delivery, isReadBack: inspector === undefined ? undefined : true }, task);
     if (quarantinedAs !== undefined) {
       this.processor.publisher.quarantine.retract(quarantinedAs);
     }
@@ -182,7 +194,7 @@ export class Intake {
   private classifyInto(input: Input, delivery: Delivery, part: number | undefined): void {
     const { classifier, shapes } = this.work.context.compiled;
     try {
-      const classified = classifier.classify(delivery);
+      const classified = classifier.classify(delivery, this.keyGuard.order);
       if (classified !== undefined) {
         input.accepted.push(classified);
       }
@@ -190,8 +202,9 @@ export class Intake {
       if (!(error instanceof BadInputError)) {
         throw error;
       }
-      if (!this.processor.isForgotten({ delivery, shape: shapes.of(delivery.row) })) {
-        input.refused.push(refusalOf(input, error, part, classifier.keyIfKnown(delivery)));
+      const renamed = classifier.underFirstNames(delivery);
+      if (!this.processor.isForgotten({ delivery: renamed, shape: shapes.of(renamed.row) })) {
+        input.refused.push(refusalOf(input, error, part, classifier.keyIfKnown(renamed, this.keyGuard.order)));
       }
     }
   }

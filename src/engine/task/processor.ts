@@ -85,6 +85,11 @@ export class Processor {
     this.queue.drain();
   }
 
+  /** Applies the records that it has been given, but for late ones. */
+  drain(): void {
+    this.queue.drain();
+  }
+
   /** Applies and publishes all that it has been given. */
   settle(): void {
     this.queue.drain();
@@ -202,7 +207,8 @@ export class Processor {
     const isSuspect = isUpdate(origin) && !leavesOutNulls && source?.partial_updates === undefined;
     const earlier = (isSuspect && opened.history.newestIfLast()?.row.values()) || {};
     const lost = Object.keys(earlier).find((name) => earlier[name] !== null && !Object.hasOwn(row.values(), name));
-    if (lost !== undefined) {
+    // One that also gains a column looks more like a rename, which has its own warning.
+    if (lost !== undefined && shape.names.every((name) => Object.hasOwn(earlier, name))) {
       this.hasWarnedOfPartial = true;
       context.compiled.warnOnce(
         `An update lacks "${lost}", which its row had, and so clears it. If updates leave out what did not change, ` +

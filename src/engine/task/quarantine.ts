@@ -35,7 +35,7 @@ export function isQuarantined(row: BronzeRow | undefined): boolean {
 
 /** Writes a task's partition of the quarantine topic. */
 export class Quarantine {
-  private readonly output: OutputTopic;
+  readonly output: OutputTopic;
 
   constructor(private readonly work: Work) {
     this.output = { topic: work.context.manifest.topics.quarantine, codec: undefined, systemFields: [] };

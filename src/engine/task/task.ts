@@ -11,6 +11,7 @@ import { Columns } from "./columns.js";
 import { type CommitTarget, commit } from "./commit.js";
 import { Intake } from "./intake.js";
 import { Processor } from "./processor.js";
+import { Renaming } from "./renaming.js";
 import { SnapshotEnds } from "./snapshot-ends.js";
 import { Sweeper } from "./sweeper.js";
 import { type FlowContext, HaltError, isBatchFull, type Work } from "./work.js";
@@ -29,6 +30,7 @@ export class Task implements Work {
   batch: Batch;
   private readonly headers: HeaderCache;
   private readonly processor: Processor;
+  private readonly intake: Intake;
   private readonly sweeper: Sweeper;
   private readonly snapshotEnds: SnapshotEnds;
   private readonly topics: TopicReader;
@@ -53,17 +55,17 @@ export class Task implements Work {
     this.partition = target.changelog.partition;
     this.nodes = new Nodes(state, context.control.schemas, checkpoint.census, context.cache);
     this.headers = new HeaderCache(context.control.schemas);
-    this.batch = new Batch(context.manifest.flow, this.partition, this.headers);
+    this.batch = this.newBatch();
     const inControl = context.control.columnsOf(context.manifest.incarnation);
     const followsShrinking = context.compiled.flow.silver.some((table) => table.auto_shrink);
-    this.columns = new Columns(state, checkpoint, inControl, followsShrinking);
+    this.columns = new Columns(state, checkpoint, inControl, followsShrinking, context.compiled.renames.first);
     revisions.setInitialColumns(this.columns.list.initial);
     this.processor = new Processor(this);
     this.sweeper = new Sweeper(this, this.processor);
-    const intake = new Intake(this, this.processor);
-    this.snapshotEnds = new SnapshotEnds(this, intake, this.processor.markers);
-    this.files = new FileReader(this, intake);
-    this.topics = new TopicReader(this, intake, this.processor, () => this.files.requestScan());
+    this.intake = new Intake(this, this.processor);
+    this.snapshotEnds = new SnapshotEnds(this, this.intake, this.processor.markers);
+    this.files = new FileReader(this, this.intake);
+    this.topics = new TopicReader(this, this.intake, this.processor, () => this.files.requestScan());
   }
 
   /** Returns after the signal aborts and the last batch is committed. After an error the task is spent. */
@@ -73,6 +75,7 @@ export class Task implements Work {
     try {
       // The first commit records today's rules, and sets the group's offsets right if they were lost or reset.
       await this.topics.findPartitions();
+      await new Renaming(this, this.intake, this.processor, stop).run();
       this.batch.hasMoved = true;
       while (!stop.aborted && !this.interruption.signal.aborted) {
         if (this.isCommitDue()) {
@@ -108,6 +111,12 @@ export class Task implements Work {
       await this.startCommit();
     }
     await this.committing;
+  }
+
+  private newBatch(): Batch {
+    const { manifest, compiled } = this.context;
+    const naming = compiled.renames.isEmpty ? undefined : compiled.renames.current;
+    return new Batch(manifest.flow, this.partition, this.headers, naming);
   }
 
   private async gather(): Promise<void> {
@@ -152,8 +161,8 @@ export class Task implements Work {
   private async startCommit(): Promise<void> {
     this.processor.settle();
     await this.committing;
-    const { batch, context } = this;
-    this.batch = new Batch(context.manifest.flow, this.partition, this.headers);
+    const { batch } = this;
+    this.batch = this.newBatch();
     // What arrived since the last read has been waiting already.
     this.intervalStartMs = this.polledAtMs ?? Date.now();
     this.nodes.flush();
@@ -165,6 +174,7 @@ export class Task implements Work {
     const offsets = this.topics.positions();
     await batch.encode();
     await this.context.control.publishSchemas(batch.forControl);
+    this.intake.keyGuard.confirm();
     await commit({ outbox: batch.outbox, changes, checkpoint, offsets }, this.target);
     this.state.release();
 

@@ -133,7 +133,7 @@ function naturalCell(column: SystemColumn, table: Table): Cell | string {
       return JSON.stringify(column.value ?? null);
     case "source_end":
     case "expression":
-      return expressionCell(column);
+      return expressionCell(column, context);
     default: {
       const text = textCell(column, table);
       assert(text !== undefined, "every role has a cell");

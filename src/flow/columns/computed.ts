@@ -8,7 +8,7 @@ import { toJson } from "../../values/json-writer.js";
 import { reviveRow } from "../../values/revive.js";
 import type { DataType, Schema } from "../../values/schema.js";
 import { column, type Value } from "../../values/value.js";
-import type { Cell } from "./context.js";
+import type { Cell, LayoutContext } from "./context.js";
 import type { SystemColumn } from "./model.js";
 
 type Cast = (value: Value) => Value;
@@ -35,14 +35,16 @@ export function sqlOf({ expression, sourceColumn }: SystemColumn): string | unde
 }
 
 /** A row for which the expression or its cast fails gets null. */
-export function expressionCell(definition: SystemColumn): Cell {
+export function expressionCell(definition: SystemColumn, context: LayoutContext): Cell {
   const expression = parseExpression(sqlOf(definition) ?? "NULL");
+  const naming = context.asCalledIn?.(expression.columns);
   const casts = new WeakMap<Schema, Cast>();
   return (facts) =>
     orNull(() => {
-      const cast = casts.get(facts.schema) ?? compileCast(expression.typeIn(facts.schema), definition.type);
-      casts.set(facts.schema, cast);
-      return cast(expression.bind(facts.schema)(facts.values(), facts));
+      const schema = naming?.schema(facts.schema) ?? facts.schema;
+      const cast = casts.get(schema) ?? compileCast(expression.typeIn(schema), definition.type);
+      casts.set(schema, cast);
+      return cast(expression.bind(schema)(naming?.row(facts.values()) ?? facts.values(), facts));
     });
 }
 

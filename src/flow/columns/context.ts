@@ -1,3 +1,5 @@
+import type { Schema } from "../../values/schema.js";
+import type { Row } from "../../values/value.js";
 import type { RowFacts } from "./facts.js";
 import type { ColumnCatalog, SystemColumn } from "./model.js";
 import type { Layer } from "./roles.js";
@@ -6,6 +8,8 @@ import type { Layer } from "./roles.js";
 export interface LayoutContext {
   readonly sources: readonly { readonly name: string }[];
   readonly strategy?: string | undefined;
+  /** Gives renamed columns the names that an expression calls them by. */
+  asCalledIn?(names: readonly string[]): { row(row: Row): Row; schema(schema: Schema): Schema };
   /** Picks the content from a row's column names. */
   contentColumns(names: string[]): string[];
   /** Picks the tracked columns from a row's column names. By default all content. */

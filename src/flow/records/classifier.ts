@@ -1,11 +1,14 @@
 import { BadInputError } from "../../errors.js";
 import { sortableValue } from "../../values/sortable.js";
 import { column, type Row } from "../../values/value.js";
-import { keylessKey, keyOf } from "../keys.js";
+import { areSameColumns, keylessKey, keyOf } from "../keys.js";
+import { CLASH_REMEDY, type Naming, type Renames } from "../renames.js";
 import { compileChangeType } from "../rules/change-type.js";
 import type { Flow } from "../topology/plan.js";
 import type { Collisions } from "./collisions.js";
+import { needsKey } from "./content.js";
 import type { Delivery } from "./delivery.js";
+import { columnsIn } from "./named-columns.js";
 import { isKeyedByRow, RowKey } from "./row-key.js";
 import type { Shape, Shapes } from "./shapes.js";
 import { millisToText } from "./times.js";
@@ -29,29 +32,39 @@ export class Classifier {
   readonly sequenceColumns: readonly string[] | undefined;
   readonly rowKey: RowKey | undefined;
   private readonly changeType: ReturnType<typeof compileChangeType> | undefined;
+  private readonly inChangeType: Naming;
   private readonly needsKey: boolean;
 
   constructor(
     flow: Flow,
     private readonly shapes: Shapes,
     private readonly collisions: Collisions,
+    private readonly renames: Renames,
   ) {
     this.keyColumns = flow.key?.map(collisions.rename);
     this.sequenceColumns = flow.sequence_by?.map(collisions.rename);
     this.rowKey = isKeyedByRow(flow) ? new RowKey(flow, collisions.rename) : undefined;
     this.changeType = flow.change_type === undefined ? undefined : compileChangeType(flow.change_type);
-    this.needsKey = flow.silver.some(({ strategy }) => strategy === "historize" || strategy === "upsert");
+    const { field, delete_when, truncate_when } = flow.change_type ?? {};
+    this.inChangeType = renames.asCalledIn([field ?? [], columnsIn(delete_when), columnsIn(truncate_when)].flat());
+    this.needsKey = needsKey(flow);
   }
 
-  /** Undefined for a row that `change_type` says to ignore. Throws `BadInputError`. */
-  classify(arrived: Delivery): Classified | undefined {
+  /** Undefined for a row that `change_type` says to ignore. `order` is that of the stored keys. Throws `BadInputError`. */
+  classify(arrived: Delivery, order?: readonly string[]): Classified | undefined {
+    const clash = this.renames.isEmpty ? undefined : this.renames.clashIn(arrived.row);
+    if (clash !== undefined) {
+      throw new BadInputError("rename_clash", `The record has ${clash}. ${CLASH_REMEDY} Then run \`cupel requeue\`.`);
+    }
     const kind = this.kindOf(arrived);
     if (kind === "ignore") {
       return undefined;
     }
     const hasKey = kind === "upsert" || kind === "delete";
-    let delivery =
-      this.rowKey && hasKey ? { ...arrived, row: this.rowKey.addTo(arrived.row, arrived.schema) } : arrived;
+    let delivery = this.underFirstNames(arrived);
+    if (this.rowKey && hasKey) {
+      delivery = { ...delivery, row: this.rowKey.addTo(delivery.row, delivery.schema) };
+    }
     let shape = this.shapes.of(delivery.row);
     if (this.collisions.occurIn(shape)) {
       delivery = this.withoutCollisions(delivery);
@@ -62,7 +75,7 @@ export class Classifier {
     if (kind === "truncate" || kind === "absence") {
       return { kind, delivery, shape, key: "", keyColumns: NO_COLUMNS, sequence };
     }
-    const keyColumns = this.keyColumns ?? delivery.keyColumns;
+    const keyColumns = inOrder(this.keyColumns ?? delivery.keyColumns, order);
     if (keyColumns !== undefined && keyColumns.length > 0) {
       requireColumns(delivery.row, keyColumns, "null_key", "key");
       return { kind, delivery, shape, key: keyOf(delivery.row, keyColumns), keyColumns, sequence };
@@ -81,17 +94,37 @@ export class Classifier {
   }
 
   /** The key of a delivery that may be unfit in other ways. */
-  keyIfKnown({ row, keyColumns }: Delivery): string | undefined {
-    const columns = this.keyColumns ?? keyColumns ?? NO_COLUMNS;
+  keyIfKnown({ row, keyColumns }: Delivery, order?: readonly string[]): string | undefined {
+    const columns = inOrder(this.keyColumns ?? keyColumns, order) ?? NO_COLUMNS;
     const isKnown = columns.length > 0 && columns.every((name) => column(row, name) !== null);
     return isKnown ? keyOf(row, columns) : undefined;
+  }
+
+  underFirstNames(delivery: Delivery): Delivery {
+    if (this.renames.isEmpty) {
+      return delivery;
+    }
+    const { first } = this.renames;
+    const { origin, before, image, keyColumns, keyOrder } = delivery;
+    const unavailable = first.names(origin.unavailable);
+    const imageHashes = origin.imageHashes && (first.row(origin.imageHashes) as Record<string, string>);
+    const isAsItWas = unavailable === origin.unavailable && imageHashes === origin.imageHashes;
+    return {
+      ...first.subject(delivery),
+      origin: isAsItWas ? origin : { ...origin, unavailable, imageHashes, encoded: undefined },
+      keyColumns: keyColumns && first.changes(keyColumns) ? first.names(keyColumns).toSorted() : keyColumns,
+      keyOrder: keyOrder && first.names(keyOrder),
+      before: before && (() => first.row(before())),
+      image: image && (() => first.row(image())),
+    };
   }
 
   private kindOf({ origin, row, schema, mode }: Delivery): Classified["kind"] | "ignore" {
     if (origin.operation !== "upsert" || this.changeType === undefined || mode === "withdraw") {
       return origin.operation;
     }
-    return this.changeType(row, schema, millisToText(origin.receivedAtMs));
+    const { inChangeType } = this;
+    return this.changeType(inChangeType.row(row), inChangeType.schema(schema), millisToText(origin.receivedAtMs));
   }
 
   private sequenceOf(row: Row, kind: Classified["kind"]): string | undefined {
@@ -119,6 +152,13 @@ export class Classifier {
       image: image && (() => this.collisions.renameRow(image())),
     };
   }
+}
+
+function inOrder(
+  columns: readonly string[] | undefined,
+  order: readonly string[] | undefined,
+): readonly string[] | undefined {
+  return columns !== undefined && order !== undefined && areSameColumns(columns, order) ? order : columns;
 }
 
 function requireColumns(row: Row, names: readonly string[], code: string, setting: string): void {

@@ -1,6 +1,7 @@
 import { type Arrival, NO_ARRIVAL, type Place } from "../../history/places.js";
 import type { Field } from "../../values/schema.js";
 import { firstIndex } from "../../values/search.js";
+import type { Naming } from "../renames.js";
 import type { SilverTable } from "../topology/plan.js";
 import { columnsInProjection } from "./named-columns.js";
 
@@ -52,6 +53,18 @@ export class ColumnList {
     }
   }
 
+  /** The list with its renamed columns under other names. */
+  under(naming: Naming): ColumnList {
+    if (!naming.changes([...this.fields.keys()])) {
+      return this;
+    }
+    const list = new ColumnList();
+    for (const sighting of this.sightings) {
+      list.add({ ...sighting, fields: naming.fields(sighting.fields) });
+    }
+    return list;
+  }
+
   /** False if adding the sighting would change nothing but which is the newest of its source. */
   isNews(sighting: ColumnSighting): boolean {
     const isOutdated = sighting.recency < (this.newest(sighting.source)?.recency ?? "");
@@ -69,9 +82,9 @@ export class ColumnList {
   }
 
   /** The source columns that a silver table with these settings leaves out. */
-  leftOut(table: SilverTable): string[] {
+  leftOut(table: SilverTable, inSql: Naming): string[] {
     const named = new Set(columnsInProjection(table).map((name) => name.toLowerCase()));
-    const isAdded = (name: string): boolean => !this.initial.has(name) && !named.has(name.toLowerCase());
+    const isAdded = (name: string): boolean => !this.initial.has(name) && !named.has(inSql.name(name).toLowerCase());
     const added = table.auto_expand ? [] : [...this.fields.keys()].filter(isAdded);
     return [...new Set([...added, ...(table.auto_shrink ? this.vanished() : [])])];
   }

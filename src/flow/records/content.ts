@@ -14,6 +14,11 @@ export function isChangeFeed(flow: Flow): boolean {
   return flow.change_type !== undefined || flow.sources.some(isFeed);
 }
 
+/** The other strategies can file a record under its content. */
+export function needsKey({ silver }: Flow): boolean {
+  return silver.some(({ strategy }) => strategy === "historize" || strategy === "upsert");
+}
+
 export function tieRuleOf(flow: Flow): "conflict" | "last" {
   return flow.on_tie ?? (isChangeFeed(flow) ? "last" : "conflict");
 }

@@ -34,6 +34,8 @@ export interface Delivery {
   readonly row: Row;
   readonly schema: Schema;
   readonly keyColumns: readonly string[] | undefined;
+  /** Known only to the task that read the message. */
+  readonly keyOrder?: readonly string[] | undefined;
   readonly findings: readonly Finding[];
   readonly before: (() => Row) | undefined;
   readonly image?: (() => Row) | undefined;
@@ -60,8 +62,8 @@ export function deliveryOf(change: Change, at: Coordinates, part: number): Deliv
     markerRow: undefined,
     encoded: undefined,
   };
-  const { row, schema, keyColumns, findings, before, image } = change;
-  return { mode: "new", origin, row, schema, keyColumns, findings, before, image };
+  const { row, schema, keyColumns, keyOrder, findings, before, image } = change;
+  return { mode: "new", origin, row, schema, keyColumns, keyOrder, findings, before, image };
 }
 
 /** The origin of something that is no change: a message that could not be read, or the end of a load. */

@@ -4,10 +4,12 @@ import { type Finding, fatalFinding, NO_FINDINGS } from "../../values/finding.js
 import { toJsonMembers } from "../../values/json-writer.js";
 import { EMPTY_ROW, StoredRow } from "../../values/stored-row.js";
 import { column, pickColumns, type Row } from "../../values/value.js";
+import type { Naming, Renames } from "../renames.js";
 import { compileChecks } from "../rules/checks.js";
 import type { Flow } from "../topology/plan.js";
 import type { Classified } from "./classifier.js";
 import { isPartial, partialSourcesOf } from "./filling.js";
+import { columnsIn } from "./named-columns.js";
 import { Placer } from "./placer.js";
 import { millisToText, recordTime, sequenceStamp, timeIn } from "./times.js";
 
@@ -25,6 +27,7 @@ const NO_SEQUENCE: string = sequenceStamp("!", null);
 export class EntryMaker {
   readonly placer: Placer;
   private readonly checks: ReturnType<typeof compileChecks> | undefined;
+  private readonly inChecks: Naming;
   private readonly sequenceColumns: readonly string[] | undefined;
   private readonly partialSources: readonly number[] | undefined;
   private readonly modifiedAt: string | undefined;
@@ -33,7 +36,9 @@ export class EntryMaker {
   constructor(
     private readonly flow: Flow,
     rename: (name: string) => string,
+    renames: Renames,
   ) {
+    this.inChecks = renames.asCalledIn(flow.quality.flatMap(({ check }) => columnsIn(check)));
     this.checks = flow.quality.length === 0 ? undefined : compileChecks(flow.quality);
     this.sequenceColumns = flow.sequence_by?.map(rename);
     this.partialSources = partialSourcesOf(flow);
@@ -110,13 +115,15 @@ export class EntryMaker {
     };
   }
 
-  private check({ delivery, kind, keyColumns }: Classified): readonly Finding[] {
-    const { row, schema, origin, findings } = delivery;
+  private check({ delivery, kind, keyColumns: key }: Classified): readonly Finding[] {
+    const { origin, findings } = delivery;
     if (this.checks === undefined) {
       return findings;
     }
+    const { row, schema } = this.inChecks.subject(delivery);
+    const keyColumns = this.inChecks.names(key);
     const receivedAt = millisToText(origin.receivedAtMs);
-    const { unavailable } = origin;
+    const unavailable = this.inChecks.names(origin.unavailable);
     const what = { isDelete: kind === "delete", isPartial: isPartial(origin, this.partialSources) };
     const failed = this.checks({ row, schema, receivedAt, keyColumns, unavailable, ...what });
     return findings.length === 0 ? failed : [...findings, ...failed];

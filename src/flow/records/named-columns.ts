@@ -31,6 +31,15 @@ export function columnsInProjection({ select = [], skip_when, where }: Projectio
   ];
 }
 
+/** Every column that a table's SQL and `except` call by name. */
+export function columnsMentioned(table: ProjectionSettings): string[] {
+  const notInStar = (table.select ?? [])
+    .map(parseSelectItem)
+    .flatMap((item) => (item.kind === "all" ? item.except : []));
+  const checked = table.quality.flatMap(({ check }) => columnsIn(check));
+  return [...columnsInProjection(table), ...notInStar, ...(table.except ?? []), ...checked];
+}
+
 /** Every source column that the flow relies on, to tell when one is misspelt. */
 export function columnsExpected(flow: Flow): string[] {
   const checks = [
@@ -53,6 +62,6 @@ function aliasesOf(select: readonly string[]): Set<string> {
   return new Set(select.map(parseSelectItem).flatMap((item) => (item.kind === "all" ? [] : [item.name.toLowerCase()])));
 }
 
-function columnsIn(sql: string | undefined): readonly string[] {
+export function columnsIn(sql: string | undefined): readonly string[] {
   return sql === undefined ? [] : parseExpression(sql).columns;
 }

@@ -1,5 +1,6 @@
 import { StoredRow } from "../../values/stored-row.js";
 import { pickColumns } from "../../values/value.js";
+import type { Naming } from "../renames.js";
 import { SelectList } from "../rules/select-list.js";
 import type { SilverTable } from "../topology/plan.js";
 import type { ColumnList } from "./column-list.js";
@@ -16,6 +17,8 @@ export class Padding {
   constructor(
     private readonly table: SilverTable,
     private readonly list: ColumnList,
+    /** From the list's names to those in `select`, and back. */
+    private readonly naming: Naming,
     private readonly rename: (name: string) => string,
   ) {
     this.select = new SelectList(table);
@@ -38,11 +41,12 @@ export class Padding {
   }
 
   private update(keyColumns: readonly string[]): void {
-    const { table, list } = this;
-    const leftOut = new Set(list.leftOut(table));
+    const { table, list, naming } = this;
+    const leftOut = new Set(list.leftOut(table, naming));
     const inputs = [...list.fields.keys()].filter((name) => !leftOut.has(name));
     this.listVersion = list.version;
-    this.columns = this.select.outputs(inputs, keyColumns).map(({ name }) => this.rename(name));
+    const outputs = this.select.outputs(naming.names(inputs), naming.names(keyColumns));
+    this.columns = [...new Set(outputs.map(({ name }) => this.rename(name)))];
     this.hasShrunk = leftOut.size > 0;
   }
 }

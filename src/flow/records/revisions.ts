@@ -80,7 +80,8 @@ export class Revisions {
     const view = this.viewOf(entry, index);
     let padding = this.paddings.get(view);
     if (padding === undefined) {
-      padding = new Padding(view.table, list, this.compiled.viewContext.collisions.rename);
+      const { collisions, renames } = this.compiled.viewContext;
+      padding = new Padding(view.table, list, view.naming, (name) => collisions.rename(renames.first.name(name)));
       this.paddings.set(view, padding);
     }
     return padding.pad(row, () => columnsOfKey(key));

@@ -2,6 +2,7 @@ import { type FlowKey, plainKey } from "../../sources/flow-key.js";
 import { SqlError } from "../../sql/expression.js";
 import { matchField, member } from "../../sql/values/member.js";
 import { type Row, setColumn } from "../../values/value.js";
+import type { Renames } from "../renames.js";
 import { SelectList } from "../rules/select-list.js";
 
 /** A key does not depend on the time. */
@@ -32,5 +33,15 @@ export function selectedKey(select: string[], key: readonly string[]): FlowKey {
       }
       return afterSelect.of(selected, schema);
     },
+  };
+}
+
+/** The same key in rows that may have its columns under other names. */
+export function renamedKey(key: FlowKey, renames: Renames): FlowKey {
+  const naming = renames.asCalledIn(key.inputs);
+  return {
+    inputs: key.inputs,
+    allNames: key.inputs.flatMap(renames.namesOf),
+    of: (row, schema) => key.of(naming.row(row), naming.schema(schema)),
   };
 }

@@ -10,6 +10,7 @@ import { matchField, matchName, member } from "../../sql/values/member.js";
 import { toCanonical } from "../../values/canonical.js";
 import { type Finding, hasFatal, warningFinding } from "../../values/finding.js";
 import type { Row } from "../../values/value.js";
+import type { Naming, Renames } from "../renames.js";
 import { type Condition, conditionOf, expressionFailed, type Subject } from "../rules/condition.js";
 import { SelectList } from "../rules/select-list.js";
 import { Selection } from "../rules/selection.js";
@@ -17,6 +18,7 @@ import type { TypedRow } from "../rules/transform.js";
 import type { FlowSource } from "../topology/plan.js";
 import type { Coordinates } from "./delivery.js";
 import { mayBePartial } from "./filling.js";
+import { columnsMentioned } from "./named-columns.js";
 import { millisToText } from "./times.js";
 
 type Shaped = Pick<Change, "row" | "schema" | "keyColumns" | "findings">;
@@ -31,16 +33,19 @@ export class SourceShaper {
   private readonly selection: Selection | undefined;
   private readonly filter: { readonly expression: Expression; readonly holds: Condition } | undefined;
   private readonly readsMetadata: boolean;
+  private readonly naming: Naming;
 
   private constructor(
     private readonly settings: FlowSource,
     private readonly decoding: Decoding,
+    private readonly renames: Renames,
   ) {
     const { select, where } = settings;
     const list = new SelectList({ select });
     const expression = where === undefined ? undefined : parseExpression(where, list.computed);
     const read = [...list.named.flatMap((item) => item.expression.columns), ...(expression?.columns ?? [])];
     this.list = list;
+    this.naming = renames.asCalledIn(columnsMentioned({ select, where, quality: [] }));
     this.filter = expression && { expression, holds: conditionOf(expression) };
     this.readsMetadata = settings.files !== undefined && matchName(read, METADATA_COLUMN) !== undefined;
     const except = this.readsMetadata ? [METADATA_COLUMN] : [];
@@ -49,9 +54,9 @@ export class SourceShaper {
   }
 
   /** Undefined for a source whose rows stay as they are. */
-  static of(settings: FlowSource, decoding: Decoding): SourceShaper | undefined {
+  static of(settings: FlowSource, decoding: Decoding, renames: Renames): SourceShaper | undefined {
     const isNeeded = settings.select !== undefined || settings.where !== undefined || settings.kafka_columns === true;
-    return isNeeded ? new SourceShaper(settings, decoding) : undefined;
+    return isNeeded ? new SourceShaper(settings, decoding, renames) : undefined;
   }
 
   /** The changes of one message or line. Throws `BadInputError`. */
@@ -61,7 +66,7 @@ export class SourceShaper {
         // Only its bytes can be typed again after a fix, so they go to quarantine.
         throw refusal(decoded.findings.find((finding) => hasFatal([finding])) as Finding);
       }
-      let change = decoded;
+      let change = this.mayRename(decoded.row) ? this.asCalledInSql(decoded) : decoded;
       if (this.settings.kafka_columns === true) {
         change = { ...change, ...kafkaRow(change, this.settings.remoteTopic ?? this.settings.topic ?? "", at, raw()) };
       } else if (this.readsMetadata) {
@@ -81,7 +86,25 @@ export class SourceShaper {
 
   /** Undefined if `where` skips the row. */
   shape<Item extends Shaped>(item: Item, operation: string, at: Coordinates): Item | undefined {
-    return this.passes(item, operation, at) ? { ...item, ...this.select(item, at) } : undefined;
+    const named = this.mayRename(item.row) ? this.naming.subject(item) : item;
+    return this.passes(named, operation, at) ? { ...item, ...this.select(named, at) } : undefined;
+  }
+
+  /** A row that has two names of a column stays as it is, so that `select` can part them. */
+  private mayRename(row: Row): boolean {
+    const { columns } = this.renames;
+    return columns.length > 0 && columns.every((names) => names.filter((name) => Object.hasOwn(row, name)).length < 2);
+  }
+
+  private asCalledInSql(change: Change): Change {
+    const { naming } = this;
+    const { before, image, unavailable } = change;
+    return {
+      ...naming.subject(change),
+      unavailable: naming.names(unavailable),
+      before: before && (() => naming.row(before())),
+      image: image && (() => naming.row(image())),
+    };
   }
 
   /** A delete may have only its key, so it is never skipped. */

@@ -6,17 +6,19 @@ import { type Finding, fatalFinding, hasFatal, NO_FINDINGS, warningFinding } fro
 import type { Schema } from "../../values/schema.js";
 import { StoredRow } from "../../values/stored-row.js";
 import { pickColumns, type Row } from "../../values/value.js";
+import type { Naming, Renames } from "../renames.js";
 import { compileProjection, type Projection } from "../rules/projection.js";
 import type { SilverTable } from "../topology/plan.js";
 import type { Collisions } from "./collisions.js";
 import { type ColumnTest, trackedTest } from "./content.js";
-import { columnsInProjection } from "./named-columns.js";
+import { columnsInProjection, columnsMentioned } from "./named-columns.js";
 import { Shapes } from "./shapes.js";
 import { millisToText } from "./times.js";
 
 export interface ViewContext {
   readonly baseDir: string;
   readonly collisions: Collisions;
+  readonly renames: Renames;
   readonly isContent: ColumnTest;
   warnOnce(message: string): void;
 }
@@ -47,6 +49,8 @@ const SKIPPED: View = { kind: "skipped", findings: NO_FINDINGS };
 /** What one silver table, under one revision of its settings, makes of a row. */
 export class TableView {
   readonly isTracked: ColumnTest;
+  /** The names by which the table's SQL calls renamed columns. */
+  readonly naming: Naming;
   private readonly shapes: Shapes;
   /** In lower case. An expression that names a column gets it. */
   private readonly named: ReadonlySet<string>;
@@ -58,8 +62,10 @@ export class TableView {
     private readonly projection: Projection,
     private readonly context: ViewContext,
   ) {
-    this.named = new Set(columnsInProjection(table).map((name) => name.toLowerCase()));
-    this.isTracked = trackedTest(table, context.isContent, projection.computedColumns);
+    const { renames } = context;
+    this.naming = renames.asCalledIn(columnsMentioned(table));
+    this.named = new Set(columnsInProjection(table).map((name) => renames.firstInAnyCase(name).toLowerCase()));
+    this.isTracked = trackedTest(table, context.isContent, renames.first.names(projection.computedColumns));
     this.shapes = new Shapes(this.isTracked);
     this.tracksAllContent = table.track === undefined && table.track_except === undefined;
   }
@@ -86,7 +92,9 @@ export class TableView {
         : this.shown(entry, row, filled.schema, NO_FINDINGS);
     }
     const receivedAt = millisToText(entry.origin.receivedAtMs);
-    const result = this.projection.apply({ row, schema: filled.schema, receivedAt, keyColumns: inputs.keyColumns });
+    const keyColumns = this.naming.names(inputs.keyColumns);
+    const result = this.projection.apply(this.naming.subject({ row, schema: filled.schema, receivedAt, keyColumns }));
+    const { first } = this.context.renames;
     switch (result.kind) {
       case "skipped":
         return SKIPPED;
@@ -97,8 +105,12 @@ export class TableView {
       case "shown":
         return hasFatal(result.findings)
           ? { kind: "skipped", findings: result.findings }
-          : this.shown(entry, result.row, result.schema, result.findings);
+          : this.shown(entry, first.row(result.row), first.schema(result.schema), result.findings);
     }
+  }
+
+  trackedHash(shown: StoredRow): string {
+    return this.shapes.serialise(shown.values(), shown.schema).hash;
   }
 
   /** A delete has no columns to compute with, so where the table computes any, it shows its key alone. */

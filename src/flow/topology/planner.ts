@@ -4,9 +4,11 @@ import { UNKNOWN_SCHEMA } from "../../values/schema.js";
 import { type ColumnCatalog, type ColumnsInput, resolveColumns } from "../columns/catalog.js";
 import { compileLayout } from "../columns/layout.js";
 import { ROW_KEY } from "../records/row-key.js";
+import { Renames } from "../renames.js";
 import { checkExpressions } from "./checks/expressions.js";
 import { checkFlow, checkReferences, checkWithoutRegistry } from "./checks/flow.js";
 import { checkNames } from "./checks/names.js";
+import { checkRenames } from "./checks/renames.js";
 import { checkSinks } from "./checks/sinks.js";
 import { parseDuration } from "./duration.js";
 import { inReadingOrder } from "./order.js";
@@ -51,7 +53,7 @@ export function planTopology(settings: TopologySettings, context: PlanContext): 
     const catalog = flowColumns(name, flow, context.fromCatalog?.(name) ?? { project }, baseDir, report);
     return planFlow(name, { ...flow, output: flow.output ?? output }, settings.name, catalog);
   });
-  const flows = unlinked.map((flow) => linkSources(flow, unlinked, faultyFlows, report));
+  const flows = unlinked.map((flow) => withRenames(linkSources(flow, unlinked, faultyFlows, report), unlinked));
   if (flows.length === 0 && faultyFlows.length === 0 && context.fromCatalog === undefined) {
     report(["flows"], "There are no flows. Add one, with a source and a key.");
   }
@@ -63,6 +65,7 @@ export function planTopology(settings: TopologySettings, context: PlanContext): 
       reportOnFlow(["late_window"], "Expected a number and a unit (ms, s, m, h, d or w), such as 30d.");
     }
     checkFlow(flow, reportOnFlow);
+    checkRenames(flow, reportOnFlow);
     checkExpressions(flow, UNKNOWN_SCHEMA, reportOnFlow);
     checkReferences(flow, [...Object.keys(flowSettings), ...faultyFlows], reportOnFlow);
     if (kafka.schema_registry === undefined && !context.offline) {
@@ -153,6 +156,23 @@ function linkSources(flow: Flow, flows: readonly Flow[], faultyFlows: readonly s
     return { ...source, topic, format: source.format ?? (isAvro ? "avro" : undefined) };
   };
   return { ...flow, sources: flow.sources.map(link) };
+}
+
+/** A flow also has the renames of the flows that it reads. Its key and sequence go by the names that its tables show. */
+function withRenames(flow: Flow, flows: readonly Flow[]): Flow {
+  const lineage = new Set([flow]);
+  for (const { sources } of lineage) {
+    for (const read of flows.filter(({ name }) => sources.some((source) => source.flow?.startsWith(`${name}.`)))) {
+      lineage.add(read);
+    }
+  }
+  const written = [...lineage].reverse().flatMap(({ renames = {} }) => Object.entries(renames));
+  if (written.length === 0) {
+    return flow;
+  }
+  const renames = Object.fromEntries(written);
+  const { current } = new Renames(renames);
+  return { ...flow, renames, key: flow.key?.map(current.name), sequence_by: flow.sequence_by?.map(current.name) };
 }
 
 function topicsByTable(flow: Flow): [string, string][] {

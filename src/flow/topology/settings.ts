@@ -54,6 +54,10 @@ export const flowSettings = z.strictObject({
   sequence_by: columnNames.min(1).optional().describe("The columns that order a key's records."),
   modified_at: z.string().optional().describe("The column with the time of the change."),
   created_at: z.string().optional().describe("The column with the time of a key's first version."),
+  renames: z
+    .record(z.string().min(1), z.string().min(1))
+    .optional()
+    .describe("Columns that the source has renamed, as `old: new`. Each keeps its history under its new name."),
   change_type: changeTypeSettings.optional().describe("How plain rows say what happened."),
   on_tie: z
     .enum(["conflict", "last"])

@@ -1,5 +1,5 @@
 import { Control } from "../../engine/control/control.js";
-import { fingerprintOf, misfits } from "../../engine/fingerprint.js";
+import { misfits } from "../../engine/fingerprint.js";
 import { CupelError, UsageError } from "../../errors.js";
 import type { Flow } from "../../flow/topology/plan.js";
 import { TopologyError } from "../../flow/topology/problems.js";
@@ -92,7 +92,7 @@ export function replayReasons(control: Control, flow: Flow): string[] {
   if (manifest?.status === "replacing") {
     return ["a replay has begun to rewrite it and is not finished"];
   }
-  return manifest === undefined ? [] : misfits(manifest.fingerprint, fingerprintOf(flow));
+  return manifest === undefined ? [] : misfits(control, manifest, flow);
 }
 
 export function replayAdvice({ file, frame }: Definition, { name, version }: VersionId): string {

@@ -8,6 +8,7 @@ import type { Table } from "../../engine/tables/resolve.js";
 import { knownColumns, structureOf } from "../../engine/tables/structure.js";
 import type { SystemColumn } from "../../flow/columns/catalog.js";
 import { tableColumns } from "../../flow/columns/layout.js";
+import { Renames } from "../../flow/renames.js";
 import type { Topology } from "../../flow/topology/plan.js";
 import type { Log } from "../../log/log.js";
 import { distinctNames } from "../../sql/query-text.js";
@@ -59,7 +60,7 @@ export async function loadTable(database: Database, log: Log, topology: Topology
   let key = flow.key;
   for await (const rows of foldEvents(withTypesNoted())) {
     const fields = [...types].map(([name, type]) => ({ name, type }));
-    key ??= rows[0] && [...businessKeyOf(rows[0].key).keys()];
+    key ??= rows[0] && [...businessKeyOf(rows[0].key).keys()].map(new Renames(flow.renames).current.name);
     await loader.add(
       rows.map(({ value, flags }) => ({ row: reviveRow(parseJson(value) as Row, fields), json: value, flags })),
     );

@@ -9,6 +9,7 @@ import { Outbox } from "../../../src/log/batches/outbox.js";
 import { buildTopology } from "../../../src/tools/library/load.js";
 import { runTopology } from "../../../src/tools/library/run.js";
 import { cupel, jsonLines } from "../../cli/harness.js";
+import { Rig } from "../../engine/random/rig.js";
 import { folderWith } from "../../flow/columns/harness.js";
 import { long, record } from "../../formats/avro/bytes.js";
 import { codecFor, row } from "../../formats/output/harness.js";
@@ -182,4 +183,23 @@ test("cupel init recognises Debezium in Avro and its key, and writes a topology 
     { id: 0, number: 7, sys_is_latest_version: false },
     { id: 1, number: 7, sys_is_latest_version: true },
   ]);
+});
+
+test("a renamed column and key go on in Avro output, under the key's first schema", async () => {
+  const rig = await Rig.open({ key: "id" });
+  const name = uniqueName("renamed");
+  const runWith = async (renames, ...rows) => {
+    const flows = { t: { source: { topic: "in" }, key: "id", renames } };
+    const settings = { name, kafka: { schema_registry: { url: registry.url } }, output: { format: "avro" }, flows };
+    rig.topology = await buildTopology(settings);
+    await rig.feed(...rows);
+  };
+  await runWith(undefined, { id: 1, fee: 5 }, { id: 2, fee: 7 }, { id: 1, price: 5 });
+  await runWith({ fee: "price", id: "no" }, { no: 1, price: 6 });
+  expect(await rig.show("silver", "no", "price", "id", "fee")).toEqual([
+    "1 5 null null",
+    "1 6 null null",
+    "2 7 null null",
+  ]);
+  expect(await call("GET", `/subjects/${name}.t.silver-key/versions`)).toEqual([1]);
 });

@@ -7,6 +7,7 @@ import { KAFKA_FIELDS, METADATA_COLUMN, METADATA_FIELD, PARSED_COLUMN } from "..
 import { orNull } from "../../../sql/error.js";
 import { parseDdl } from "../../../values/ddl.js";
 import { type Field, UNKNOWN_SCHEMA } from "../../../values/schema.js";
+import { CLASH_REMEDY, Renames } from "../../renames.js";
 import { SelectList } from "../../rules/select-list.js";
 import { loadTransform } from "../../rules/transform.js";
 import type { Flow, FlowSource, Topology } from "../plan.js";
@@ -26,10 +27,9 @@ export async function inspectFlows(topology: Topology, warn: (warning: Problem) 
     };
     const schemas: KnownColumns[] = [];
     for (const [index, source] of flow.sources.entries()) {
-      const schema = await reporting(["source", index, "files"], report, schemaOf(topology, flow, source));
-      schemas.push(
-        shaped(source, schema ?? UNKNOWN_SCHEMA, (path, ...rest) => report(["source", index, ...path], ...rest)),
-      );
+      const read = await reporting(["source", index, "files"], report, schemaOf(topology, flow, source, report));
+      const reportOnSource: Report = (path, ...rest) => report(["source", index, ...path], ...rest);
+      schemas.push(withAllNames(shaped(source, withAllNames(read ?? UNKNOWN_SCHEMA, flow), reportOnSource), flow));
     }
     checkExpressions(flow, merge(schemas), report);
     for (const [index, { transform }] of flow.silver.entries()) {
@@ -39,6 +39,12 @@ export async function inspectFlows(topology: Topology, warn: (warning: Problem) 
     }
   }
   return problems;
+}
+
+/** Settings may call a renamed column by any of its names. */
+function withAllNames(known: KnownColumns, flow: Flow): KnownColumns {
+  const renames = new Renames(flow.renames);
+  return { ...known, fields: renames.asCalledIn(renames.columns.flat()).fields(known.fields) };
 }
 
 /** The columns that the source's own settings hand to the flow. */
@@ -59,13 +65,18 @@ function shaped(source: FlowSource, decoded: KnownColumns, report: Report): Know
 }
 
 /** The declared columns and those at the start of the newest files. They are all columns if the files say so. */
-async function schemaOf(topology: Topology, flow: Flow, source: FlowSource): Promise<KnownColumns> {
+async function schemaOf(topology: Topology, flow: Flow, source: FlowSource, report: Report): Promise<KnownColumns> {
   if (checkSourceSettings(source).length > 0) {
     return UNKNOWN_SCHEMA;
   }
   const declared = source.schema === undefined ? [] : parseDdl(source.schema);
   const upserts = source.files === undefined ? [] : await sampleUpserts(topology, flow, source);
   const rowColumns = new Set(upserts.flatMap(({ row }) => Object.keys(row)).concat(source.rescued_column ?? []));
+  const renames = new Renames(flow.renames);
+  const [clash] = source.select === undefined ? upserts.flatMap(({ row }) => renames.clashIn(row) ?? []) : [];
+  if (clash !== undefined) {
+    report(["renames"], `A row of ${source.name} has ${clash}. ${CLASH_REMEDY}`);
+  }
   const typed = merge([...new Set(upserts.map(({ schema }) => schema))]);
   const untyped = [...rowColumns].map((name): Field => ({ name, type: { kind: "any" } }));
   const fields = new Map([...untyped, ...typed.fields, ...declared].map((field) => [field.name, field]));
