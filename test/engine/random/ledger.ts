@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { byArrival, byPlace, passesOwnChecks, placeRecords } from "./reference.js";
+import { byArrival, byPlace, passesOwnChecks, placeRecords, rowAsRead } from "./reference.js";
 import { ReferenceColumns, recompute } from "./reference-tables.js";
 
 /** What a flow has been sent, and what the commands have done to each record. The tables are a function of it. */
@@ -35,7 +35,8 @@ export class Ledger {
       this.partitions.set(name, { offset: offset + 1, highestMs: timeMs });
       const id = isInFile ? this.nextIdInFile(load) : `${name}-${offset}`;
       const receivedAtMs = load?.timeMs ?? atMs;
-      this.records.push({ ...record, id, receivedAtMs, arrival: [timeMs, source, partition, offset] });
+      const arrival = [timeMs, source, partition, offset];
+      this.records.push({ ...record, row: rowAsRead(record), id, receivedAtMs, arrival });
     }
   }
 
@@ -88,6 +89,13 @@ export class Ledger {
     const unread = this.records.filter(({ row, rules }) => row?.k === k && rules === undefined);
     const { all } = this.columns();
     return !expands || shrinks || unread.some(({ row }) => Object.keys(row).some((name) => !all.includes(name)));
+  }
+
+  /** Whether each key's history has all of its database's changes in their order, so that none can seem missed. */
+  hasLogsInOrder() {
+    const { messageKey, partitions, isSequenced } = this.options;
+    const sharesPartition = messageKey === "flow" || partitions.every((count) => count === 1);
+    return sharesPartition && !isSequenced && !this.records.some(({ isErased, isTooLate }) => isErased || isTooLate);
   }
 
   tables() {
