@@ -1,3 +1,4 @@
+import type { FlowSource } from "../../flow/topology/plan.js";
 import { arrivalWithin, loadPlace, partitionArrival } from "../../history/places.js";
 import { COPYING_MS, FUTURE_LOAD_MS } from "../../limits.js";
 import { dateInName } from "../../sources/files/dated-names.js";
@@ -87,7 +88,10 @@ export async function warnIfStale(
     return;
   }
   const isOlder = cursor.timeMs < last.entry.timeMs - COPYING_MS || isEarlierInSeries(cursor.path, lastName);
-  if (isOlder && endMatters(work, cursor.source)) {
+  // Files of other names may well hold other keys, unless each is a whole table.
+  const isRival =
+    endMatters(work, cursor.source) || (areOfOneSeries(cursor.path, lastName) && lastRowWins(work, settings));
+  if (isOlder && isRival) {
     warn(
       `seems older than ${lastName}, by its name or its modification time, but loads after it and so wins. If that is ` +
         "wrong, put each extract's date in its name, year first, set `dated_names: true`, and replay the flow.",
@@ -102,6 +106,11 @@ export async function warnIfStale(
       `has the content of ${twinName}, and loads as a new delivery. If it is only a copy, deliver the newest data again.`,
     );
   }
+}
+
+function lastRowWins({ context }: Work, { envelope }: FlowSource): boolean {
+  const { key, sequence_by, change_type } = context.compiled.flow;
+  return envelope === "none" && key !== undefined && sequence_by === undefined && change_type === undefined;
 }
 
 /** A time in the future would become that of all later versions. */

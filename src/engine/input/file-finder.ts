@@ -109,7 +109,7 @@ export class FileFinder {
     } else {
       logger.warn(
         fields,
-        `${finding} If it is a new delivery, give it a name of its own and a later modification time.`,
+        `${finding} If it is a new delivery, name it as the next one would be named, with a later modification time.`,
       );
     }
     this.checked.delete(original.path);

@@ -131,15 +131,17 @@ export class KnownFiles {
     const { path, entry } = original;
     const name = entry.loadedAs ?? path;
     const own = this.get(file.path);
-    const isNamedAlike = plainName(file.path) === plainName(name) && !areOfOneSeries(file.path, name);
+    const isNextInSeries = areOfOneSeries(file.path, name);
+    const isNamedAlike = plainName(file.path) === plainName(name) && !isNextInSeries;
+    const isNoNewer = file.modifiedAtMs <= modifiedAtMsOf(entry);
+    const hasOtherDate = this.contents.settings.dated_names && haveOtherDates(file.path, name);
     const isOverwrite = own !== undefined && file.path === name;
-    if (isOverwrite || (this.contents.settings.dated_names && haveOtherDates(file.path, name))) {
+    if (isOverwrite || (hasOtherDate && (isNextInSeries || !isNoNewer || !(await isGone())))) {
       return false;
     }
     if (!entry.content) {
       return isNamedAlike && (await this.contents.relate(file, entry)) !== "changed";
     }
-    const modifiedAtMs = modifiedAtMsOf(entry);
     if (!holds(identity, entry.content)) {
       const isArchived = isNamedAlike && file.path !== name && liesBesideOrBelow(file.path, name) && (await isGone());
       return (
@@ -147,17 +149,19 @@ export class KnownFiles {
         (isUnpacked(file, original) || this.contents.isCompletion(await this.contents.relate(file, entry)))
       );
     }
-    if ((own?.isCopy && own.number === entry.number) || (file.modifiedAtMs <= modifiedAtMs && (await isGone()))) {
+    const last = this.last ?? original;
+    const isStale = file.modifiedAtMs < modifiedAtMsOf(last.entry) - COPYING_MS;
+    if ((own?.isCopy && own.number === entry.number) || (isNoNewer && (isStale || (await isGone())))) {
       return true;
     }
-    const isStale = file.modifiedAtMs < modifiedAtMsOf(this.last?.entry ?? entry) - COPYING_MS;
-    if (isStale && file.modifiedAtMs <= modifiedAtMs) {
+    if (isNextInSeries || file.path === name) {
+      return false;
+    }
+    if (file.modifiedAtMs === modifiedAtMsOf(entry) || (isNamedAlike && liesBesideOrBelow(file.path, name))) {
       return true;
     }
-    if (file.modifiedAtMs === modifiedAtMs) {
-      return !areOfOneSeries(file.path, name);
-    }
-    return isNamedAlike && file.path !== name && (liesBesideOrBelow(file.path, name) || (await isGone()));
+    const leavesSeries = areOfOneSeries(name, last.entry.loadedAs ?? last.path);
+    return (isNamedAlike || leavesSeries) && isGone();
   }
 
   /** Those that share the most with the file come first. */

@@ -18,6 +18,14 @@ describe("an extract that is out of order", () => {
     expect(rig.logs).toEqual([expect.stringMatching(/seems older than.*dated_names/)]);
   });
 
+  it("gets one without `extract: full` too, but only among files of one series", async () => {
+    const { rig, load } = await landing();
+    await load("east.csv", 9, "k,v\n1,a\n");
+    await load("west2.csv", 2, "k,v\n2,new\n");
+    await load("west1.csv", 3, "k,v\n2,old\n");
+    expect(rig.logs).toEqual([expect.stringContaining("west1.csv seems older than in/west2.csv")]);
+  });
+
   it("is put in its place by the remedy that the warning names", async () => {
     const { rig, write, move, configure, rebuild, current } = await landing({ extract: "full" });
     write("01-02-2024.csv", 2, "k,v\n1,february\n");

@@ -1,5 +1,6 @@
 import { gzipSync } from "node:zlib";
-import { describe, expect, it, onTestFinished, vi } from "vitest";
+import avro from "avsc";
+import { describe, expect, it, vi } from "vitest";
 import { landing } from "./landing.js";
 
 const lines = (rows: object[]) => rows.map((row) => `${JSON.stringify(row)}\n`).join("");
@@ -20,8 +21,18 @@ const FEED = lines([change("u", 2, 1, "b"), change("d", 3, 1), change("c", 4, 1,
 const DUMP = lines([dumped(20, 1, "b"), dumped(21, 1), dumped(22, 2, "c")]);
 const NUMBERS = "k;v\n1;2.500\n2;1.234,5\n";
 
+async function container(...keys: number[]) {
+  const fields = [{ name: "k", type: "int" }];
+  const encoder = new avro.streams.BlockEncoder({ type: "record", name: "r", fields } as never, { blockSize: 1 });
+  for (const k of keys) {
+    encoder.write({ k });
+  }
+  return Buffer.concat(await encoder.end().toArray());
+}
+
 /** Each with a file that is loaded before, one that is loaded before it has grown, and the places where it is cut. */
 const KINDS = [
+  ["an Avro container", FULL, "avro", await container(3), await container(1, 2, 3), undefined, [20, -25, -19, -3]],
   ["a full extract", FULL, "csv", FIRST_CSV, CSV, "v,k\nx,1\n7,123\n", [0, 2, 7, 11, 15, 18, 21, 22, 23, 27]],
   ["an extract with a footer", { ...FULL, footer_rows: 1 }, "csv", FIRST_CSV, CSV, undefined, [22, 23]],
   ["a compressed extract", FULL, "csv.gz", gzipSync(FIRST_CSV), gzipSync(CSV), undefined, [2, 12, 30, -9, -2]],
@@ -54,6 +65,39 @@ const KINDS = [
     [30, DUMP.indexOf("\n") + 1, -5],
   ],
 ] as const;
+
+/** Lets the task that reads files make some commits, and the others none. */
+async function isKilledAfter(commits: number, rig, action: () => Promise<unknown>) {
+  let left = commits;
+  const openProducer = rig.log.openProducer.bind(rig.log);
+  const spy = vi.spyOn(rig.log, "openProducer").mockImplementation(async (id: string) => {
+    const producer = await openProducer(id);
+    const commit = producer.commit.bind(producer);
+    producer.commit = (...args) =>
+      id.endsWith(".0") && left-- > 0 ? commit(...args) : Promise.reject(new Error("killed"));
+    return producer;
+  });
+  await action().catch(() => {});
+  spy.mockRestore();
+  return left < 0;
+}
+
+describe("a file that was half read at a crash", () => {
+  const rows = Array.from({ length: 5000 }, (_, index) => `${index},a\n`).join("");
+
+  it.each([
+    ["has grown", "1.csv", `k,v\n${rows}last,a\n`, 5001],
+    ["has been compressed", "1.csv.gz", gzipSync(`k,v\n${rows}`), 5000],
+  ])("loads whole and once if it %s since", async (_, name, content, count) => {
+    const { rig, load, remove } = await landing({ extract: "full" }, { partitions: 1 });
+    await isKilledAfter(3, rig, () => load("1.csv", 1, `k,v\n${rows}`));
+    expect((await rig.rows("bronze")).length).toSatisfy((loaded) => loaded > 0 && loaded < 5000);
+    remove("1.csv");
+    await load(name, 2, content);
+    expect(await rig.show("bronze", "sys_job_id")).toEqual(Array(count).fill("1"));
+    expect(rig.logs.filter((line) => line.includes("changed"))).toEqual([]);
+  });
+});
 
 describe("a file that has grown", () => {
   it.each(KINDS)("gives the tables of the whole file: %s", async (_, source, extension, first, content, next, cuts) => {
@@ -126,24 +170,12 @@ describe("a file that has grown", () => {
   });
 
   it.each(["run", "bronze"])("is completed whatever commit a crash follows, by a %s", async (next) => {
-    onTestFinished(() => vi.restoreAllMocks());
     const rows = Array.from({ length: 1100 }, (_, index) => `${index},${index + 1}00\n`);
     const [cut, whole] = [`v,k\n${rows.slice(0, 600).join("")}600,60`, `v,k\n${rows.join("")}`];
     for (let commits = 1, isKilled = true; isKilled; commits += 2) {
       const { rig, load, rebuild } = await landing({}, { partitions: 3 });
       await load("1.csv", 1, cut);
-      let left = commits;
-      const openProducer = rig.log.openProducer.bind(rig.log);
-      vi.spyOn(rig.log, "openProducer").mockImplementation(async (id) => {
-        const producer = await openProducer(id);
-        const commit = producer.commit.bind(producer);
-        producer.commit = (...args) =>
-          id.endsWith(".0") && left-- > 0 ? commit(...args) : Promise.reject(new Error("killed"));
-        return producer;
-      });
-      await load("1.csv", 2, whole).catch(() => {});
-      isKilled = left < 0;
-      vi.restoreAllMocks();
+      isKilled = await isKilledAfter(commits, rig, () => load("1.csv", 2, whole));
       if (next === "bronze") {
         await rebuild("bronze");
       }

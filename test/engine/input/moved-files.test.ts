@@ -19,6 +19,7 @@ describe("a loaded file", () => {
     ["moved", "archive/1.csv", 1, OLD, true],
     ["moved across disks", "archive/2024/1.csv", 9, OLD, true],
     ["renamed", "january.csv", 1, OLD, true],
+    ["renamed out of its series", "1_2024-06-05.csv", 9, OLD, true],
     ["marked as done", "1.csv.done", 9, OLD, true],
     ["compressed", "1.csv.gz", 9, gzipSync(OLD), true],
     ["copied", "backup/1.csv", 9, OLD, false],
@@ -55,6 +56,17 @@ describe("a loaded file", () => {
     await rebuild();
     await rig.run();
     expect(await tables()).toEqual(before);
+  });
+
+  it("keeps its date under dated_names, when an archive gives it another", async () => {
+    const { rig, write, move, current, rebuild } = await landing({ extract: "full", dated_names: true });
+    write("2024-01-01/c.csv", 1, OLD);
+    write("2024-01-02/c.csv", 2, NEW);
+    await rig.run();
+    move("2024-01-01/c.csv", "archive/2024-03-01/c.csv");
+    await rig.run();
+    await rebuild();
+    expect(await current()).toBe("1=new 2=added");
   });
 
   it("frees its name when it is moved, also in a rotation", async () => {
