@@ -4,6 +4,7 @@ import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { MAX_INPUT_BYTES } from "../../src/limits.js";
 import { dateInName } from "../../src/sources/files/dated-names.js";
+import { filesAreLoads, sourceSettings } from "../../src/sources/settings.js";
 import { folderWith, open, read, readItems, shown } from "./harness.js";
 
 const [ONE, TWO] = ['{"id":1,"v":"]\\"},"}', '{"id":9007199254740993}'];
@@ -74,13 +75,13 @@ test("a gzip file that expands past the limit is refused", async () => {
 test("a dump of a topic has keys, tombstones and timestamps, and is no load", async () => {
   const line = (payload: string | null) =>
     JSON.stringify({ topic: "t", partition: 2, offset: 0, ts: 5, key: "1", payload });
-  const { source, items } = await readItems("a.jsonl", `${line(ONE)}\n${line(null)}\n${ONE}`, {
+  const { items } = await readItems("a.jsonl", `${line(ONE)}\n${line(null)}\n${ONE}`, {
     format: "kcat",
     key: ["id"],
   });
   expect(items.flatMap((item) => shown(item.outcome))).toEqual([ROWS[0], 'delete {"id":1}', "error wrong_format"]);
   expect(items[1]?.dumped).toEqual({ partition: 2, timestampMs: 5 });
-  expect(source.filesAreLoads).toBe(false);
+  expect(filesAreLoads(sourceSettings.parse({ files: "a.jsonl", format: "kcat" }))).toBe(false);
 });
 
 async function listed(files: string, folder: string) {
