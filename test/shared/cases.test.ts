@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { type Kafka, startKafka } from "../services/kafka.js";
 
-const FOLDERS = ["core", "strategies", "sources"];
+const FOLDERS = ["core", "strategies", "sources", "database/events", "database/values"];
 
 async function expectAllToPass(folder: string, checkerArguments: string[], cupelArguments: string) {
   const path = `../shared/cases/${folder}`;
