@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { replay } from "../../src/engine/replay/replay.js";
 import { START_MS } from "../engine/random/rig.js";
-import { change, currentOf, openFeed, snapshot } from "./debezium-feed.js";
+import { change, currentOf, FEED, openFeed, snapshot } from "./debezium-feed.js";
 
 const [X, Y, NOTHING] = [
   { a: "x", b: null },
@@ -58,6 +58,18 @@ it("a delete that matches no row is in quarantine, for as long as no overtaken i
   await rig.run();
   expect(await rig.rows("quarantine")).toEqual([]);
   expect(await currentOf(rig, "a")).toEqual(["x"]);
+});
+
+it.each(["before", "after"])("a row keeps its key through a rename that is set %s its first message", async (when) => {
+  const rig = await openTable(1);
+  const rename = () => rig.configure({ key: ["*"], source: { ...FEED, snapshots: "full" }, renames: { a: "c" } });
+  await rig.feed(insert(1, X), insert(2, Y));
+  await (when === "before" && rename());
+  await rig.feed(remove(3, { c: "x", b: null }), insert(4, { c: "z", b: 2 }));
+  await (when === "after" && rename());
+  await rig.feed(remove(5, { c: "z", b: 2 }));
+  expect(await currentOf(rig, "c")).toEqual(["y"]);
+  expect(await rig.rows("quarantine")).toEqual([]);
 });
 
 it("an update without a before image is refused, with the remedy", async () => {

@@ -23,6 +23,7 @@ function init(folder: string, source: string | undefined, connection = {}, varia
 const lines = (...messages: object[]) => messages.map((message) => JSON.stringify(message)).join("\n");
 const maxwell = (table: string) => ({ database: "d", table, type: "insert", ts: 1, data: { n: 1, order_id: 1 } });
 const debezium = JSON.stringify({ op: "c", source: { table: "users" }, after: { a: 1, b: 2 } });
+const keyless = (after: object) => ({ op: "c", source: { table: "users" }, after });
 const HOSTILE = `a: "\n# $\{HOME} id`;
 
 test.each([
@@ -42,7 +43,12 @@ test.each([
   [
     "log.jsonl",
     lines({ topic: "t", offset: 0, ts: 1, key: '{"a":1,"b":2}', payload: debezium }),
-    { users: { source: { format: "kcat", envelope: "debezium" }, key: ["a", "b"] } },
+    { users: { source: { format: "kcat", envelope: "debezium", snapshots: "full" }, key: ["a", "b"] } },
+  ],
+  [
+    "log.jsonl",
+    lines(keyless({ a: null, b: 1 }), keyless({ a: 1, b: null })),
+    { users: { source: { envelope: "debezium" }, key: ["*"] } },
   ],
 ])("%s is recognised, case %#", async (name, content, flows) => {
   const folder = folderWith({ [name]: content });
