@@ -199,7 +199,7 @@ function namedOrderOf({ keyColumns, delivery: { keyOrder } }: Classified): reado
 
 /** A file's name can hold a key that is later erased, so the control topic gets its hash. */
 function deliveryOf({ load, fileName }: Origin): string | undefined {
-  const name = fileName ?? load?.id;
+  const name = load?.id ?? fileName;
   return name === undefined ? undefined : xxh64(name);
 }
 
