@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { forget } from "../../src/engine/operations/forget.js";
 import { requeue } from "../../src/engine/operations/requeue.js";
 import { openTable } from "../../src/engine/tables/read-table.js";
@@ -181,6 +181,33 @@ it("renames the load that a table shows", async () => {
   writeFileSync(join(baseDir, "2.csv"), "k,new\n2,b\n");
   await rig.run();
   expect(await printed(rig, "silver")).toEqual(["k new", '"2" "b"']);
+});
+
+it("types a column that a file had under its new name as that source spells numbers", async () => {
+  const baseDir = folderWith({ "1.csv": "k;old\n1;1.234,00\n", "2.csv": "k;new\n1;1.234\n" });
+  const flow = { source: { files: "*.csv", schema: "old DECIMAL(8,2)" }, key: "k" };
+  const rig = await Rig.open(flow, { baseDir });
+  await rig.run();
+  await rig.configure({ ...flow, ...RENAMES });
+  await rig.run();
+  expect(await printed(rig, "silver")).toEqual(["k new", '"1" 1234.00']);
+  await expectAsReplayed(rig);
+});
+
+it("goes on after a crash in the middle of applying a rename", async () => {
+  const rig = await Rig.open(FLOW);
+  await rig.feed(...BEFORE, ...AFTER);
+  await rig.configure({ ...FLOW, ...RENAMES });
+  const fetch = rig.log.fetch.bind(rig.log);
+  const failing = vi.spyOn(rig.log, "fetch").mockImplementation((positions, options) => {
+    return positions[0].topic === "rig.t.silver" ? Promise.reject(new Error("crash")) : fetch(positions, options);
+  });
+  await expect(rig.run()).rejects.toThrow("crash");
+  failing.mockRestore();
+  expect(await rig.show("silver", "old")).toContain("a");
+  rig.loseDisk();
+  await rig.run();
+  await expectAsReplayed(rig);
 });
 
 it("reaches a Kafka sink", async () => {

@@ -1,3 +1,4 @@
+import type { Spelling } from "../../formats/typing/spelling.js";
 import type { Origin } from "../../history/entry.js";
 import type { Log, TopicPartition } from "../../log/log.js";
 import { messagesOf } from "../../log/scan.js";
@@ -101,9 +102,13 @@ export class Past {
 
   /** A value that did not fit its type is still text, and must be read again as its file spelt it. */
   withSpelling(message: ReadBack): ReadBack {
-    const at = message.type === "delivery" ? addressOf(message.delivery.origin.recordId) : undefined;
+    return message.type === "delivery" ? { ...message, spelling: this.spellingAt(message.delivery.origin) } : message;
+  }
+
+  spellingAt({ recordId }: Origin): Spelling | undefined {
+    const at = addressOf(recordId);
     const { inherited = {}, shown } = (at?.kind === "file" ? this.filesByNumber.get(at.file) : undefined) ?? {};
-    return message.type === "delivery" && shown ? { ...message, spelling: spellingOf(inherited, shown) } : message;
+    return shown && spellingOf(inherited, shown);
   }
 
   /** Of two loads under one name, the later has the name. */

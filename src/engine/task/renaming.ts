@@ -1,6 +1,7 @@
 import { CupelError } from "../../errors.js";
 import { GONE_FLAG, RAW_FLAG } from "../../flow/headers.js";
 import { columnsOfKey, isKeyless, taskOfKey } from "../../flow/keys.js";
+import type { Delivery } from "../../flow/records/delivery.js";
 import { frameUnderFirstNames } from "../../flow/records/renamed-frames.js";
 import { type Entry, isRecord } from "../../history/entry.js";
 import { backwardsFrom, type Frame } from "../../history/timeline.js";
@@ -11,6 +12,7 @@ import type { StoredRow } from "../../values/stored-row.js";
 import { yieldToEvents } from "../../waiting.js";
 import { retyped } from "../input/retyped.js";
 import type { Published } from "../read-back.js";
+import { Past } from "../replay/past.js";
 import { forEachRow } from "../state/frame-codec.js";
 import { HEAD_PREFIX, RETIRED_HEAD_PREFIX } from "../state/keys.js";
 import { StoredTimeline } from "../state/stored-timeline.js";
@@ -27,6 +29,9 @@ const CHUNK_KEYS = 256;
 
 /** Brings a task's state and partitions in line with changed `renames`, before it reads on. It is safe to repeat. */
 export class Renaming {
+  /** Knows how each file spelt its numbers and dates. */
+  private past = new Past();
+
   constructor(
     private readonly work: Work,
     private readonly intake: Intake,
@@ -47,6 +52,9 @@ export class Renaming {
         { flow: flow.name },
         `${flow.name}/${this.work.partition}: applying \`renames\` to its rows.`,
       );
+      if (flow.sources.some(({ files, schema }) => files !== undefined && schema !== undefined)) {
+        this.past = await Past.read(context.log, context.manifest);
+      }
       for (const prefix of [RETIRED_HEAD_PREFIX, HEAD_PREFIX]) {
         await this.mendKeys(prefix);
       }
@@ -120,7 +128,8 @@ export class Renaming {
     const { compiled, manifest } = work.context;
     const { origin, row, findings } = entry;
     const parts = { origin, row: row.values(), schema: row.schema, keyColumns: columnsOfKey(key), findings };
-    const input = intake.examineDelivery(retyped({ ...parts, mode: "again", before: undefined }, compiled));
+    const delivery: Delivery = { ...parts, mode: "again", before: undefined };
+    const input = intake.examineDelivery(retyped(delivery, compiled, this.past.spellingAt(origin)));
     for (const record of input.accepted) {
       // Without a key, its messages have the same key in any partition, and so must stay in theirs.
       const mustStay = isKeyless(key) && (isPruned || taskOfKey(record.key, manifest.tasks) !== work.partition);
