@@ -97,7 +97,7 @@ test("rows that a row filter hides show in no view", async () => {
 });
 
 test("keys are listed in their order, and found as people type them", async () => {
-  const rig = await Rig.open({ key: ["id", "region"], partitions: 3 });
+  const rig = await Rig.open({ source: { topic: "in", schema: "id VARIANT" }, key: ["id", "region"], partitions: 3 });
   await rig.feed(...Array.from({ length: 45 }, (_, id) => ({ id, region: "NO" })), { id: "007", region: "NO" });
   const { ask } = await openApp(rig);
   const keys = (search: string) => ask("keys", { table: "t.silver", search });
