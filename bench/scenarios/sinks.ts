@@ -3,7 +3,7 @@ import { pipeline } from "node:stream/promises";
 import pg from "pg";
 import copyStreams from "pg-copy-streams";
 import { SinkGroup } from "../../dist/sinks/group.js";
-import { buildTopology } from "../../dist/topology/load.js";
+import { buildTopology } from "../../dist/tools/library/load.js";
 import { type Postgres, startPostgres } from "../../test/services/postgres.js";
 import { type Job, SOURCE_NAME } from "../contenders/contender.js";
 import { cupel } from "../contenders/cupel.js";
