@@ -303,7 +303,7 @@ export const COMMANDS: readonly CommandEntry[] = [
     subcommands: [
       {
         usage: "add <topology> <column-or-role>",
-        description: "copy a column from the scope above or the shared catalog",
+        description: "copy a column from the scope above or the shared list",
         options: COLUMN_SCOPE_OPTIONS,
         load: () => import("./commands/columns-add.js"),
       },

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { CupelError, UsageError } from "../errors.js";
-import { diffCatalogs } from "../flow/columns/catalog.js";
+import { diffColumnSets } from "../flow/columns/column-set.js";
 import type { Flow, Topology } from "../flow/topology/plan.js";
 import type { Log, TopicInfo, TopicPartition } from "../log/log.js";
 import type { Logger } from "../logger.js";
@@ -153,7 +153,7 @@ function withAddedSources({ flow, manifest }: Deployment): Manifest[] {
 }
 
 function warnOfPendingColumns({ logger }: Cluster, flow: Flow, manifest: Manifest): void {
-  if (diffCatalogs(manifest.columns, flow.columns).length > 0) {
+  if (diffColumnSets(manifest.columns, flow.columns).length > 0) {
     const remedy = "`cupel columns reconcile` shows the difference and applies it.";
     logger.warn({ flow: flow.name }, `${flow.name} keeps the system columns that it was deployed with. ${remedy}`);
   }

@@ -1,4 +1,4 @@
-import type { SystemColumn } from "../flow/columns/catalog.js";
+import type { SystemColumn } from "../flow/columns/column-set.js";
 import { tableColumns } from "../flow/columns/layout.js";
 import { FLAGS_HEADER, ORIGIN_HEADER, RAW_FLAG, SCHEMA_HEADER, TABLE_HEADER } from "../flow/headers.js";
 import { columnsOfKey, keyInMessageKey } from "../flow/keys.js";

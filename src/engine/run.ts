@@ -72,7 +72,7 @@ export async function startRun(topology: Topology, options: StartOptions): Promi
   }
 }
 
-export function stateDirectory(topology: Topology, group: string): string {
+function stateDirectory(topology: Topology, group: string): string {
   return join(topology.dataDir, "state", group);
 }
 

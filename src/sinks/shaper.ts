@@ -81,12 +81,12 @@ export class Shaper {
   }
 
   /** Older events still carry the system columns that a reconcile has renamed or dropped. */
-  private follow({ manifest, catalog, hiddenColumns, fields }: TableDescription): void {
+  private follow({ manifest, columnSet, hiddenColumns, fields }: TableDescription): void {
     const { table, control } = this;
     const strategy = table.silver?.strategy;
     if (manifest.version !== this.manifestVersion) {
       this.manifestVersion = manifest.version;
-      this.systemFields = tableColumns(catalog, table.kind, strategy).map(({ name, type }) => ({ name, type }));
+      this.systemFields = tableColumns(columnSet, table.kind, strategy).map(({ name, type }) => ({ name, type }));
       this.schemas.clear();
     }
     const present = new Set([...this.systemFields, ...fields].map(({ name }) => name));

@@ -1,5 +1,5 @@
 import { deployedColumns, reconcileColumns } from "../../engine/operations/reconcile.js";
-import { diffCatalogs } from "../../flow/columns/catalog.js";
+import { diffColumnSets } from "../../flow/columns/column-set.js";
 import { withLog } from "../../log/open.js";
 import { terminalText } from "../../tools/printers/terminal-text.js";
 import type { Invocation } from "../invocation.js";
@@ -13,7 +13,7 @@ export default async function reconcile(invocation: Invocation<{ yes?: true }>):
   await withLog(topology, { access: options.yes ? "write" : "read", logger }, async (log) => {
     for (const flow of flows) {
       const deployed = await deployedColumns(log, topology, flow);
-      const differences = deployed === undefined ? [] : diffCatalogs(deployed, flow.columns);
+      const differences = deployed === undefined ? [] : diffColumnSets(deployed, flow.columns);
       if (differences.length === 0) {
         await writeOutput(`${flow.name}: ${deployed === undefined ? "not deployed yet" : "up to date"}.\n`);
         continue;

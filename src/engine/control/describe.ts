@@ -1,4 +1,4 @@
-import type { ColumnCatalog } from "../../flow/columns/catalog.js";
+import type { ColumnSet } from "../../flow/columns/column-set.js";
 import { columnsMentioned } from "../../flow/records/named-columns.js";
 import { Renames } from "../../flow/renames.js";
 import type { Flow, Topology } from "../../flow/topology/plan.js";
@@ -10,7 +10,7 @@ import type { Manifest } from "./manifest.js";
 export interface TableDescription {
   readonly manifest: Manifest;
   /** The system columns that the flow was deployed with. */
-  readonly catalog: ColumnCatalog;
+  readonly columnSet: ColumnSet;
   /** Source columns that `auto_expand` or `auto_shrink` leave out, and old names, though older rows may have them. */
   readonly hiddenColumns: string[];
   /** The source columns seen so far, with their types where those are known. */
@@ -43,5 +43,5 @@ export function describeTableIn(control: Control, flow: Flow, layer: string): Ta
   const leftOut = passesAll ? columns.leftOut(table, renames.asCalledIn(columnsMentioned(table))) : [];
   const hiddenColumns = [...leftOut, ...renames.formerNames];
   const namedKey = control.keyOf(manifest.incarnation).named;
-  return { manifest, catalog: manifest.columns, hiddenColumns, fields: [...columns.fields.values()], namedKey };
+  return { manifest, columnSet: manifest.columns, hiddenColumns, fields: [...columns.fields.values()], namedKey };
 }

@@ -1,4 +1,4 @@
-import type { ColumnCatalog } from "../../flow/columns/catalog.js";
+import type { ColumnSet } from "../../flow/columns/column-set.js";
 import type { WrittenRenames } from "../../flow/renames.js";
 import { type Decoding, FIRST_DECODING } from "../../formats/decoding.js";
 import type { OutputFormat } from "../../formats/output/settings.js";
@@ -32,7 +32,7 @@ export interface Manifest {
   readonly keyOrder?: readonly string[] | undefined;
   /** Those that it last ran with. They can only grow. */
   readonly renames?: WrittenRenames | undefined;
-  readonly columns: ColumnCatalog;
+  readonly columns: ColumnSet;
   /** Raised by each reconcile, which makes the tasks publish their rows again. */
   readonly columnsVersion: number;
   readonly output: OutputFormat;

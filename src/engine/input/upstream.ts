@@ -1,5 +1,5 @@
 import { CupelError } from "../../errors.js";
-import { columnOfRole, type Role } from "../../flow/columns/catalog.js";
+import { columnOfRole, type Role } from "../../flow/columns/column-set.js";
 import { tableColumns } from "../../flow/columns/layout.js";
 import { DELETED_FLAG, EVENT_HEADER, FATAL_FLAG, GONE_FLAG, LATEST_FLAG, ORIGIN_HEADER } from "../../flow/headers.js";
 import { keyInMessageKey } from "../../flow/keys.js";

@@ -1,5 +1,5 @@
 import { CupelError, UsageError } from "../../errors.js";
-import { type ColumnCatalog, diffCatalogs } from "../../flow/columns/catalog.js";
+import { type ColumnSet, diffColumnSets } from "../../flow/columns/column-set.js";
 import type { Flow, Topology } from "../../flow/topology/plan.js";
 import type { Log } from "../../log/log.js";
 import type { Logger } from "../../logger.js";
@@ -8,7 +8,7 @@ import { requireFitting } from "../deploy.js";
 import { clusterOf, type OperationOptions, settle } from "./settle.js";
 
 /** Undefined if the flow has never run. */
-export async function deployedColumns(log: Log, topology: Topology, flow: Flow): Promise<ColumnCatalog | undefined> {
+export async function deployedColumns(log: Log, topology: Topology, flow: Flow): Promise<ColumnSet | undefined> {
   return (await Control.read(log, topology.name)).manifestOf(flow.name)?.columns;
 }
 
@@ -36,7 +36,7 @@ export async function reconcileColumns(
       `${flow.name} already has a source column called "${clash.name}". Give the system column another name, or rebuild the flow with \`cupel replay\`.`,
     );
   }
-  if (diffCatalogs(manifest.columns, columns).length > 0) {
+  if (diffColumnSets(manifest.columns, columns).length > 0) {
     const reconciled = {
       ...manifest,
       version: manifest.version + 1,
@@ -46,7 +46,7 @@ export async function reconcileColumns(
     await cluster.control.append([{ type: "manifest", manifest: reconciled }]);
   }
   const deployment = requireFitting(cluster, flow);
-  if (diffCatalogs(deployment.manifest.columns, columns).length > 0) {
+  if (diffColumnSets(deployment.manifest.columns, columns).length > 0) {
     throw new CupelError(`Someone else changed ${flow.name} at the same moment. Look at the difference again.`);
   }
   await settle(cluster, deployment, state);

@@ -1,33 +1,33 @@
 import { UsageError } from "../../errors.js";
-import { type ColumnCatalog, columnOfRole } from "../../flow/columns/catalog.js";
+import { type ColumnSet, columnOfRole } from "../../flow/columns/column-set.js";
 import { Instant } from "../../values/instant.js";
 import { parseJson } from "../../values/json-reader.js";
 import { sortableValue } from "../../values/sortable.js";
 import { type Cell, NULL_CELL } from "./cells.js";
 import type { Table } from "./resolve.js";
 
-/** True for the version to which a time, or a sequence value, belongs under the catalog's rule. */
+/** True for the version to which a time, or a sequence value, belongs under the column set's rule. */
 export function asOfFilter(
   text: string,
   table: Table,
-  catalog: ColumnCatalog,
+  columnSet: ColumnSet,
 ): (cells: ReadonlyMap<string, Cell>) => boolean {
-  const from = columnOfRole(catalog, "silver", "valid_from")?.name;
-  const until = columnOfRole(catalog, "silver", "valid_until")?.name;
+  const from = columnOfRole(columnSet, "silver", "valid_from")?.name;
+  const until = columnOfRole(columnSet, "silver", "valid_until")?.name;
   if (table.silver?.strategy !== "historize") {
     throw new UsageError(`--as-of needs a silver table with the strategy historize, which ${table.name} is not.`);
   }
   if (from === undefined || until === undefined) {
     throw new UsageError(`--as-of needs system columns for valid_from and valid_until, which ${table.name} lacks.`);
   }
-  const point = catalog.validity === "sequence" ? sequencePoint(text, table) : timePoint(text);
+  const point = columnSet.validity === "sequence" ? sequencePoint(text, table) : timePoint(text);
   return (cells) => {
     const start = sortableCell(cells.get(from));
     const end = sortableCell(cells.get(until));
     if (start !== undefined && start[0] !== point[0] && !(start[0] === "S" || point[0] === "S")) {
       throw new UsageError(`--as-of needs a value like those in ${from}, such as ${cells.get(from)}.`);
     }
-    return catalog.asOf === "exclusive-start"
+    return columnSet.asOf === "exclusive-start"
       ? (start === undefined || start < point) && (end === undefined || point <= end)
       : (start === undefined || start <= point) && (end === undefined || point < end);
   };

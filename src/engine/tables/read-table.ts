@@ -1,5 +1,5 @@
 import { UsageError } from "../../errors.js";
-import { type ColumnCatalog, columnOfRole, type Role } from "../../flow/columns/catalog.js";
+import { type ColumnSet, columnOfRole, type Role } from "../../flow/columns/column-set.js";
 import { DELETED_FLAG, LATEST_FLAG } from "../../flow/headers.js";
 import type { Topology } from "../../flow/topology/plan.js";
 import { suggestion } from "../../flow/topology/problems.js";
@@ -47,9 +47,9 @@ export async function openTable(
   memoryBytes: number = MAX_SORT_MEMORY_BYTES,
 ): Promise<TableContents> {
   const structure = await structureOf(log, topology, table);
-  const { catalog, fields } = structure;
-  const isAtTime = options.asOf === undefined ? undefined : asOfFilter(options.asOf, table, catalog);
-  const timeColumns = timeColumnsOf(table, catalog);
+  const { columnSet, fields } = structure;
+  const isAtTime = options.asOf === undefined ? undefined : asOfFilter(options.asOf, table, columnSet);
+  const timeColumns = timeColumnsOf(table, columnSet);
   const seen = new ColumnSlots();
   const sorter = new Sorter(memoryBytes);
   try {
@@ -94,10 +94,10 @@ function isCurrent({ flags }: Published): boolean {
   return flags.includes(LATEST_FLAG) && !flags.includes(DELETED_FLAG);
 }
 
-function timeColumnsOf(table: Table, catalog: ColumnCatalog): string[] {
+function timeColumnsOf(table: Table, columnSet: ColumnSet): string[] {
   const layer = table.kind === "silver" ? "silver" : "bronze";
   const roles: Role[] = table.silver?.strategy === "historize" ? ["valid_from", "valid_until"] : ["modified_at"];
-  return roles.flatMap((role) => columnOfRole(catalog, layer, role)?.name ?? []);
+  return roles.flatMap((role) => columnOfRole(columnSet, layer, role)?.name ?? []);
 }
 
 function sortKey(row: Published, cells: ReadonlyMap<string, Cell>, timeColumns: readonly string[]): string {

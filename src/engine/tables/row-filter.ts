@@ -141,7 +141,7 @@ export class RowFilter {
     }
     await control.refresh();
     const description = describeTableIn(control, table.flow, table.layer);
-    this.systemFields = tableColumns(description?.catalog ?? table.flow.columns, table.kind, table.silver?.strategy);
+    this.systemFields = tableColumns(description?.columnSet ?? table.flow.columns, table.kind, table.silver?.strategy);
     this.columns = knownColumns(table, description);
     this.missingColumns = this.expression.columns.filter((name) => matchName(this.columns, name) === undefined);
 

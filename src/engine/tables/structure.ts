@@ -1,4 +1,4 @@
-import type { ColumnCatalog } from "../../flow/columns/catalog.js";
+import type { ColumnSet } from "../../flow/columns/column-set.js";
 import { tableColumns } from "../../flow/columns/layout.js";
 import { columnsMentioned } from "../../flow/records/named-columns.js";
 import { Renames } from "../../flow/renames.js";
@@ -11,7 +11,7 @@ import type { Table } from "./resolve.js";
 
 /** What is known of a deployed table's columns before its rows are read. */
 export interface Structure {
-  readonly catalog: ColumnCatalog;
+  readonly columnSet: ColumnSet;
   /** The columns whose type is known. */
   readonly fields: readonly Field[];
   readonly namedKey: readonly string[] | undefined;
@@ -21,14 +21,14 @@ export interface Structure {
 
 export async function structureOf(log: Log, topology: Topology, table: Table): Promise<Structure> {
   const description = await describeTable(log, topology, table.flow, table.layer);
-  const { catalog = table.flow.columns, hiddenColumns = [], fields: sourceFields = [] } = description ?? {};
-  const system = tableColumns(catalog, table.kind, table.silver?.strategy);
+  const { columnSet = table.flow.columns, hiddenColumns = [], fields: sourceFields = [] } = description ?? {};
+  const system = tableColumns(columnSet, table.kind, table.silver?.strategy);
   const systemNames = system.map(({ name }) => name);
   // Which nulls a row was published with depends on when that was, so the rows alone do not tell the columns.
   const hasListed = table.kind !== "quarantine" && table.silver?.strategy !== "drop_create";
   const listed = hasListed && table.silver?.transform === undefined ? knownColumns(table, description) : [];
   return {
-    catalog,
+    columnSet,
     namedKey: description?.namedKey,
     fields: [...sourceFields.filter(({ name }) => keepsType(table, name) && !systemNames.includes(name)), ...system],
     columns(seen: Iterable<string>): string[] {
@@ -42,7 +42,7 @@ export async function structureOf(log: Log, topology: Topology, table: Table): P
 /** The columns that follow from the settings and the source's columns so far. A `transform` may make any others. */
 export function knownColumns({ flow, kind, silver }: Table, description: TableDescription | undefined): string[] {
   const key = flow.key ?? [];
-  const system = tableColumns(description?.catalog ?? flow.columns, kind, silver?.strategy);
+  const system = tableColumns(description?.columnSet ?? flow.columns, kind, silver?.strategy);
   const source = silver?.transform === undefined ? (description?.fields ?? []).map(({ name }) => name) : [];
   const business =
     silver === undefined ? source : selected(silver, source, key, new Renames(description?.manifest.renames));

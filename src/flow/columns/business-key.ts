@@ -8,8 +8,8 @@ import type { SystemColumn } from "./model.js";
 
 const SOURCE_CODE_LENGTH = 20;
 
-export function sourceCodes({ catalog, context }: Table): string[] {
-  const stated = new Map(Object.entries(catalog.sourceCodes));
+export function sourceCodes({ columnSet, context }: Table): string[] {
+  const stated = new Map(Object.entries(columnSet.sourceCodes));
   return context.sources.map(({ name }) => stated.get(name) ?? [...name].slice(0, SOURCE_CODE_LENGTH).join(""));
 }
 

@@ -41,9 +41,9 @@ export function compileCell(column: SystemColumn, table: Table): CompiledCell {
   return { kind: REPEATING_ROLES.has(column.role) ? "repeating" : "json", cell };
 }
 
-function isCast(column: SystemColumn, { catalog }: Table): boolean {
+function isCast(column: SystemColumn, { columnSet }: Table): boolean {
   const castsItself = column.role === "expression" || column.role === "source_end";
-  return !castsItself && !isDeepStrictEqual(naturalType(column, catalog), column.type);
+  return !castsItself && !isDeepStrictEqual(naturalType(column, columnSet), column.type);
 }
 
 /** A column's JSON: text where all rows have the same, else a function. */
@@ -55,7 +55,7 @@ function typedCell(column: SystemColumn, table: Table): Cell | string {
   if (!isCast(column, table)) {
     return cell;
   }
-  const cast = jsonCaster(naturalType(column, table.catalog), column.type);
+  const cast = jsonCaster(naturalType(column, table.columnSet), column.type);
   return typeof cell === "string" ? cast(cell) : rememberingLast(cell, cast);
 }
 
@@ -84,14 +84,14 @@ function textCell({ role }: SystemColumn, table: Table): Cell | undefined {
 }
 
 function naturalCell(column: SystemColumn, table: Table): Cell | string {
-  const { catalog, context } = table;
+  const { columnSet, context } = table;
   switch (column.role) {
     case "valid_from": {
-      const start = catalog.defaultStart === null ? undefined : `"${catalog.defaultStart}"`;
+      const start = columnSet.defaultStart === null ? undefined : `"${columnSet.defaultStart}"`;
       return (facts) => (facts.isFirstVersion ? start : undefined) ?? facts.validFrom ?? "null";
     }
     case "valid_until": {
-      const openEnd = JSON.stringify(catalog.openEnd);
+      const openEnd = JSON.stringify(columnSet.openEnd);
       return (facts) => facts.validUntil ?? openEnd;
     }
     case "is_latest":
@@ -176,11 +176,11 @@ function numericJobId(jobId: string): string {
   return isNumber ? jobId : String(BigInt(`0x${xxh64(jobId)}`) & LARGEST_BIGINT);
 }
 
-function systemInfo({ catalog, context }: Table): Cell {
+function systemInfo({ columnSet, context }: Table): Cell {
   const { version } = createRequire(import.meta.url)("../../../package.json") as { version: string };
   const strategy = context.strategy ?? "append";
   return rememberingLast(
     (facts) => facts.receivedAt,
-    (time) => quote(JSON.stringify({ version, strategy, created_at: time, user: catalog.user })),
+    (time) => quote(JSON.stringify({ version, strategy, created_at: time, user: columnSet.user })),
   );
 }

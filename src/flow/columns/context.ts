@@ -1,7 +1,7 @@
 import type { Schema } from "../../values/schema.js";
 import type { Row } from "../../values/value.js";
 import type { RowFacts } from "./facts.js";
-import type { ColumnCatalog, SystemColumn } from "./model.js";
+import type { ColumnSet, SystemColumn } from "./model.js";
 import type { Layer } from "./roles.js";
 
 /** What the system columns need to know of their flow and table. */
@@ -17,7 +17,7 @@ export interface LayoutContext {
 }
 
 export interface Table {
-  readonly catalog: ColumnCatalog;
+  readonly columnSet: ColumnSet;
   readonly layer: Layer;
   readonly columns: readonly SystemColumn[];
   readonly context: LayoutContext;

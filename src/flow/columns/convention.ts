@@ -120,7 +120,7 @@ function expandList(list: ColumnList, listName: ListName, above: Convention, sco
   return [...new Set(order)].flatMap((name) => own.get(name) ?? above[listName].filter((draft) => draft.name === name));
 }
 
-/** Looks for a name, then a role, in the list above and the shared catalog. A role that neither has is a new column. */
+/** Looks for a name, then a role, in the list above and the shared list. A role that neither has is a new column. */
 export function findColumn(above: Convention, listName: ListName, wanted: string, scope: ScopeName): DraftColumn {
   const candidates = [...above[listName], ...above.shared, ...above.bronze, ...above.silver];
   const found = candidates.find(({ name }) => name === wanted) ?? candidates.find(({ role }) => role === wanted);

@@ -4,10 +4,10 @@ import { parseDataType } from "../../values/ddl.js";
 import { type DataType, UNKNOWN_SCHEMA } from "../../values/schema.js";
 import { compileCast } from "./computed.js";
 import type { DraftColumn } from "./convention.js";
-import type { ColumnCatalog, SystemColumn } from "./model.js";
+import type { ColumnSet, SystemColumn } from "./model.js";
 import { fitsLayer, type Layer, ROLES, type Role } from "./roles.js";
 
-type Validity = Pick<ColumnCatalog, "validity" | "openEnd">;
+type Validity = Pick<ColumnSet, "validity" | "openEnd">;
 
 const ROLE_OF_SETTING: readonly (readonly [keyof DraftColumn, Role])[] = [
   ["expression", "expression"],

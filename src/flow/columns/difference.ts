@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { typeToDdl } from "../../values/ddl.js";
-import type { ColumnCatalog, SystemColumn } from "./model.js";
+import type { ColumnSet, SystemColumn } from "./model.js";
 import { LAYERS } from "./roles.js";
 
 const SETTINGS = ["validity", "asOf", "defaultStart", "openEnd", "sourceCodes", "user"] as const;
@@ -8,7 +8,7 @@ const SETTINGS = ["validity", "asOf", "defaultStart", "openEnd", "sourceCodes", 
 const PROPERTIES = ["role", "nullable", "description", "expression", "value", "sourceColumn", "withSource"] as const;
 
 /** One line for each difference. Where a column came from does not count, nor does a run's fixed validity. */
-export function diffCatalogs(deployed: ColumnCatalog, wanted: ColumnCatalog): string[] {
+export function diffColumnSets(deployed: ColumnSet, wanted: ColumnSet): string[] {
   const settings = SETTINGS.flatMap((key) => change(settingOf(key), deployed[key], wanted[key]));
   const columns = LAYERS.flatMap((layer) =>
     diffLists(deployed[layer], wanted[layer]).map((line) => `${layer}: ${line}`),

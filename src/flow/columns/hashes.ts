@@ -12,7 +12,7 @@ import { sparkHash } from "./spark-hashes.js";
 const DELETED = "deleted";
 
 export function compileHash(role: Role, table: Table): (facts: RowFacts) => string {
-  const algorithm = table.catalog.hashAlgorithm;
+  const algorithm = table.columnSet.hashAlgorithm;
   const pick = columnPicker(role, table);
   if (algorithm === "sparksneeze" || algorithm === "murmur3") {
     return (facts) => {

@@ -3,7 +3,7 @@ import { compileCell } from "./cells.js";
 import type { LayoutContext } from "./context.js";
 import { completeColumn } from "./definition.js";
 import type { RowFacts } from "./facts.js";
-import type { ColumnCatalog, SystemColumn } from "./model.js";
+import type { ColumnSet, SystemColumn } from "./model.js";
 import type { Layer, Role } from "./roles.js";
 import { RowTemplate } from "./row-template.js";
 
@@ -20,9 +20,9 @@ export interface Layout {
 const REASON_ROLES: readonly Role[] = ["dq_status", "dq_messages"];
 
 /** Throws `UsageError` if a business key cannot tell two sources apart. */
-export function compileLayout(catalog: ColumnCatalog, layer: Layer | "quarantine", context: LayoutContext): Layout {
-  const columns = tableColumns(catalog, layer, context.strategy);
-  const table = { catalog, layer: layer === "silver" ? "silver" : "bronze", columns, context } as const;
+export function compileLayout(columnSet: ColumnSet, layer: Layer | "quarantine", context: LayoutContext): Layout {
+  const columns = tableColumns(columnSet, layer, context.strategy);
+  const table = { columnSet, layer: layer === "silver" ? "silver" : "bronze", columns, context } as const;
   const template = new RowTemplate(columns.map((column) => [column.name, compileCell(column, table)]));
   return {
     names: new Set(columns.map(({ name }) => name)),
@@ -33,27 +33,27 @@ export function compileLayout(catalog: ColumnCatalog, layer: Layer | "quarantine
 
 /** The system columns that a table really has. */
 export function tableColumns(
-  catalog: ColumnCatalog,
+  columnSet: ColumnSet,
   layer: Layer | "quarantine",
   strategy: string = "historize",
 ): readonly SystemColumn[] {
   if (layer === "quarantine") {
-    return [...catalog.bronze, ...missingReasonColumns(catalog)];
+    return [...columnSet.bronze, ...missingReasonColumns(columnSet)];
   }
-  if (layer === "silver" && catalog.validity === "sequence" && strategy !== "historize") {
-    return catalog.silver.filter(({ role }) => role !== "valid_from" && role !== "valid_until");
+  if (layer === "silver" && columnSet.validity === "sequence" && strategy !== "historize") {
+    return columnSet.silver.filter(({ role }) => role !== "valid_from" && role !== "valid_until");
   }
-  return catalog[layer];
+  return columnSet[layer];
 }
 
 /** A quarantined row must say why it is there, whatever the convention. */
-function missingReasonColumns(catalog: ColumnCatalog): SystemColumn[] {
-  const missing = REASON_ROLES.filter((role) => !catalog.bronze.some((column) => column.role === role));
+function missingReasonColumns(columnSet: ColumnSet): SystemColumn[] {
+  const missing = REASON_ROLES.filter((role) => !columnSet.bronze.some((column) => column.role === role));
   return missing.map((role) => {
     let name = `sys_${role}`;
-    while (catalog.bronze.some((column) => column.name === name)) {
+    while (columnSet.bronze.some((column) => column.name === name)) {
       name += "_";
     }
-    return completeColumn({ name, role, origin: "quarantine" }, "bronze", catalog);
+    return completeColumn({ name, role, origin: "quarantine" }, "bronze", columnSet);
   });
 }

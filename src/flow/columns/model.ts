@@ -22,7 +22,7 @@ export interface SystemColumn {
 }
 
 /** A flow's system columns, resolved. Plain JSON data, since it is stored with a deployed flow. Times are ISO text. */
-export interface ColumnCatalog {
+export interface ColumnSet {
   readonly version: 1;
   readonly preset: PresetName;
   readonly hashAlgorithm: HashAlgorithm;

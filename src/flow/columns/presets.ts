@@ -1,5 +1,5 @@
 import type { DataType } from "../../values/schema.js";
-import type { ColumnCatalog } from "./model.js";
+import type { ColumnSet } from "./model.js";
 import type { Layer, Role } from "./roles.js";
 import type { PresetName } from "./settings.js";
 
@@ -11,7 +11,7 @@ interface PresetColumn {
   readonly only?: Layer;
 }
 
-export interface Preset extends Pick<ColumnCatalog, "validity" | "asOf" | "openEnd" | "hashAlgorithm"> {
+export interface Preset extends Pick<ColumnSet, "validity" | "asOf" | "openEnd" | "hashAlgorithm"> {
   readonly prefix: string;
   readonly columns: readonly PresetColumn[];
 }

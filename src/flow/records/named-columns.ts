@@ -4,7 +4,7 @@ import type { Flow } from "../topology/plan.js";
 import { loadIdHeader } from "./content.js";
 
 /** The columns that the flow's own settings name, outside SQL. */
-export function columnsInSettings(flow: Flow): string[] {
+function columnsInSettings(flow: Flow): string[] {
   const loadIds = flow.sources.map(({ load_id }) =>
     load_id && loadIdHeader(load_id) === undefined ? load_id : undefined,
   );

@@ -4,7 +4,7 @@ import type { Rules, SentRow, SilverRules } from "../../history/rules.js";
 import type { Version } from "../../history/timeline.js";
 import { type Finding, hasFatal } from "../../values/finding.js";
 import type { StoredRow } from "../../values/stored-row.js";
-import { usesRole } from "../columns/catalog.js";
+import { usesRole } from "../columns/column-set.js";
 import type { CompiledFlow } from "../compile.js";
 import { columnsOfKey } from "../keys.js";
 import type { Flow, SilverTable } from "../topology/plan.js";

@@ -1,7 +1,7 @@
 import type { Decoding } from "../../formats/decoding.js";
 import type { OutputSettings } from "../../formats/output/settings.js";
 import type { SourceSettings } from "../../sources/settings.js";
-import type { ColumnCatalog } from "../columns/catalog.js";
+import type { ColumnSet } from "../columns/column-set.js";
 import type { FlowSettings, SilverSettings, TopologySettings } from "./settings.js";
 import type { StepSettings } from "./step-settings.js";
 
@@ -24,7 +24,7 @@ export interface Flow
   readonly name: string;
   readonly sources: readonly FlowSource[];
   readonly silver: readonly SilverTable[];
-  readonly columns: ColumnCatalog;
+  readonly columns: ColumnSet;
   readonly output: OutputSettings;
   readonly topics: { readonly bronze: string; readonly quarantine: string };
   readonly lateWindowMs: number | undefined;

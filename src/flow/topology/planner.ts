@@ -1,7 +1,7 @@
 import { LATEST_DECODING } from "../../formats/decoding.js";
 import type { SourceSettings } from "../../sources/settings.js";
 import { UNKNOWN_SCHEMA } from "../../values/schema.js";
-import { type ColumnCatalog, type ColumnsInput, resolveColumns } from "../columns/catalog.js";
+import { type ColumnSet, type ColumnsInput, resolveColumns } from "../columns/column-set.js";
 import { compileLayout } from "../columns/layout.js";
 import { ROW_KEY } from "../records/row-key.js";
 import { Renames } from "../renames.js";
@@ -50,8 +50,8 @@ export function planTopology(settings: TopologySettings, context: PlanContext): 
   const projectColumns = attempt(["columns"], report, () => resolveColumns({ project: columns, baseDir }));
   const project = projectColumns === undefined ? undefined : columns;
   const unlinked = Object.entries(flowSettings).map(([name, flow]) => {
-    const catalog = flowColumns(name, flow, context.fromCatalog?.(name) ?? { project }, baseDir, report);
-    return planFlow(name, { ...flow, output: flow.output ?? output }, settings.name, catalog);
+    const columnSet = flowColumns(name, flow, context.fromCatalog?.(name) ?? { project }, baseDir, report);
+    return planFlow(name, { ...flow, output: flow.output ?? output }, settings.name, columnSet);
   });
   const flows = unlinked.map((flow) => withRenames(linkSources(flow, unlinked, faultyFlows, report), unlinked));
   if (flows.length === 0 && faultyFlows.length === 0 && context.fromCatalog === undefined) {
@@ -85,7 +85,7 @@ export function planTopology(settings: TopologySettings, context: PlanContext): 
   return { topology, problems };
 }
 
-function planFlow(name: string, settings: FlowSettings, prefix: string, columns: ColumnCatalog): Flow {
+function planFlow(name: string, settings: FlowSettings, prefix: string, columns: ColumnSet): Flow {
   const { source, silver, topics, late_window, ...rest } = settings;
   const topicOf = (layer: string): string => `${prefix}.${name}.${layer}`;
   const sourceName = (one: SourceSettings): string =>
@@ -111,14 +111,14 @@ function flowColumns(
   inherited: ReturnType<InheritedColumns>,
   baseDir: string,
   report: Report,
-): ColumnCatalog {
+): ColumnSet {
   const input = { ...inherited, flow: flow.columns, baseDir, hashAlgorithm: flow.hash.algorithm };
-  const resolveAndCompile = (): ColumnCatalog => {
-    const catalog = resolveColumns(input);
+  const resolveAndCompile = (): ColumnSet => {
+    const columnSet = resolveColumns(input);
     for (const layer of ["bronze", "silver"] as const) {
-      compileLayout(catalog, layer, { sources: [{ name }], contentColumns: (names) => names });
+      compileLayout(columnSet, layer, { sources: [{ name }], contentColumns: (names) => names });
     }
-    return catalog;
+    return columnSet;
   };
   const path = flow.columns === undefined ? ["columns"] : ["flows", name, "columns"];
   return attempt(path, report, resolveAndCompile) ?? resolveColumns({ baseDir });

@@ -3,7 +3,7 @@ import { Waiters } from "../../waiting.js";
 import { readBatches } from "../batches/reader.js";
 import { type Fetched, type FetchOptions, OffsetOutOfRangeError, type Position } from "../log.js";
 import { partitionKey } from "./contents.js";
-import { StaleLedgerError, type Storage } from "./storage.js";
+import { StaleContentsError, type Storage } from "./storage.js";
 
 const MAX_REMEMBERED_POSITIONS = 10_000;
 
@@ -54,7 +54,7 @@ export class Fetcher {
         this.fill(slices, maxBytes, (at, budget) => this.storage.read(contents.partition(at), at.offset, budget));
         return slices;
       } catch (error) {
-        rethrowUnless(error, StaleLedgerError);
+        rethrowUnless(error, StaleContentsError);
         // The newer contents still names the same segment, so it was lost and not replaced.
         if (error.message === previousFault) {
           throw new CupelError(error.message);

@@ -20,4 +20,4 @@ export interface Storage {
 export type MembersListener = (groups: ReadonlyMap<string, GroupMember[]>) => void;
 
 /** A segment that the contents named is gone. If another process wrote meanwhile, the new contents has its successor. */
-export class StaleLedgerError extends Error {}
+export class StaleContentsError extends Error {}

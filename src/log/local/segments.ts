@@ -15,7 +15,7 @@ import {
 } from "../batches/layout.js";
 import { matchesChecksum } from "../batches/reader.js";
 import { type Partition, readTail, type Segment } from "../embedded/contents.js";
-import { StaleLedgerError } from "../embedded/storage.js";
+import { StaleContentsError } from "../embedded/storage.js";
 import { codeOf, damageMessage, explained } from "./faults.js";
 import { readAt, writeDurably } from "./files.js";
 
@@ -53,7 +53,7 @@ export class Segments {
       }
     } catch (error) {
       const missing = codeOf(error) === "ENOENT";
-      throw missing ? new StaleLedgerError(damageMessage(path, "is missing")) : explained(error, this.folder);
+      throw missing ? new StaleContentsError(damageMessage(path, "is missing")) : explained(error, this.folder);
     }
   }
 

@@ -2,7 +2,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Control } from "../../engine/control/control.js";
-import { diffCatalogs } from "../../flow/columns/catalog.js";
+import { diffColumnSets } from "../../flow/columns/column-set.js";
 import type { Flow, Topology } from "../../flow/topology/plan.js";
 import type { Log } from "../../log/log.js";
 import { withLog } from "../../log/open.js";
@@ -106,7 +106,7 @@ function flowIn(topology: Topology, name: string): Flow | undefined {
 
 function columnNotes(control: Control, flow: Flow | undefined): string[] {
   const deployed = flow && control.manifestOf(flow.name)?.columns;
-  const lines = flow && deployed ? diffCatalogs(deployed, flow.columns) : [];
+  const lines = flow && deployed ? diffColumnSets(deployed, flow.columns) : [];
   return lines.length === 0
     ? []
     : [`The system columns change only with \`cupel columns reconcile --catalog\`: ${lines.join("; ")}.`];

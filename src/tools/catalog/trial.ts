@@ -6,7 +6,7 @@ import { type Cell, splitCells } from "../../engine/tables/cells.js";
 import { readEvents } from "../../engine/tables/events.js";
 import { type Table, tablesOf } from "../../engine/tables/resolve.js";
 import { CupelError, rethrowUnless } from "../../errors.js";
-import type { Role } from "../../flow/columns/catalog.js";
+import type { Role } from "../../flow/columns/column-set.js";
 import type { Flow, Topology } from "../../flow/topology/plan.js";
 import type { Log } from "../../log/log.js";
 import { MemoryLog } from "../../log/memory/memory-log.js";

@@ -2,7 +2,7 @@ import { decodeOrigin } from "../../engine/state/origin-codec.js";
 import { type Cell, cellText, NULL_CELL, splitCells } from "../../engine/tables/cells.js";
 import type { Table } from "../../engine/tables/resolve.js";
 import { describeCoordinates } from "../../engine/task/raw-row.js";
-import type { ColumnCatalog, Role } from "../../flow/columns/catalog.js";
+import type { ColumnSet, Role } from "../../flow/columns/column-set.js";
 import { tableColumns } from "../../flow/columns/layout.js";
 import type { SystemColumn } from "../../flow/columns/model.js";
 import { DELETED_FLAG, DUPLICATE_FLAG, FATAL_FLAG, RAW_FLAG } from "../../flow/headers.js";
@@ -21,7 +21,7 @@ export type Cells = ReadonlyMap<string, Cell>;
 export class RowReader {
   private readonly system: ReadonlyMap<string, SystemColumn>;
 
-  constructor(table: Table, catalog: ColumnCatalog) {
+  constructor(table: Table, catalog: ColumnSet) {
     const columns = tableColumns(catalog, table.kind, table.silver?.strategy);
     this.system = new Map(columns.map((column) => [column.name, column]));
   }

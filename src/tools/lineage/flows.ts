@@ -1,4 +1,4 @@
-import type { SystemColumn } from "../../flow/columns/catalog.js";
+import type { SystemColumn } from "../../flow/columns/column-set.js";
 import { sqlOf } from "../../flow/columns/computed.js";
 import { tableColumns } from "../../flow/columns/layout.js";
 import { isHashRole, type Role } from "../../flow/columns/roles.js";

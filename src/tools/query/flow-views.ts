@@ -1,7 +1,7 @@
 import { DuckDBTypeId } from "@duckdb/node-api";
 import { type Table, tablesOf } from "../../engine/tables/resolve.js";
 import { UsageError } from "../../errors.js";
-import type { Role } from "../../flow/columns/catalog.js";
+import type { Role } from "../../flow/columns/column-set.js";
 import { DELETED_FLAG, DUPLICATE_FLAG, FATAL_FLAG, LATEST_FLAG } from "../../flow/headers.js";
 import type { Flow, Topology } from "../../flow/topology/plan.js";
 import { distinctNames, quoteName } from "../../sql/query-text.js";

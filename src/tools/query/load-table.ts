@@ -6,7 +6,7 @@ import { foldEvents } from "../../engine/tables/fold.js";
 import { businessKeyOf } from "../../engine/tables/key-filter.js";
 import type { Table } from "../../engine/tables/resolve.js";
 import { knownColumns, structureOf } from "../../engine/tables/structure.js";
-import type { SystemColumn } from "../../flow/columns/catalog.js";
+import type { SystemColumn } from "../../flow/columns/column-set.js";
 import { tableColumns } from "../../flow/columns/layout.js";
 import { Renames } from "../../flow/renames.js";
 import type { Topology } from "../../flow/topology/plan.js";
@@ -38,7 +38,7 @@ export async function loadTable(database: Database, log: Log, topology: Topology
   const { flow } = table;
   const structure = await structureOf(log, topology, table);
   const control = await Control.read(log, topology.name);
-  const system = tableColumns(structure.catalog, table.kind, table.silver?.strategy);
+  const system = tableColumns(structure.columnSet, table.kind, table.silver?.strategy);
   const sourceFields = flow.sources.flatMap(({ schema }) => (schema === undefined ? [] : parseDdl(schema)));
   const types = new Map<string, DataType>();
   const rawFields = table.kind === "quarantine" ? RAW_FIELDS : [];

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { type HashAlgorithm, resolveColumns } from "../../../src/flow/columns/catalog.js";
+import { type HashAlgorithm, resolveColumns } from "../../../src/flow/columns/column-set.js";
 import type { RowFacts } from "../../../src/flow/columns/facts.js";
 import { compileLayout, type LayoutContext } from "../../../src/flow/columns/layout.js";
 import type { ColumnSettings } from "../../../src/flow/columns/settings.js";

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
-import type { HashAlgorithm } from "../../../src/flow/columns/catalog.js";
+import type { HashAlgorithm } from "../../../src/flow/columns/column-set.js";
 import { CalendarDate } from "../../../src/values/calendar-date.js";
 import { toCanonical } from "../../../src/values/canonical.js";
 import { Decimal } from "../../../src/values/decimal.js";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { UsageError } from "../../../src/errors.js";
-import { diffCatalogs, resolveColumns } from "../../../src/flow/columns/catalog.js";
+import { diffColumnSets, resolveColumns } from "../../../src/flow/columns/column-set.js";
 import type { ColumnSettings } from "../../../src/flow/columns/settings.js";
 import { folderWith } from "./harness.js";
 
@@ -26,7 +26,7 @@ test.each<[string, ColumnSettings, ColumnSettings, string[]]>([
     ["sys_is_latest_version"],
   ],
   [
-    "a layer's list picks from the shared catalog",
+    "a layer's list picks from the shared list",
     {
       shared: [
         { name: "a", value: 1 },
@@ -94,7 +94,7 @@ test("a wrong or missing scope file is named", () => {
 test("the difference lists what a reader of the topics would notice", () => {
   const deployed = resolve({ bronze: [], silver: ["valid_from", "job_id", "inferred"] });
   const silver = [{ name: "since", role: "valid_from" }, { role: "job_id", type: "BIGINT" }, "is_latest"] as const;
-  expect(diffCatalogs(deployed, resolve({ bronze: [], silver: [...silver], open_end: null }))).toEqual([
+  expect(diffColumnSets(deployed, resolve({ bronze: [], silver: [...silver], open_end: null }))).toEqual([
     'change open_end from "9999-12-31T23:59:59.999999Z" to null',
     "silver: rename sys_valid_from to since",
     "silver: change type of sys_job_id from STRING to BIGINT",
@@ -106,5 +106,5 @@ test("the difference lists what a reader of the topics would notice", () => {
 test("neither a column's origin nor a run's fixed validity is a difference", () => {
   const wanted = resolve({ silver: ["*", { name: "sys_job_id" }], fixed_validity: "2024-01-01" });
   expect(wanted.fixedValidity).toBe("2024-01-01T00:00:00.000000Z");
-  expect(diffCatalogs(JSON.parse(JSON.stringify(resolve())), wanted)).toEqual([]);
+  expect(diffColumnSets(JSON.parse(JSON.stringify(resolve())), wanted)).toEqual([]);
 });

@@ -8,7 +8,7 @@ import type { Manifest } from "../../../engine/control/manifest.js";
 import { decodeOrigin } from "../../../engine/state/origin-codec.js";
 import type { Table } from "../../../engine/tables/resolve.js";
 import { CupelError, messageOf } from "../../../errors.js";
-import type { ColumnCatalog } from "../../../flow/columns/catalog.js";
+import type { ColumnSet } from "../../../flow/columns/column-set.js";
 import type { Topology } from "../../../flow/topology/plan.js";
 import type { Log } from "../../../log/log.js";
 import type { Logger } from "../../../logger.js";
@@ -24,7 +24,7 @@ const FOLLOW_EVERY_MS = 30_000;
 export interface OpenIndex {
   readonly index: TableIndex;
   /** The system columns that the flow was deployed with. */
-  readonly catalog: ColumnCatalog;
+  readonly catalog: ColumnSet;
   /** Undefined once it has all that was committed before it was asked for. */
   readonly indexedPercent: number | undefined;
 }
@@ -127,7 +127,7 @@ export class Indexes {
   }
 }
 
-function reasonsUnder(table: Table, catalog: ColumnCatalog): ReasonsOf {
+function reasonsUnder(table: Table, catalog: ColumnSet): ReasonsOf {
   const reader = new RowReader(table, catalog);
   return (row) => ({
     codes: reader.reasonsOf(row).map(({ code }) => code),

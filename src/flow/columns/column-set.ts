@@ -2,13 +2,13 @@ import { UsageError } from "../../errors.js";
 import { Instant } from "../../values/instant.js";
 import { type Convention, type DraftColumn, findColumn, foldScopes } from "./convention.js";
 import { columnError, completeColumn } from "./definition.js";
-import type { ColumnCatalog, HashAlgorithm, SystemColumn } from "./model.js";
+import type { ColumnSet, HashAlgorithm, SystemColumn } from "./model.js";
 import { PRESETS } from "./presets.js";
 import type { Layer, Role } from "./roles.js";
 import { readScopes, type ScopeInput } from "./scopes.js";
 
-export { diffCatalogs } from "./difference.js";
-export type { ColumnCatalog, HashAlgorithm, SystemColumn } from "./model.js";
+export { diffColumnSets } from "./difference.js";
+export type { ColumnSet, HashAlgorithm, SystemColumn } from "./model.js";
 export type { Layer, Role } from "./roles.js";
 
 export interface ColumnsInput extends ScopeInput {
@@ -17,10 +17,10 @@ export interface ColumnsInput extends ScopeInput {
   readonly showsSpecVersion?: boolean | undefined;
 }
 
-type Times = Pick<ColumnCatalog, "validity" | "defaultStart" | "openEnd" | "fixedValidity">;
+type Times = Pick<ColumnSet, "validity" | "defaultStart" | "openEnd" | "fixedValidity">;
 
 /** Resolves a flow's system columns through all scopes. Throws `UsageError`. */
-export function resolveColumns(input: ColumnsInput): ColumnCatalog {
+export function resolveColumns(input: ColumnsInput): ColumnSet {
   const convention = foldScopes(readScopes(input));
   const { settings } = convention;
   const preset = PRESETS[convention.preset];
@@ -42,12 +42,12 @@ export function resolveColumns(input: ColumnsInput): ColumnCatalog {
   };
 }
 
-export function columnOfRole(catalog: ColumnCatalog, layer: Layer, role: Role): SystemColumn | undefined {
-  return catalog[layer].find((column) => column.role === role);
+export function columnOfRole(columnSet: ColumnSet, layer: Layer, role: Role): SystemColumn | undefined {
+  return columnSet[layer].find((column) => column.role === role);
 }
 
-export function usesRole(catalog: ColumnCatalog, layer: Layer, role: Role): boolean {
-  return columnOfRole(catalog, layer, role) !== undefined;
+export function usesRole(columnSet: ColumnSet, layer: Layer, role: Role): boolean {
+  return columnOfRole(columnSet, layer, role) !== undefined;
 }
 
 function withSpecVersion(convention: Convention, layer: Layer): readonly DraftColumn[] {
