@@ -31,6 +31,12 @@ export function partitionArrival(highestTimestampMs: number, source: number, par
   return (sortableInteger(highestTimestampMs) + sortableInteger(source) + sortableInteger(partition)) as Arrival;
 }
 
+/** Makes a position in a database's log count before the partition, among the arrivals of one millisecond. */
+export function arrivalAtPosition(inPartition: Arrival, source: number, position: string): Arrival {
+  const end = inPartition.length - splitTime(inPartition).rest.length + sortableInteger(source).length;
+  return (inPartition.slice(0, end) + position + inPartition.slice(end)) as Arrival;
+}
+
 /** The arrival of a part of the whole: a message or a file by its number, a line, or one change of a message. */
 export function arrivalWithin(whole: Arrival, number: number): Arrival {
   return (whole + sortableInteger(number)) as Arrival;

@@ -8,6 +8,7 @@ import { digestOf } from "../../values/stored-row.js";
 import { countRule } from "../counts.js";
 import { changeOrigin } from "../state/origin-codec.js";
 import type { OpenKey } from "./open-keys.js";
+import { hasPartitions } from "./scattered.js";
 import type { Work } from "./work.js";
 
 /**
@@ -55,10 +56,8 @@ function withOrigin(entry: Entry, changes: Partial<Origin>): Entry {
 }
 
 /** A key's messages share a partition if there is only one, or if they have that key. */
-function mayHaveOvertaken({ context }: Work, { delivery, keyColumns }: Classified): boolean {
-  const source = context.compiled.flow.sources[delivery.origin.source];
-  const hasPartitions =
-    source?.topic === undefined ? source?.format === "kcat" : context.partitionCount(source.topic) > 1;
+function mayHaveOvertaken(work: Work, { delivery, keyColumns }: Classified): boolean {
   const inMessageKey = delivery.keyColumns ?? [];
-  return hasPartitions && (inMessageKey.length === 0 || inMessageKey.some((name) => !keyColumns.includes(name)));
+  const hasOtherKey = inMessageKey.length === 0 || inMessageKey.some((name) => !keyColumns.includes(name));
+  return hasOtherKey && hasPartitions(work, delivery.origin.source);
 }

@@ -22,6 +22,7 @@ import { KeyGuard } from "./key-guard.js";
 import type { Processor } from "./processor.js";
 import type { Refusal } from "./quarantine.js";
 import { describeCoordinates } from "./raw-row.js";
+import { inLogOrder } from "./scattered.js";
 import { HaltError, type Work } from "./work.js";
 
 /** One message or line, decoded and classified. Nothing has been changed for it yet. */
@@ -51,7 +52,8 @@ export class Intake {
     const input: Input = { at, raw, accepted: [], refused: [] };
     const shaper = this.work.context.compiled.shapers[at.source];
     const first = decoded instanceof BadInputError ? undefined : decoded[0];
-    input.snapshotBound = first && snapshotBoundOf(first, at);
+    const ordered = first === undefined ? at : inLogOrder(this.work, at, first, raw);
+    input.snapshotBound = first && snapshotBoundOf(first, ordered);
     const { rowKey } = this.work.context.compiled.classifier;
     let outcome = decoded;
     if (!(decoded instanceof BadInputError) && (shaper ?? rowKey) !== undefined) {
@@ -66,7 +68,7 @@ export class Intake {
     }
     for (const [part, change] of outcome.entries()) {
       if (onlyPart === undefined || part === onlyPart) {
-        this.classifyInto(input, deliveryOf(change, at, part), outcome.length > 1 ? part : undefined);
+        this.classifyInto(input, deliveryOf(change, ordered, part), outcome.length > 1 ? part : undefined);
       }
     }
     return input;
