@@ -69,6 +69,9 @@ export class ColumnList {
   isNews(sighting: ColumnSighting): boolean {
     const isOutdated = sighting.recency < (this.newest(sighting.source)?.recency ?? "");
     const isInitial = this.isInitial(sighting);
+    if (!isOutdated && this.isFirstToDrop(sighting)) {
+      return true;
+    }
     return sighting.fields.some(({ name, type }) => {
       const firstArrival = this.firstArrivals.get(name);
       const isRetyped = type.kind !== "any" && JSON.stringify(this.fields.get(name)?.type) !== JSON.stringify(type);
@@ -109,6 +112,18 @@ export class ColumnList {
     if (sighting.recency >= (this.newest(sighting.source)?.recency ?? "")) {
       this.newestBySource.set(sighting.source, sighting);
     }
+  }
+
+  /** Unless a drop is noted, a column that is added long after it would look like the dropped one, renamed. */
+  private isFirstToDrop(sighting: ColumnSighting): boolean {
+    const newest = this.newest(sighting.source);
+    if (!sighting.complete || newest === undefined) {
+      return false;
+    }
+    const names = new Set(namesIn(sighting));
+    const hasNoOthers = (other: ColumnSighting): boolean => other.fields.every(({ name }) => names.has(name));
+    const isSame = (other: ColumnSighting): boolean => other.fields.length === names.size && hasNoOthers(other);
+    return !hasNoOthers(newest) && !this.sightings.some(isSame);
   }
 
   private isInitial(sighting: ColumnSighting): boolean {
