@@ -38,6 +38,19 @@ describe("message keys that gain a column", () => {
     expect(await rig.show("silver", "v", "sys_is_latest_version")).toEqual(["x false", "y true"]);
   });
 
+  it("leave a row alive that was deleted under the old key, say so, and end it with a snapshot", async () => {
+    const rig = await Rig.open(FLOW);
+    await deliver(rig, change("c", { id: 1 }, { site: "a" }), change("d", { id: 1 }, {}, { id: 1, site: "" }));
+    const read = change("r", { id: 2, site: "a" });
+    Object.assign(read.value.source, { snapshot: "last" });
+    await expect(deliver(rig, read)).rejects.toThrow(/--in-place`, and take a new snapshot with `snapshots: full`/);
+    await rig.configure({ source: { ...DEBEZIUM, snapshots: "full" }, key: ["id", "site"] });
+    await replayFrom(rig, "bronze", { inPlace: true });
+    expect(rig.logs.join()).toMatch(/key of t gains site\..* the old row stays alive.* take a new snapshot/);
+    await rig.run();
+    expect(await current(rig, "id")).toEqual(["2"]);
+  });
+
   it("let only one kind in where two tasks begin with different ones", async () => {
     const rig = await Rig.open(FLOW, { partitions: 2 });
     const messages = [change("c", { id: 1 }, { site: "a" }), { ...change("u", { id: 1, site: "a" }), partition: 1 }];

@@ -1,4 +1,5 @@
 import { CupelError, UsageError } from "../../errors.js";
+import { Renames } from "../../flow/renames.js";
 import type { Flow, Topology } from "../../flow/topology/plan.js";
 import { named } from "../../flow/topology/problems.js";
 import { Control, type ControlEntry } from "../control/control.js";
@@ -39,6 +40,7 @@ export async function replay(topology: Topology, flowName: string, options: Repl
   // Bronze holds rows as they were decoded then, and the messages that follow must match them.
   const keepsDecoding = options.from.kind === "bronze" && manifest !== undefined;
   const flow = keepsDecoding ? { ...planned, decoding: decodingOf(manifest) } : planned;
+  warnOfWiderKey({ cluster, flow, manifest });
   if (options.inPlace && manifest !== undefined) {
     const counts = await replayInPlace({ cluster, flow, manifest }, options);
     // Those that were made meanwhile.
@@ -145,6 +147,21 @@ async function takePlace(cluster: Cluster, flow: Flow, replacing: Manifest, rebu
   await publishDifference(cluster, flow, live, rebuilt);
   await propose(cluster, live);
   await log.deleteTopics([...tableTopics(rebuilt.topics), replacing.topics.changelog, replacing.topics.route]);
+}
+
+/** A change feed has told of its rows by the old key, and may never have sent what the other columns held before. */
+function warnOfWiderKey(original: Original): void {
+  const { cluster, flow } = original;
+  const { first } = new Renames(flow.renames);
+  const old = keyOrderOf(original);
+  const added = old === undefined ? [] : (flow.key ?? []).filter((name) => !old.includes(first.name(name)));
+  if (added.length > 0 && flow.sources.some(({ envelope }) => envelope !== "none")) {
+    cluster.logger.warn(
+      { flow: flow.name },
+      `The key of ${flow.name} gains ${added.join(", ")}. Where an earlier update changed that, or a delete did not carry it, ` +
+        "the old row stays alive. To end those rows, set `snapshots: full` and take a new snapshot.",
+    );
+  }
 }
 
 function keyOrderOf({ cluster, manifest }: Original): readonly string[] | undefined {

@@ -167,7 +167,8 @@ export class KeyGuard {
     return halt(
       record,
       `The key had the columns ${before}, and now has ${now}. If a column was renamed, add it to \`renames\`. ` +
-        `If the old columns still tell rows apart, set \`key: ${before}\`. Otherwise set \`key: ${now}\` and run ${this.replay(true)}.`,
+        `If the old columns still tell rows apart, set \`key: ${before}\`. Otherwise set \`key: ${now}\`, run ${this.replay(true)}, ` +
+        "and take a new snapshot with `snapshots: full`, which ends the rows that changed or were deleted under the old key.",
     );
   }
 
