@@ -13,6 +13,7 @@ import { startPostgres } from "../services/postgres.js";
 import { freePorts, runProgram, startService, succeeds, temporaryFolder } from "../services/process.js";
 import { startRegistry } from "../services/registry.js";
 import { earlierRelease } from "../services/release.js";
+import { started } from "../services/started.js";
 import {
   auditOf,
   COLUMNS,
@@ -29,12 +30,6 @@ const PATIENT = { timeout: 90_000, interval: 500 };
 const MAIN = "dist/cli/main.js";
 const TOPOLOGY = "deploy/topology.yaml";
 const OPEN_END = "9999-12-31T23:59:59.999999Z";
-
-async function started<Service extends { stop(): Promise<void> }>(starting: Service | Promise<Service>) {
-  const service = await starting;
-  onTestFinished(() => service.stop());
-  return service;
-}
 
 /** The stack of docker-compose.yml, from the same files. Its instances are of the earlier release until `upgrade`. */
 async function startStack() {

@@ -7,6 +7,7 @@ import { startConnect } from "../services/connect.js";
 import { sharedBrokers, uniqueName } from "../services/kafka.js";
 import { startMysql } from "../services/mysql.js";
 import { runProgram, startService, temporaryFolder } from "../services/process.js";
+import { started } from "../services/started.js";
 
 const MAIN = "dist/cli/main.js";
 const PATIENT = { timeout: 120_000, interval: 1000 };
@@ -40,12 +41,6 @@ const statement = fc.oneof(
   id.map((key) => `DELETE FROM items WHERE id = ${key};`),
 );
 const transaction = fc.array(statement, { minLength: 1, maxLength: 6 }).map((all) => `BEGIN; ${all.join(" ")} COMMIT;`);
-
-async function started<Service extends { stop(): Promise<void> }>(starting: Service | Promise<Service>) {
-  const service = await starting;
-  onTestFinished(() => service.stop());
-  return service;
-}
 
 test("with real Debezium on real MySQL, the current table equals the database's", async () => {
   const folder = temporaryFolder("live-mysql");
