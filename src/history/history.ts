@@ -1,7 +1,7 @@
 import { isAlive } from "./advance.js";
 import { markConflicts } from "./conflicts.js";
 import { Draft } from "./draft.js";
-import { type Entry, isRecord, isRedelivery } from "./entry.js";
+import { type Entry, isRecord, isRedelivery, type Origin } from "./entry.js";
 import { LateWindow, needsPruned } from "./lateness.js";
 import type { Markers } from "./markers.js";
 import { type Placement, placeAllAnew, placeRecord } from "./placement.js";
@@ -100,6 +100,16 @@ export class KeyHistory {
     return entry?.place === this.timeline.arrivals.newestPlace ? entry : undefined;
   }
 
+  /** True if the record's sequence would put it before a delete that has none, and that the database made earlier. */
+  staysDeletedAfter(record: Entry): boolean {
+    const [last] = this.waiting.before();
+    if (last?.placing !== "follows" || record.placing !== "own" || last.order < record.order) {
+      return false;
+    }
+    const inLog = ({ origin }: Entry): string => `${origin.committedAt ?? ""} ${origin.position ?? ""}`;
+    return record.origin.arrival > last.origin.arrival && inLog(record) > inLog(last);
+  }
+
   /** True if the record is no redelivery, and would stand behind all others. */
   isAppended(record: Entry): boolean {
     const placement = placeRecord(this.waiting, record, this.rules.scale);
@@ -107,9 +117,10 @@ export class KeyHistory {
   }
 
   /** The key must be settled. */
-  lastRecordIfAlive(): Entry | undefined {
+  isMissingFrom(snapshotEnd: Origin): boolean {
     const { last } = this.timeline;
-    return last !== undefined && isAlive(last.summary) ? this.waiting.recordBefore() : undefined;
+    const snapshots = this.markers.snapshotsOf(snapshotEnd);
+    return last !== undefined && isAlive(last.summary) && snapshots.lacks(this.waiting, snapshotEnd);
   }
 
   /** Brings the key the truncates and complete loads that the flow has gained since it was last opened. */

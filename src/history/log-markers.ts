@@ -31,7 +31,7 @@ export abstract class LogMarkers {
   protected abstract firstAfter(record: Origin): number;
 
   /** True if a marker leaves a key alone whose last record before it is this one. */
-  protected abstract spares(record: Origin, marker: Origin): boolean;
+  protected abstract spares(draft: Draft, record: Entry, marker: Origin): boolean;
 
   bring(draft: Draft, added: readonly Entry[]): void {
     const indexes = added.filter((marker) => this.holds(marker)).map((marker) => this.indexOf(marker));
@@ -84,7 +84,7 @@ export abstract class LogMarkers {
       } else if (isRecord(entry) && !(isRedelivery(entry) && draft.canEdit(entry.order))) {
         // At the horizon, a redelivery stands in for its pruned original.
         const first = this.firstAfter(entry.origin);
-        const marker = this.firstToDelete(entry, first, placedFrom);
+        const marker = this.firstToDelete(draft, entry, first, placedFrom);
         if (marker !== undefined && !standing.delete(marker.order)) {
           draft.put(marker);
         }
@@ -103,10 +103,10 @@ export abstract class LogMarkers {
   }
 
   /** Of the markers between two indexes, the first that does not spare the record, standing behind it. */
-  private firstToDelete(record: Entry, from: number, until: number): Entry | undefined {
+  private firstToDelete(draft: Draft, record: Entry, from: number, until: number): Entry | undefined {
     for (let index = from; index < until && !this.isOfOtherTable(record.origin); index++) {
       const marker = this.markers[index] as Entry;
-      if (!this.spares(record.origin, marker.origin)) {
+      if (!this.spares(draft, record, marker.origin)) {
         const { position, arrival } = marker.origin;
         const place = logMarkerPlace(record.place, position, arrival);
         return { ...marker, place, order: orderOf(place, arrival) };

@@ -1,4 +1,5 @@
 import { firstIndex } from "../values/search.js";
+import type { Draft } from "./draft.js";
 import { type Entry, isSnapshotRow, type Origin, SNAPSHOT_START } from "./entry.js";
 import { LogMarkers } from "./log-markers.js";
 
@@ -17,9 +18,13 @@ export class Snapshots extends LogMarkers {
     return bound.kind === "vacant" || this.insert(bound, this.firstToArriveAfter(origin));
   }
 
-  /** True if a key with this last record was alive before the snapshot, and is not in it. */
-  lacks({ origin, original }: Entry, end: Origin): boolean {
-    return (original ?? origin.arrival) < end.arrival && !this.isOfOtherTable(origin) && !this.spares(origin, end);
+  /** True if a key that is alive was so before the snapshot, and is not in it. */
+  lacks(draft: Draft, end: Origin): boolean {
+    const last = draft.recordBefore();
+    if (last === undefined || (last.original ?? last.origin.arrival) >= end.arrival) {
+      return false;
+    }
+    return !this.isOfOtherTable(last.origin) && !this.spares(draft, last, end);
   }
 
   /** When the snapshot began, by the database's clock. */
@@ -35,12 +40,22 @@ export class Snapshots extends LogMarkers {
     return ended !== undefined && this.isRowOf(record, ended.origin) ? index - 1 : index;
   }
 
-  protected spares(record: Origin, end: Origin): boolean {
+  protected spares(draft: Draft, { origin: record, placing }: Entry, end: Origin): boolean {
     const isStreamedAfter =
       record.source === end.source &&
       (record.position ?? "") >= (end.position ?? "") &&
       (record.committedAt ?? "") > (end.committedAt ?? "");
-    return isStreamedAfter || this.isRowOf(record, end);
+    return isStreamedAfter || this.isRowOf(record, end) || (placing === "own" && this.hasRowOf(draft, end));
+  }
+
+  /** Under `sequence_by`, the snapshot's row can stand before records that arrived earlier. */
+  private hasRowOf(draft: Draft, end: Origin): boolean {
+    for (const { origin } of draft.before()) {
+      if (this.isRowOf(origin, end)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** A snapshot's rows share its position. Where they have none, as MongoDB's, their time must tell. */

@@ -130,3 +130,28 @@ describe("by default a snapshot", () => {
     }
   });
 });
+
+describe("under sequence_by,", () => {
+  const row = (k: number, n: number) => ({ k, n });
+
+  it.each([FULL, {}])("a key is in a snapshot that has it with a lower sequence (%o)", async (source) => {
+    const rig = await openFeed(source, { sequence_by: "n" });
+    await rig.feed(change("c", 1, row(1, 5)), ...snapshot(90, [row(1, 3), row(2, 1)]));
+    expect(await currentOf(rig)).toEqual(["1", "2"]);
+    expect(rig.logs).toEqual([]);
+  });
+
+  it.each([
+    ["a snapshot", snapshot(20, [row(2, 1)])],
+    ["a truncate", [change("t", 20)]],
+    ["a delete", [change("d", 20, null, {}, { k: 1 })]],
+  ])("a row that %s deleted gets a warning if it returns with its old sequence", async (_, deletes) => {
+    const rig = await openFeed(FULL, { sequence_by: "n" });
+    const insert = change("c", 10, row(1, 5));
+    await rig.feed(insert, ...deletes);
+    await rig.feed(insert);
+    expect(rig.logs).toEqual([]);
+    await rig.feed(change("c", 30, row(1, 5)));
+    expect(rig.logs).toEqual([expect.stringContaining("stays deleted")]);
+  });
+});

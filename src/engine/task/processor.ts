@@ -1,7 +1,7 @@
 import { keylessKey, keyOf } from "../../flow/keys.js";
 import type { Classified } from "../../flow/records/classifier.js";
 import type { ColumnSighting } from "../../flow/records/column-list.js";
-import { type Entry, isUpdate } from "../../history/entry.js";
+import type { Entry } from "../../history/entry.js";
 import type { Differences } from "../../history/history.js";
 import { MAX_ROW_BYTES } from "../../limits.js";
 import { type Finding, fatalFinding, hasFatal } from "../../values/finding.js";
@@ -11,6 +11,7 @@ import { type Job, JobQueue } from "./job-queue.js";
 import { StoredMarkers } from "./markers.js";
 import { type OpenKey, OpenKeys, whileCorrecting } from "./open-keys.js";
 import { Publisher } from "./publisher.js";
+import { SettingsAdvice } from "./settings-advice.js";
 import type { Work } from "./work.js";
 
 const TOO_LATE: Finding = fatalFinding(
@@ -32,12 +33,13 @@ export class Processor {
   readonly markers: StoredMarkers;
   private readonly queue: JobQueue;
   private readonly hasStopRule: boolean;
-  private hasWarnedOfPartial = false;
+  private readonly advice: SettingsAdvice;
 
   constructor(private readonly work: Work) {
     const { flow } = work.context.compiled;
     const rules = [...flow.quality, ...flow.silver.flatMap((table) => table.quality)];
     this.publisher = new Publisher(work);
+    this.advice = new SettingsAdvice(work);
     this.markers = new StoredMarkers(work);
     this.keys = new OpenKeys(work, this.markers, this.publisher);
     this.queue = new JobQueue(work.nodes, (jobs) => this.applyGroup(jobs));
@@ -155,7 +157,7 @@ export class Processor {
     const { key, history } = opened;
     const entry = withBeforeImage(this.work, checked, classified, opened);
     if (entry.kind === "upsert") {
-      this.warnIfPartial(entry, classified, opened);
+      this.advice.consider(entry, classified, history);
     }
     if (entry.row.isTooLarge()) {
       if (quarantinedAs === undefined) {
@@ -192,28 +194,6 @@ export class Processor {
         const isAsItWas = earlier?.content === entry.content && hasFatal(earlier.findings) === hasFatal(entry.findings);
         return isAsItWas ? NOTHING : history.addAgain(entry);
       }
-    }
-  }
-
-  /** Without a schema that says what the table has, such an update may as well follow a dropped column. */
-  private warnIfPartial({ origin, row }: Entry, { shape, delivery, keyColumns }: Classified, opened: OpenKey): void {
-    const { columns, context } = this.work;
-    if (this.hasWarnedOfPartial || shape.names.length >= columns.list.fields.size || delivery.schema.complete) {
-      return;
-    }
-    const source = context.compiled.flow.sources[origin.source];
-    // DMS leaves out nulls, and a MongoDB document has the fields that it has.
-    const leavesOutNulls = source?.envelope === "dms" || keyColumns.includes("_id");
-    const isSuspect = isUpdate(origin) && !leavesOutNulls && source?.partial_updates === undefined;
-    const earlier = (isSuspect && opened.history.newestIfLast()?.row.values()) || {};
-    const lost = Object.keys(earlier).find((name) => earlier[name] !== null && !Object.hasOwn(row.values(), name));
-    // One that also gains a column looks more like a rename, which has its own warning.
-    if (lost !== undefined && shape.names.every((name) => Object.hasOwn(earlier, name))) {
-      this.hasWarnedOfPartial = true;
-      context.compiled.warnOnce(
-        `An update lacks "${lost}", which its row had, and so clears it. If updates leave out what did not change, ` +
-          "set `partial_updates: true` on the source and replay the flow. `partial_updates: false` ends this warning.",
-      );
     }
   }
 

@@ -107,9 +107,7 @@ export class Sweeper {
     if (sweep.kind === "marker" && history.isSettled) {
       timeline.retireIfSwept();
     } else if (sweep.kind === "count") {
-      const end = markers.originAt(sweep.index);
-      const last = history.lastRecordIfAlive();
-      sweep.missing += last !== undefined && markers.snapshotsOf(end).lacks(last, end) ? 1 : 0;
+      sweep.missing += history.isMissingFrom(markers.originAt(sweep.index)) ? 1 : 0;
     } else if (sweep.kind === "restate") {
       keys.publish(opened, [restate(work.revisions.rulesFor(columnsOfKey(key)), timeline)]);
     } else if (sweep.kind === "prune") {
