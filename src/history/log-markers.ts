@@ -66,8 +66,13 @@ export abstract class LogMarkers {
     return index === markers.length - 1;
   }
 
+  /** A truncate that is parsed from a statement can lack its database, or have the statement's letter case. */
   protected isOfOtherTable({ table }: Origin): boolean {
-    return table !== undefined && this.like.table !== undefined && table !== this.like.table;
+    const own = this.like.table;
+    if (table === undefined || own === undefined || table === own) {
+      return false;
+    }
+    return !`.${table}`.toLowerCase().endsWith(`.${own}`.toLowerCase());
   }
 
   /** Places the markers from the lowest of these indexes on. The key's records before `earliest` are as they were. */

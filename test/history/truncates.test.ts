@@ -65,3 +65,20 @@ describe.each([1, 3])("a truncate, over %i partitions,", (partitions) => {
     expect(await currentOf(rig)).toEqual(["2"]);
   });
 });
+
+it.each([
+  [{ database: "", table: "orders" }, ["2"]],
+  [{ database: "shop", table: "ORDERS" }, ["2"]],
+  [{ database: "other", table: "orders" }, ["1", "2"]],
+])("a truncate of %o leaves the keys %o", async (names, alive) => {
+  const rig = await openFeed({ envelope: "canal" });
+  const insert = (table: string, k: number) => ({
+    isDdl: false,
+    type: "INSERT",
+    database: "shop",
+    table,
+    data: [{ k }],
+  });
+  await rig.feed(insert("orders", 1), insert("old_orders", 2), { isDdl: true, type: "TRUNCATE", ...names });
+  expect(await currentOf(rig)).toEqual(alive);
+});
