@@ -64,7 +64,7 @@ export async function openSource(settings: SourceSettings, context: SourceContex
   } else if (settings.files !== undefined) {
     const { openFiles } = await import("./files/file-source.js");
     const knownColumns = [...new Set([...(key ?? []), ...declared.map((field) => field.name), ...expectedColumns])];
-    const keyColumns = context.key ?? [];
+    const keyColumns = flowKey?.allNames ?? flowKey?.inputs ?? context.key ?? [];
     files = await openFiles(baseDir, settings.files, { settings, declared, keyColumns, knownColumns, decoder, logger });
   }
   if (envelope.beforeRowCode === undefined) {

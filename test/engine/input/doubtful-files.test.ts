@@ -129,6 +129,15 @@ describe("a full extract", () => {
   });
 
   it.each([
+    ["select", { select: ["no AS k", "v"] }, {}],
+    ["renames", {}, { renames: { k: "no" } }],
+  ])("with a rounded key is refused also where %s names that column otherwise", async (_, source, flow) => {
+    const { load, codes } = await landing({ extract: "full", ...source }, flow);
+    await load("1.csv", 1, "no,v\n1.23457E+15,a\n");
+    expect(await codes()).toEqual(["rounded_key"]);
+  });
+
+  it.each([
     [400, 400, 1],
     [5, 5, 1],
     [400, 200, 0],
