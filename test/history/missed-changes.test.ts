@@ -100,4 +100,10 @@ describe.each([
     await rig.feed(message("insert", 1, row("A")), b, c, b, c, message("update", 5, row("E"), { v: "D" }));
     expect(await flagged(rig)).toEqual([["E", ["v"]]]);
   });
+
+  it("an old value of zero counts too", async () => {
+    const rig = await Rig.open({ key: "k", source: { topic: "in", envelope } });
+    await rig.feed(message("insert", 1, row(5)), message("update", 2, row(7), { v: 0 }));
+    expect(await flagged(rig)).toEqual([[7, ["v"]]]);
+  });
 });

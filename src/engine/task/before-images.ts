@@ -27,10 +27,11 @@ export function withBeforeImage(work: Work, entry: Entry, classified: Classified
   if (image === undefined || entry.kind !== "upsert") {
     return digested;
   }
-  const withHashes = (): Entry =>
-    withOrigin(digested, {
-      imageHashes: hashesOfImage(withComparableJson(image(), entry.row.schema), classified.keyColumns),
-    });
+  const withHashes = (): Entry => {
+    const comparable = withComparableJson(image(), entry.row.schema);
+    const mayBeInvented = work.context.compiled.sources[entry.origin.source]?.hasPlaceholders !== false;
+    return withOrigin(digested, { imageHashes: hashesOfImage(comparable, classified.keyColumns, mayBeInvented) });
+  };
   if (entry.placing === "arrival" && (mayGetEarlier || entry.origin.arrival < opened.timeline.arrivals.newest)) {
     return withHashes();
   }
