@@ -9,6 +9,7 @@ import { Collisions } from "./records/collisions.js";
 import { contentTest } from "./records/content.js";
 import { EntryMaker } from "./records/entries.js";
 import { columnsExpected } from "./records/named-columns.js";
+import { isKeyedByRow } from "./records/row-key.js";
 import { renamedKey, selectedKey } from "./records/selected-key.js";
 import { Shapes } from "./records/shapes.js";
 import { SourceShaper } from "./records/source-shaper.js";
@@ -70,7 +71,7 @@ export async function compileFlow(topology: Topology, planned: Flow, logger: Log
     flow,
     renames,
     sources,
-    shapers: flow.sources.map((settings) => SourceShaper.of(settings, flow.decoding, renames)),
+    shapers: flow.sources.map((settings) => SourceShaper.of(settings, flow, renames)),
     hasPlaceholders: readsBronze || sources.some((source) => source.hasPlaceholders),
     shapes,
     classifier: new Classifier(flow, shapes, collisions, renames),
@@ -97,7 +98,11 @@ export function openSources({ baseDir, kafka }: Topology, flow: Flow, logger: Lo
     const isSelected = select !== undefined && kafka_columns !== true && key !== undefined && key.length > 0;
     const isRenamed = !replacesColumns(settings) && key?.some((name) => namesOf(name).length > 1);
     const flowKey = isSelected ? selectedKey(select, key) : key && isRenamed ? plainKey(key) : undefined;
-    return openSource(settings, { ...context, selectedKey: flowKey && renamedKey(flowKey, renames) });
+    return openSource(settings, {
+      ...context,
+      selectedKey: flowKey && renamedKey(flowKey, renames),
+      isKeyedByRow: isKeyedByRow(flow),
+    });
   });
   return Promise.all(opening);
 }

@@ -5,6 +5,8 @@ import type { Change } from "./change.js";
 import type { FlowKey } from "./flow-key.js";
 import type { Decoder, FileItem, FileSource } from "./source.js";
 
+type Chunks = AsyncIterable<readonly FileItem[]>;
+
 /** The last part of a position, which orders the rows of one update. */
 const ROLE_LENGTH = sortableInteger(1).length;
 
@@ -53,11 +55,35 @@ export class BeforeRows {
 
   /** The rows of a pair may lie anywhere in their file, so a file that has any is read twice. */
   pairIn(files: FileSource): FileSource {
-    const read: FileSource["read"] = (...what) => this.paired(() => files.read(...what));
-    return Object.create(files, { read: { value: read } });
+    return readThrough(files, (read) => this.paired(read));
   }
 
-  private async *paired(read: () => AsyncIterable<readonly FileItem[]>): AsyncIterable<readonly FileItem[]> {
+  /** Where the row is its own key, each row before is a delete, and each row after is an insert. */
+  keepIn(files: FileSource): FileSource {
+    return readThrough(files, (read) => this.kept(read));
+  }
+
+  /** A file without rows before keeps its updates as they are, so that they are refused. */
+  private async *kept(read: () => Chunks): Chunks {
+    let hasBefore: boolean | undefined;
+    for await (const items of read()) {
+      if (items.flatMap(changesIn).some(isRowAfter)) {
+        hasBefore ??= await this.hasRowBefore(read());
+      }
+      yield hasBefore ? items.map(withInserts) : items;
+    }
+  }
+
+  private async hasRowBefore(chunks: Chunks): Promise<boolean> {
+    for await (const items of chunks) {
+      if (items.flatMap(changesIn).some(({ code }) => code === this.code)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private async *paired(read: () => Chunks): Chunks {
     let vacated: ReadonlySet<string> | undefined;
     const isBefore = ({ code }: Change): boolean => code === this.code;
     const counts = (change: Change): boolean =>
@@ -71,7 +97,7 @@ export class BeforeRows {
   }
 
   /** Each as its update and its key, joined. */
-  private async vacatedKeys(chunks: AsyncIterable<readonly FileItem[]>): Promise<Set<string>> {
+  private async vacatedKeys(chunks: Chunks): Promise<Set<string>> {
     // By update and key, the rows before less the rows after. Pairs cancel, so little is held.
     const balances = new Map<string, Map<string, number>>();
     for await (const items of chunks) {
@@ -98,10 +124,25 @@ export class BeforeRows {
   }
 
   /** Undefined unless it is a row before or after an update. */
-  private keyOf({ code, operation, inserts, row, schema }: Change): string | undefined {
-    const isOfUpdate = code === this.code || (operation === "upsert" && !inserts);
-    return isOfUpdate ? this.key?.of(row, schema) : undefined;
+  private keyOf(change: Change): string | undefined {
+    const isOfUpdate = change.code === this.code || isRowAfter(change);
+    return isOfUpdate ? this.key?.of(change.row, change.schema) : undefined;
   }
+}
+
+function readThrough(files: FileSource, transform: (read: () => Chunks) => Chunks): FileSource {
+  const read: FileSource["read"] = (...what) => transform(() => files.read(...what));
+  return Object.create(files, { read: { value: read } });
+}
+
+function isRowAfter({ operation, inserts }: Change): boolean {
+  return operation === "upsert" && !inserts;
+}
+
+function withInserts(item: FileItem): FileItem {
+  const changes = changesIn(item);
+  const asInsert = (change: Change): Change => (isRowAfter(change) ? { ...change, inserts: true } : change);
+  return changes.some(isRowAfter) ? { ...item, outcome: changes.map(asInsert) } : item;
 }
 
 function addToBalance(balances: Map<string, Map<string, number>>, update: string, key: string, amount: number): void {

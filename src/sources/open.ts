@@ -23,6 +23,8 @@ export interface SourceContext {
   readonly key: readonly string[] | undefined;
   /** Where `select` or `renames` make the key's columns from others. */
   readonly selectedKey?: FlowKey | undefined;
+  /** True under `key: ["*"]`. */
+  readonly isKeyedByRow?: boolean;
   /** The columns that the flow's settings name. A header is matched to them. */
   readonly expectedColumns: readonly string[];
   /** All the names of a column that may have been renamed. */
@@ -71,7 +73,8 @@ export async function openSource(settings: SourceSettings, context: SourceContex
     return { decoder, files, hasPlaceholders: connect };
   }
   const beforeRows = new BeforeRows(envelope.beforeRowCode, flowKey, warnOnce);
-  return { decoder: beforeRows.dropFrom(decoder), files: files && beforeRows.pairIn(files), hasPlaceholders: connect };
+  const paired = files && (context.isKeyedByRow ? beforeRows.keepIn(files) : beforeRows.pairIn(files));
+  return { decoder: beforeRows.dropFrom(decoder), files: paired, hasPlaceholders: connect };
 }
 
 /** A declared type holds for a renamed column under each of its names, unless that has one of its own. */

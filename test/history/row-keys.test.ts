@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { replay } from "../../src/engine/replay/replay.js";
+import { landing } from "../engine/input/landing.js";
 import { START_MS } from "../engine/random/rig.js";
 import { change, currentOf, FEED, openFeed, snapshot } from "./debezium-feed.js";
 
@@ -81,4 +82,31 @@ it("an update without a before image is refused, with the remedy", async () => {
 
 it('refuses "*" beside other key columns', async () => {
   await expect(openFeed({}, { key: ["*", "a"] })).rejects.toThrow(/goes alone/);
+});
+
+it("a source's where judges the row before a change too", async () => {
+  const rig = await openFeed({ where: "a IS NOT NULL" }, { key: ["*"] });
+  const inserts = [insert(1, X), insert(2, NOTHING)];
+  await rig.feed(...inserts, update(3, X, NOTHING), update(4, NOTHING, Y), remove(5, NOTHING));
+  expect(await currentOf(rig, "a")).toEqual(["y"]);
+  expect(await rig.rows("quarantine")).toEqual([]);
+});
+
+describe.each([
+  ["delta-cdf", "_change_type,_commit_version", ["insert", "update_preimage", "update_postimage"]],
+  ["sqlserver-cdc", "__$operation,__$start_lsn", [2, 3, 4]],
+])("in a file of %s", (envelope, header, [inserted, before, after]) => {
+  const start = `${header},a\n${inserted},1,x\n${inserted},2,x\n${inserted},2,y\n`;
+
+  it("the row before an update is deleted, wherever it lies", async () => {
+    const { rig, load, codes } = await landing({ envelope }, { key: ["*"] });
+    await load("1.csv", 1, `${start}${after},3,z\n${before},3,y\n${before},4,x\n${after},4,z\n`);
+    expect([await currentOf(rig, "a"), await codes()]).toEqual([["x", "z"], []]);
+  });
+
+  it("an update is refused if there are no rows before", async () => {
+    const { load, codes } = await landing({ envelope }, { key: ["*"] });
+    await load("1.csv", 1, `${start}${after},3,z\n`);
+    expect(await codes()).toEqual(["no_before_image"]);
+  });
 });

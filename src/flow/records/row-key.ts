@@ -15,7 +15,7 @@ export const ROW_KEY = "sys_row_key";
 const HASH_DIGITS = 32;
 const NO_BEFORE_IMAGE =
   'Under `key: ["*"]` an update needs the whole row as it was before. Have the source send it: in PostgreSQL, with ' +
-  "REPLICA IDENTITY FULL.";
+  "REPLICA IDENTITY FULL. A feed that sends it as a row of its own must be read from files or from its table.";
 
 export function isKeyedByRow({ key }: Pick<Flow, "key">): boolean {
   return key?.length === 1 && key[0] === ROW_KEY;
@@ -31,7 +31,7 @@ export class RowKey {
 
   /** An update is a delete of one row and an insert of another. Throws `BadInputError`. */
   split(change: Change): Change[] {
-    if (change.operation !== "upsert" || (change.before === undefined && !isUpdate(change))) {
+    if (change.operation !== "upsert" || change.inserts || (change.before === undefined && !isUpdate(change))) {
       return [change];
     }
     if (change.before === undefined || change.unavailable.length > 0) {
@@ -41,11 +41,7 @@ export class RowKey {
     if (this.of(before, change.schema) === this.of(change.row, change.schema)) {
       return [change];
     }
-    const neither = { before: undefined, image: undefined };
-    return [
-      { ...change, ...neither, operation: "delete", row: before, findings: [] },
-      { ...change, ...neither, inserts: true },
-    ];
+    return [asDeleteOf(before, change), asInsert(change)];
   }
 
   addTo(row: Row, schema: Schema): Row {
@@ -59,4 +55,27 @@ export class RowKey {
     const canonical = canonicalColumns(withComparableJson(row, schema), names.sort());
     return createHash("sha256").update(canonical).digest("hex").slice(0, HASH_DIGITS);
   }
+}
+
+/** What a change does to the rows that pass a test. The row before it counts too, since that is a key of its own. */
+export function amongRowsThat(passes: (row: Row) => boolean, change: Change): Change | undefined {
+  if (change.operation === "delete") {
+    return passes(change.row) ? change : undefined;
+  }
+  const before = change.before?.();
+  if (before === undefined) {
+    return change;
+  }
+  if (!passes(before)) {
+    return asInsert(change);
+  }
+  return passes(change.row) ? change : asDeleteOf(before, change);
+}
+
+function asDeleteOf(row: Row, update: Change): Change {
+  return { ...update, operation: "delete", row, findings: [], before: undefined, image: undefined };
+}
+
+function asInsert(update: Change): Change {
+  return { ...update, inserts: true, before: undefined, image: undefined };
 }

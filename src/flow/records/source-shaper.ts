@@ -15,10 +15,11 @@ import { type Condition, conditionOf, expressionFailed, type Subject } from "../
 import { SelectList } from "../rules/select-list.js";
 import { Selection } from "../rules/selection.js";
 import type { TypedRow } from "../rules/transform.js";
-import type { FlowSource } from "../topology/plan.js";
+import type { Flow, FlowSource } from "../topology/plan.js";
 import type { Coordinates } from "./delivery.js";
 import { mayBePartial } from "./filling.js";
 import { columnsMentioned } from "./named-columns.js";
+import { amongRowsThat, isKeyedByRow } from "./row-key.js";
 import { millisToText } from "./times.js";
 
 type Shaped = Pick<Change, "row" | "schema" | "keyColumns" | "findings">;
@@ -39,6 +40,7 @@ export class SourceShaper {
     private readonly settings: FlowSource,
     private readonly decoding: Decoding,
     private readonly renames: Renames,
+    private readonly isKeyedByRow: boolean,
   ) {
     const { select, where } = settings;
     const list = new SelectList({ select });
@@ -54,9 +56,9 @@ export class SourceShaper {
   }
 
   /** Undefined for a source whose rows stay as they are. */
-  static of(settings: FlowSource, decoding: Decoding, renames: Renames): SourceShaper | undefined {
+  static of(settings: FlowSource, flow: Flow, renames: Renames): SourceShaper | undefined {
     const isNeeded = settings.select !== undefined || settings.where !== undefined || settings.kafka_columns === true;
-    return isNeeded ? new SourceShaper(settings, decoding, renames) : undefined;
+    return isNeeded ? new SourceShaper(settings, flow.decoding, renames, isKeyedByRow(flow)) : undefined;
   }
 
   /** The changes of one message or line. Throws `BadInputError`. */
@@ -71,6 +73,14 @@ export class SourceShaper {
         change = { ...change, ...kafkaRow(change, this.settings.remoteTopic ?? this.settings.topic ?? "", at, raw()) };
       } else if (this.readsMetadata) {
         change = { ...change, ...withMetadata(change, at, file) };
+      }
+      if (this.isKeyedByRow && this.filter !== undefined) {
+        const { row: sent, schema } = change;
+        const kept = amongRowsThat((row) => this.passes({ row: { ...sent, ...row }, schema }, "upsert", at), change);
+        if (kept === undefined) {
+          return [];
+        }
+        change = kept;
       }
       if (!this.passes(change, change.operation, at)) {
         this.requireSureSkip(change, at);
