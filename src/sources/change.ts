@@ -14,6 +14,8 @@ export interface Change {
   readonly keyColumns: readonly string[] | undefined;
   /** The same in the message's own order. */
   readonly keyOrder?: readonly string[] | undefined;
+  /** True for a tombstone where nothing has shown yet whether its key's digits are numbers or text in the rows. */
+  readonly hasUnsureKey?: boolean;
   /** The envelope's own code for the operation, such as `c`. Letters, digits, `_` and `-` only. Empty for plain rows. */
   readonly code: string;
   /** True if the source calls it an insert. */

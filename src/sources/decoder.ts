@@ -146,7 +146,7 @@ export class ChangeDecoder implements Decoder {
     const code = this.envelope.name === "none" ? "" : "d";
     const typer = this.tombstoneTyper.typerFor(key);
     this.builder.add(changes, { operation: "delete", code, row: {} }, key, typer);
-    return changes;
+    return this.tombstoneTyper.hasExample ? changes : changes.map((change) => ({ ...change, hasUnsureKey: true }));
   }
 
   private isOtherTable(name: string | undefined): boolean {

@@ -30,6 +30,10 @@ export class TombstoneTyper {
     }
   }
 
+  get hasExample(): boolean {
+    return this.example !== undefined;
+  }
+
   /** Throws `BadInputError` if no reading of the example's key names its row. */
   typerFor(key: MessageKey): RowTyper {
     const { example } = this;

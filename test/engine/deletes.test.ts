@@ -132,6 +132,18 @@ describe("a tombstone", () => {
     expect(await alive(rig, "k")).toEqual([]);
   });
 
+  it.each([
+    ["1", { k: "1" }],
+    ['"1"', { k: 1 }],
+    ["Struct{k=1}", { k: "1" }],
+    [{ k: "1" }, { k: 1 }],
+  ])("with the key %j deletes the row %j, though it comes first after a start", async (key, value) => {
+    const rig = await ran({ source: FLAT, key: "k" }, [key, value]);
+    await rig.send([{ key, value: null }]);
+    await rig.run();
+    expect(await rig.show("silver", "sys_is_deleted")).toEqual(["false", "true"]);
+  });
+
   it("finds the columns of its key in StringConverter's text", async () => {
     const [first, second] = ["Struct{a=1,b=x}", "Struct{a=1,b=y}"];
     const rig = await ran({ source: FLAT }, [first, { a: 1, b: "x" }], [second, { a: 1, b: "y" }], [first, null]);

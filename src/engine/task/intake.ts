@@ -68,7 +68,8 @@ export class Intake {
     }
     for (const [part, change] of outcome.entries()) {
       if (onlyPart === undefined || part === onlyPart) {
-        this.classifyInto(input, deliveryOf(change, ordered, part), outcome.length > 1 ? part : undefined);
+        const settled = change.hasUnsureKey ? this.keyGuard.respelt(change) : change;
+        this.classifyInto(input, deliveryOf(settled, ordered, part), outcome.length > 1 ? part : undefined);
       }
     }
     return input;

@@ -3,6 +3,7 @@ import { areSameColumns, keyOf, retypedKeyValue, taskOfKey } from "../../flow/ke
 import type { Classified } from "../../flow/records/classifier.js";
 import { isAlive } from "../../history/advance.js";
 import type { Origin } from "../../history/entry.js";
+import type { Change } from "../../sources/change.js";
 import { replacesColumns } from "../../sources/settings.js";
 import { parseDdl } from "../../values/ddl.js";
 import { hasFatal } from "../../values/finding.js";
@@ -23,6 +24,7 @@ export class KeyGuard {
   private readonly shared: KeyInUse;
   /** What this task has seen. It goes by that until the control topic has it. */
   private readonly own = new KeyInUse();
+  private readonly declared: ReadonlySet<string>;
   /** The columns that a source's `schema` allows values of any kind. */
   private readonly variants: ReadonlySet<string>;
 
@@ -34,12 +36,28 @@ export class KeyGuard {
     const declared = compiled.flow.sources.flatMap(({ schema }) => (schema === undefined ? [] : parseDdl(schema)));
     const variants = declared.filter(({ type }) => type.kind === "any");
     this.shared = control.keyOf(manifest.incarnation);
+    this.declared = new Set(declared.map(({ name }) => compiled.renames.first.name(name)));
     this.variants = new Set(variants.map(({ name }) => compiled.renames.first.name(name)));
   }
 
   /** The order that the flow's keys have their columns in, however the topology or a message lists them. */
   get order(): readonly string[] | undefined {
     return this.first?.columns ?? this.work.context.manifest.keyOrder;
+  }
+
+  /** Gives a tombstone's key the kinds that the flow's keys have, in the columns that no source declares. */
+  respelt(tombstone: Change): Change {
+    const { compiled } = this.work.context;
+    const row = { ...tombstone.row };
+    for (const [name, value] of Object.entries(row)) {
+      const firstName = compiled.renames.first.name(name);
+      const isOpen =
+        this.first?.columns.includes(firstName) && !this.isMixed(firstName) && !this.declared.has(firstName);
+      if (isOpen && isNumber(value) !== this.first?.numbers.includes(firstName)) {
+        setColumn(row, name, retypedKeyValue(value) ?? value);
+      }
+    }
+    return { ...tombstone, row };
   }
 
   /** Throws `HaltError`. Gives the task that must see the record before the task of its key does, if any must. */
