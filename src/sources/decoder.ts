@@ -30,6 +30,10 @@ const NESTING_MEMBERS: ReadonlySet<string> = new Set(["after", "data", "payload"
 /** Every record keeps the name of its table. */
 const MAX_TABLE_NAME_LENGTH = 500;
 
+const HIDDEN_SNAPSHOTS =
+  "`snapshots: full` deletes nothing, since the messages do not show where a snapshot ends. Add `op`, " +
+  "`source.snapshot` and `source.ts_ms` to the transformation's `add.fields`, and take a new snapshot.";
+
 /** Bytes to changes: the format, then the envelope, then the declared types. */
 export class ChangeDecoder implements Decoder {
   readonly decoding: Decoding;
@@ -102,6 +106,9 @@ export class ChangeDecoder implements Decoder {
     const events = this.envelope.unwrap(message, this.decoding);
     if (events === undefined) {
       throw wrongEnvelope(message, this.envelope);
+    }
+    if (this.declaration.settings.snapshots === "full" && this.envelope.hidesSnapshots?.(message)) {
+      this.declaration.warnOnce(HIDDEN_SNAPSHOTS);
     }
     const deletes = events.some((event) => event.operation === "delete");
     const key = deletes

@@ -155,3 +155,13 @@ describe("under sequence_by,", () => {
     expect(rig.logs).toEqual([expect.stringContaining("stays deleted")]);
   });
 });
+
+it.each([
+  [{ __op: "r", __source_snapshot: "last" }, 0],
+  [{ __op: "r" }, 1],
+  [{}, 1],
+])("under snapshots: full, a flattened row with %o gets %i warnings", async (added, warnings) => {
+  const rig = await openFeed({ ...FULL, envelope: "debezium-flat" });
+  await rig.feed({ k: 1, ...added });
+  expect(rig.logs).toEqual(Array(warnings).fill(expect.stringContaining("`add.fields`")));
+});

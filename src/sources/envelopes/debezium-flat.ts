@@ -23,6 +23,8 @@ export const debeziumFlat: Envelope = {
   tombstoneDeletes: true,
   recognizes: (message) => message.__op !== undefined || message.__deleted !== undefined,
   unwrap,
+  hidesSnapshots: ({ __op, __snapshot, __source_snapshot }) =>
+    __op === undefined || (__op === "r" && (__snapshot ?? __source_snapshot) === undefined),
   rowFields: (fields) => fields.filter((field) => !isAdded(field.name)),
 
   table(message) {

@@ -31,6 +31,8 @@ export interface Envelope {
   readonly name: string;
   /** True if the message is surely of this feed. It serves `cupel init`, and the advice for a wrong setting. */
   recognizes(message: Row): boolean;
+  /** True if the message lacks the members that would mark a snapshot's rows. */
+  hidesSnapshots?(message: Row): boolean;
   /** None if the message carries no row. Undefined if it is not of this feed. May throw `BadInputError`. */
   unwrap(message: Row, decoding?: Decoding): readonly EnvelopeEvent[] | undefined;
   /** The business columns among the fields of a message that has a schema. By default their types are unknown. */
