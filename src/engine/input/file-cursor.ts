@@ -6,7 +6,7 @@ import { type Habits, habitsAfter } from "../../sources/files/habits.js";
 import { areOfOneSeries, isEarlierInSeries } from "../../sources/files/related-names.js";
 import { filesAreLoads } from "../../sources/settings.js";
 import type { FileSource, SourceFile } from "../../sources/source.js";
-import type { FileCursor } from "../task/checkpoint.js";
+import { type FileCursor, noteDoubt } from "../task/checkpoint.js";
 import type { Work } from "../task/work.js";
 import type { FileFinder, FoundFile } from "./file-finder.js";
 import type { KnownFiles } from "./known-files.js";
@@ -92,6 +92,7 @@ export async function warnIfStale(
   const isRival =
     endMatters(work, cursor.source) || (areOfOneSeries(cursor.path, lastName) && lastRowWins(work, settings));
   if (isOlder && isRival) {
+    noteDoubt(work.checkpoint, cursor.source, "seems older than the one before, and wins. See `dated_names`");
     warn(
       `seems older than ${lastName}, by its name or its modification time, but loads after it and so wins. If that is ` +
         "wrong, put each extract's date in its name, year first, set `dated_names: true`, and replay the flow.",
@@ -102,6 +103,7 @@ export async function warnIfStale(
   const twinName = twin?.entry.loadedAs ?? twin?.path ?? cursor.path;
   const isNextDelivery = twinName === cursor.path || areOfOneSeries(cursor.path, twinName);
   if (!isNextDelivery && twin?.entry.number !== last.entry.number) {
+    noteDoubt(work.checkpoint, cursor.source, "has the content of an earlier load, and wins");
     warn(
       `has the content of ${twinName}, and loads as a new delivery. If it is only a copy, deliver the newest data again.`,
     );

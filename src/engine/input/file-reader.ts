@@ -7,7 +7,7 @@ import type { Habits } from "../../sources/files/habits.js";
 import { replacesColumns } from "../../sources/settings.js";
 import type { FileItem, FileSource, SourceFile } from "../../sources/source.js";
 import { yieldToEvents } from "../../waiting.js";
-import type { FileCursor } from "../task/checkpoint.js";
+import { type FileCursor, noteDoubt } from "../task/checkpoint.js";
 import type { Input, Intake } from "../task/intake.js";
 import { Quarantine } from "../task/quarantine.js";
 import { HaltError, isBatchFull, type Work } from "../task/work.js";
@@ -137,6 +137,9 @@ export class FileReader {
     this.chunks = this.read(file, cursor);
     const first = await this.chunks.next().catch(halt);
     this.items = first.done ? [] : first.value;
+    if (cursor.number >= checkpoint.lastFileNumber) {
+      noteDoubt(checkpoint, source, undefined);
+    }
     await warnIfStale(this.work, finder, file, cursor);
     finder.known.contents.release(file);
 

@@ -3,6 +3,7 @@
 import { xxh32 } from "../../values/hash.js";
 import { firstIndex } from "../../values/search.js";
 import { LOAD_SIZES_PREFIX } from "../state/keys.js";
+import { noteDoubt } from "../task/checkpoint.js";
 import type { Input } from "../task/intake.js";
 import type { Work } from "../task/work.js";
 import type { EndedLoad } from "./loads.js";
@@ -32,7 +33,11 @@ export function sampleKeys(hashes: number[], { accepted }: Input): number[] {
 }
 
 /** Warns if a complete full extract lacks nearly all keys of the one before. */
-export function compareKeys({ state, context }: Work, at: EndedLoad["at"], hashes: readonly number[]): void {
+export function compareKeys(
+  { state, context, checkpoint }: Work,
+  at: EndedLoad["at"],
+  hashes: readonly number[],
+): void {
   const { flow } = context.compiled;
   const stateKey = `${LOAD_SIZES_PREFIX}${at.source} keys`;
   const before = state.getJson<KeySample>(stateKey);
@@ -49,6 +54,7 @@ export function compareKeys({ state, context }: Work, at: EndedLoad["at"], hashe
   const compared = before.hashes.filter((hash) => hash <= highest);
   const kept = compared.filter((hash) => hashes.includes(hash));
   if (compared.length >= LEAST_COMPARED && kept.length <= compared.length * MOST_SHARE_KEPT) {
+    noteDoubt(checkpoint, at.source, "replaced nearly all keys");
     context.logger.warn(
       { flow: flow.name, load: at.fileName },
       `${flow.name}: the extract ${at.fileName} replaces nearly all keys of ${before.name}, which are now deleted. ` +

@@ -6,6 +6,7 @@ import { MAX_ROW_BYTES } from "../../limits.js";
 import { leastBytes } from "../../sources/files/typed-file.js";
 import { StoredRow } from "../../values/stored-row.js";
 import { LOAD_SIZES_PREFIX } from "../state/keys.js";
+import { noteDoubt } from "../task/checkpoint.js";
 import type { Input, Intake } from "../task/intake.js";
 import type { Work } from "../task/work.js";
 
@@ -52,6 +53,9 @@ export function endLoad(work: Work, intake: Intake, ended: EndedLoad): boolean {
   const flaw = ended.flaw ?? (rows === 0 ? "it is empty" : checkSize(work, ended));
   if (flaw !== undefined) {
     warnIncomplete(work, name, flaw);
+    if (at.fileName !== undefined) {
+      noteDoubt(work.checkpoint, at.source, `deletes and replaces nothing, since ${flaw}`);
+    }
     return false;
   }
   const origin = bareOrigin({ ...at, line: rows }, "absence");

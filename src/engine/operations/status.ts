@@ -67,10 +67,11 @@ export async function statusOfTasks(topology: Topology, log: Log): Promise<TaskS
 }
 
 function notesOn(checkpoint: Checkpoint | undefined): string[] {
-  const { file, sweeps = [], openLoads = [], snapshotEnds = [] } = checkpoint ?? {};
+  const { file, sweeps = [], openLoads = [], snapshotEnds = [], doubts = {} } = checkpoint ?? {};
   const missing = missingKeysIn(checkpoint ?? {});
   return [
     ...(missing === 0 ? [] : [describeMissingKeys(missing)]),
+    ...Object.values(doubts).map((doubt) => `the last file ${doubt}`),
     ...(snapshotEnds.length === 0 ? [] : ["waiting for the other partitions' part of a snapshot"]),
     ...(file === undefined ? [] : [`loading ${file.path}, at line ${file.line}`]),
     ...(sweeps.length === 0 ? [] : ["sweeping all keys"]),

@@ -89,6 +89,8 @@ export interface Checkpoint {
   snapshotEnds?: string[];
   /** By `logNameOf`: how many of its keys a table's last snapshot lacked, where it was not to delete them. */
   missingKeys?: Record<string, number>;
+  /** By source: what looked wrong with its last file. It names no file, since a name can hold a key that is erased. */
+  doubts?: Record<number, string | undefined>;
   readonly sweeps: Sweep[];
   /** By table: the place of the load that it shows. */
   readonly shownLoads: Record<number, string>;
@@ -143,4 +145,9 @@ export function missingKeysIn({ missingKeys = {} }: Partial<Checkpoint>): number
 export function describeMissingKeys(count: number): string {
   const keys = count === 1 ? "1 key is" : `${count} keys are`;
   return `${keys} alive but not in the last snapshot. Unless it was filtered, set \`snapshots: full\` on the source`;
+}
+
+/** Keeps a warning about a source's last file for `cupel status`, or without one clears it. */
+export function noteDoubt(checkpoint: Checkpoint, source: number, doubt: string | undefined): void {
+  checkpoint.doubts = { ...checkpoint.doubts, [source]: doubt };
 }

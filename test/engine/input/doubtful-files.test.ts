@@ -1,6 +1,7 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
 import { requeue } from "../../../src/engine/operations/requeue.js";
+import { statusOfTasks } from "../../../src/engine/operations/status.js";
 import { landing } from "./landing.js";
 
 const FAR_DAY = 47_000;
@@ -147,6 +148,20 @@ describe("a full extract", () => {
     await load("1.csv", 1, extract(0));
     await load("2.csv", 2, extract(shift));
     expect(rig.logs).toEqual(Array(warnings).fill(expect.stringContaining("replaces nearly all keys of in/1.csv")));
+  });
+
+  it.each([
+    ["seems older", 1, "k\n1\n2\n"],
+    ["replaced nearly all keys", 6, "k\n7\n8\n9\n"],
+    ["deletes and replaces nothing", 6, "k\n"],
+  ])("that %s shows in the status until the next one", async (doubt, day, content) => {
+    const { rig, load } = await landing({ extract: "full" });
+    const notes = async () => (await statusOfTasks(rig.topology, rig.log)).map(({ note }) => note ?? "").join("");
+    await load("1.csv", 5, "k\n1\n2\n3\n");
+    await load("2.csv", day, content);
+    expect(await notes()).toContain(`the last file ${doubt}`);
+    await load("3.csv", 7, "k\n1\n7\n");
+    expect(await notes()).toBe("");
   });
 
   it("does not delete the key of a row that is too large", async () => {
