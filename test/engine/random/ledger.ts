@@ -1,5 +1,6 @@
 import { expect } from "vitest";
-import { byArrival, byPlace, passesOwnChecks, placeRecords, rowAsRead } from "./reference.js";
+import { rowAsRead } from "./records.js";
+import { byArrival, byPlace, passesOwnChecks, placeRecords } from "./reference.js";
 import { ReferenceColumns, recompute } from "./reference-tables.js";
 
 /** What a flow has been sent, and what the commands have done to each record. The tables are a function of it. */

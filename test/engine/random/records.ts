@@ -84,6 +84,12 @@ function loads(random: Random, size: number, options) {
   return records;
 }
 
+/** A placeholder takes its value from the before image, unless that may be an image of the key alone. */
+export function rowAsRead({ op, row, log }) {
+  const isInImage = (name: string) => !row[name] || Boolean(log.before[name]);
+  return op === "U" && row.u === PLACEHOLDER && Object.keys(row).every(isInImage) ? { ...row, u: log.before.u } : row;
+}
+
 function databaseLog(random: Random, size: number, options, source: number) {
   const records = [];
   const current = new Map();
@@ -109,8 +115,8 @@ function databaseLog(random: Random, size: number, options, source: number) {
     const before = current.get(values.k) ?? null;
     const code = before === null ? "c" : random.chance(0.25) ? "d" : "u";
     const after = { ...values, ...(code === "u" && random.chance(0.25) ? { u: PLACEHOLDER } : {}) };
-    current.set(values.k, code === "d" ? null : after);
     const log = { code, position, before };
+    current.set(values.k, code === "d" ? null : rowAsRead({ op: "U", row: after, log }));
     records.push(code === "d" ? { op: "D", row: before, source, log } : { op: "U", row: after, source, log });
   }
   return records;

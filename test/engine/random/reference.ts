@@ -31,12 +31,6 @@ export function valuesOf(row, leftOut: string[] = []) {
 
 export const contentOf = (op: string, row) => (op === "U" ? valuesOf(row, NOT_CONTENT) : DELETED);
 
-/** A placeholder takes its value from the before image, unless that may be an image of the key alone. */
-export function rowAsRead({ op, row, log }) {
-  const isInImage = (name: string) => !row[name] || Boolean(log.before[name]);
-  return op === "U" && row.u === PLACEHOLDER && Object.keys(row).every(isInImage) ? { ...row, u: log.before.u } : row;
-}
-
 /** Takes one key's records in the order of their arrival, and returns copies in that order, each with its place. */
 export function placeRecords(records, options) {
   const placed = [];
