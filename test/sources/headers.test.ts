@@ -120,7 +120,7 @@ describe("a later file", () => {
     await deliver(1, FIRST);
     await deliver(2, "id,client,city\n2,Bo,Rome\n");
     expect(await rig.show("silver", "customer_name", "client")).toEqual(["Ann null", "null Bo"]);
-    expect(rig.logs).toEqual([expect.stringMatching(/2\.csv has "client".* lacks "customer_name".*`select`/)]);
+    expect(rig.logs).toEqual([expect.stringMatching(/2\.csv has "client".* lacks "customer_name".*`renames: /)]);
   });
 
   test.each([
