@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { rowAsRead } from "./records.js";
+import { messageOf, rowAsRead } from "./records.js";
 import { byArrival, byPlace, passesOwnChecks, placeRecords } from "./reference.js";
 import { ReferenceColumns, recompute } from "./reference-tables.js";
 
@@ -36,7 +36,7 @@ export class Ledger {
       this.partitions.set(name, { offset: offset + 1, highestMs: timeMs });
       const id = isInFile ? this.nextIdInFile(load) : `${name}-${offset}`;
       const receivedAtMs = load?.timeMs ?? atMs;
-      const arrival = [timeMs, source, partition, offset];
+      const arrival = [timeMs, source, this.isScattered(record) ? record.log.position : 0, partition, offset];
       this.records.push({ ...record, row: rowAsRead(record), id, receivedAtMs, arrival });
     }
   }
@@ -126,6 +126,12 @@ export class Ledger {
     const isCopyOf = (sweep, { sys_record_id: id, sys_received_at: at }) =>
       sweep.load ? id.includes("-end-") && Date.parse(at) === sweep.load.timeMs : id.startsWith(`${sweep.id}-`);
     this.countingCopy = (copies, k) => copies.find((copy) => bronze.some((row) => row.k === k && isCopyOf(copy, row)));
+  }
+
+  /** Within a millisecond, such changes go by their position. */
+  private isScattered(record) {
+    const isChange = record.log !== undefined && record.op !== "T";
+    return isChange && this.options.partitions[record.source] > 1 && messageOf(record, this.options).key === null;
   }
 
   private expectLatenessByRule(record) {
