@@ -1,4 +1,6 @@
 import type { Coordinates } from "../../flow/records/delivery.js";
+import { isKeyedByRow } from "../../flow/records/row-key.js";
+import type { Flow } from "../../flow/topology/plan.js";
 import type { RawInput } from "../../formats/input/format.js";
 import { arrivalAtPosition } from "../../history/places.js";
 import type { Change } from "../../sources/change.js";
@@ -24,7 +26,12 @@ export function inLogOrder(
   const isUsable = position !== undefined && at.load === undefined && !needsEscape(position);
   // A truncate never has a key, and is placed by its position anyway.
   const isScattered = isUsable && operation !== "truncate" && hasPartitions(work, at.source) && raw()?.key === null;
-  return isScattered && work.context.compiled.flow.decoding >= 2
+  return isScattered && ordersByPosition(work.context.compiled.flow, at.source)
     ? { ...at, arrival: arrivalAtPosition(at.arrival, at.source, position) }
     : at;
+}
+
+/** A dump may be of one partition, whose order is exact, or may merely have left the keys out. */
+function ordersByPosition(flow: Flow, sourceIndex: number): boolean {
+  return flow.decoding >= 2 && (flow.sources[sourceIndex]?.topic !== undefined || isKeyedByRow(flow));
 }
