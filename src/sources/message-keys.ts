@@ -2,9 +2,10 @@ import { BadInputError, outcomeOf } from "../errors.js";
 import type { Datum, Format } from "../formats/input/format.js";
 import type { Declaration } from "../formats/typing/row-typer.js";
 import { MAX_INPUT_BYTES } from "../limits.js";
+import { toCanonical } from "../values/canonical.js";
 import { tryParseJson } from "../values/json-reader.js";
 import type { Schema } from "../values/schema.js";
-import { column, isRow, type Row, setColumn, type Value } from "../values/value.js";
+import { column, isNumber, isRow, type Row, setColumn, type Value } from "../values/value.js";
 import type { Envelope } from "./envelopes/envelope.js";
 import { rowIn, solePayload } from "./envelopes/parts.js";
 import { SHARD_COLUMN } from "./key-only-columns.js";
@@ -149,8 +150,12 @@ export class MessageKeys {
   }
 
   private learnFrom(name: string, rowValue: Value, keyValue: Value): void {
-    if (typeof rowValue === "string" && typeof keyValue !== "string" && !this.declaredKinds.has(name)) {
-      this.textColumns.add(name);
+    if (typeof rowValue !== "string" || typeof keyValue === "string" || this.declaredKinds.has(name)) {
+      return;
+    }
+    this.textColumns.add(name);
+    // After a restart the flow's other keys show that 1 is "1", but 1.10 would become "1.1".
+    if (!isNumber(keyValue) || toCanonical(keyValue) !== rowValue) {
       this.declaration.warnOnce(
         `Message keys read as numbers, but the rows hold "${name}" as text. Declare the column as STRING in \`schema\`, ` +
           "or a tombstone that comes first after a restart will miss its row.",

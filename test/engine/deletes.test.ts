@@ -142,6 +142,12 @@ describe("a tombstone", () => {
     await rig.send([{ key, value: null }]);
     await rig.run();
     expect(await rig.show("silver", "sys_is_deleted")).toEqual(["false", "true"]);
+    expect(rig.logs).toEqual([]);
+  });
+
+  it("is warned of where its key would lose digits as a number", async () => {
+    const rig = await ran({ source: FLAT, key: "k" }, ["1.10", { k: "1.10" }]);
+    expect(rig.logs).toEqual([expect.stringContaining("Declare the column as STRING")]);
   });
 
   it("finds the columns of its key in StringConverter's text", async () => {
