@@ -34,7 +34,7 @@ export function advance(rules: Rules, previous: Frame | undefined, entry: Entry,
   const valid = passedChecks && failures.length === 0 ? validRecord(record, earlier, rejections) : undefined;
 
   const copies = rules.countsCopies && valid !== undefined ? copiesAfter(earlier, valid.entry) : earlier.copies;
-  const missed = record && missedChange(rules, record, previous?.entry);
+  const missed = record && missedChange(rules, record, previous?.entry, earlier);
   const silver = prepared.map((input, index) => {
     const hasCopies = rules.countsCopies && input.table.keeps !== "records";
     const leavesCopy = hasCopies && copies > 0 && record?.kind === "delete";

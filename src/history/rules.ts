@@ -50,7 +50,7 @@ export interface Rules {
   readonly countsCopies: boolean;
   /** Undefined if the sources always send whole rows. */
   readonly fillPlaceholders: ((entry: Entry, earlier: SentRow | undefined) => SentRow) | undefined;
-  missedColumns(update: Entry, previous: Entry): readonly string[];
+  missedColumns(update: Entry, previous: Entry, filled: SentRow | undefined): readonly string[];
   contentOf(row: StoredRow): string;
   readonly silver: readonly SilverRules[];
 }

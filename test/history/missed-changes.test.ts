@@ -107,3 +107,13 @@ describe.each([
     expect(await flagged(rig)).toEqual([[7, ["v"]]]);
   });
 });
+
+it("under partial_updates, an image is compared with the columns that earlier updates left out", async () => {
+  const rig = await openFeed({ partial_updates: true });
+  const only = (lsn, name, old, now) => update(lsn, { k: 1, [name]: old }, { k: 1, [name]: now });
+  await rig.feed(change("c", 1, row("A", 1)), only(2, "w", 1, 2), only(3, "v", "A", "B"), only(4, "w", 2, 3));
+  await rig.feed(only(9, "v", "C", "D"));
+  expect(await flagged(rig)).toEqual([["D", ["v"]]]);
+  await replay(rig.topology, "t", { ...rig.options, from: { kind: "bronze" }, inPlace: true });
+  expect(await flagged(rig)).toEqual([["D", ["v"]]]);
+});

@@ -41,8 +41,11 @@ export function withBeforeImage(work: Work, entry: Entry, classified: Classified
     return digested;
   }
   const hashed = withHashes();
-  if (missedChange(work.revisions.rulesFor(classified.keyColumns), hashed, previous) === undefined) {
-    return digested;
+  const { isSettled } = opened.history;
+  const summary = isSettled ? opened.timeline.last?.summary : undefined;
+  if (missedChange(work.revisions.rulesFor(classified.keyColumns), hashed, previous, summary) === undefined) {
+    // While late records wait, what partial updates left out is not known yet.
+    return isSettled ? digested : hashed;
   }
   work.context.compiled.warnOnce(`Changes were missed: see the versions with the warning ${MISSED_CHANGE}.`);
   if (hashed.content === previous.content) {

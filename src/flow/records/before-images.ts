@@ -1,4 +1,5 @@
 import type { Entry } from "../../history/entry.js";
+import type { SentRow } from "../../history/rules.js";
 import { toCanonical } from "../../values/canonical.js";
 import { xxh64 } from "../../values/hash.js";
 import { withComparableJson } from "../../values/json-columns.js";
@@ -27,12 +28,13 @@ export function isImageOf(image: Row, { row }: Entry): boolean {
   });
 }
 
-/** The columns in which an update's before image differs from the record before it, as far as that one sent them. */
-export function missedColumns({ origin, row }: Entry, previous: Entry): string[] {
-  const values = withComparableJson(previous.row.values(), row.schema);
-  const wasSent = (name: string): boolean => Object.hasOwn(values, name) && !previous.origin.unavailable.includes(name);
+/** The columns in which an update's before image differs from the record before it, as far as they are known. */
+export function missedColumns({ origin, row }: Entry, previous: Entry, filled: SentRow | undefined): string[] {
+  const values = withComparableJson({ ...filled?.row.values(), ...previous.row.values() }, row.schema);
+  const unknown = [...previous.origin.unavailable, ...(filled?.unknown ?? [])];
+  const isKnown = (name: string): boolean => Object.hasOwn(values, name) && !unknown.includes(name);
   const hashes = Object.entries(origin.imageHashes ?? {});
-  return hashes.filter(([name, hash]) => wasSent(name) && hashOf(column(values, name)) !== hash).map(([name]) => name);
+  return hashes.filter(([name, hash]) => isKnown(name) && hashOf(column(values, name)) !== hash).map(([name]) => name);
 }
 
 function hashOf(value: Value): string {
