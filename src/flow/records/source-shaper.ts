@@ -68,19 +68,9 @@ export class SourceShaper {
         // Only its bytes can be typed again after a fix, so they go to quarantine.
         throw refusal(decoded.findings.find((finding) => hasFatal([finding])) as Finding);
       }
-      let change = this.mayRename(decoded.row) ? this.asCalledInSql(decoded) : decoded;
-      if (this.settings.kafka_columns === true) {
-        change = { ...change, ...kafkaRow(change, this.settings.remoteTopic ?? this.settings.topic ?? "", at, raw()) };
-      } else if (this.readsMetadata) {
-        change = { ...change, ...withMetadata(change, at, file) };
-      }
-      if (this.isKeyedByRow && this.filter !== undefined) {
-        const { row: sent, schema } = change;
-        const kept = amongRowsThat((row) => this.passes({ row: { ...sent, ...row }, schema }, "upsert", at), change);
-        if (kept === undefined) {
-          return [];
-        }
-        change = kept;
+      const change = this.withinWhere(this.asSeenInSql(decoded, at, raw, file), at);
+      if (change === undefined) {
+        return [];
       }
       if (!this.passes(change, change.operation, at)) {
         this.requireSureSkip(change, at);
@@ -98,6 +88,24 @@ export class SourceShaper {
   shape<Item extends Shaped>(item: Item, operation: string, at: Coordinates): Item | undefined {
     const named = this.mayRename(item.row) ? this.naming.subject(item) : item;
     return this.passes(named, operation, at) ? { ...item, ...this.select(named, at) } : undefined;
+  }
+
+  private asSeenInSql(decoded: Change, at: Coordinates, raw: () => RawInput | undefined, file?: FileFacts): Change {
+    const { kafka_columns, remoteTopic, topic } = this.settings;
+    const change = this.mayRename(decoded.row) ? this.asCalledInSql(decoded) : decoded;
+    if (kafka_columns === true) {
+      return { ...change, ...kafkaRow(change, remoteTopic ?? topic ?? "", at, raw()) };
+    }
+    return this.readsMetadata ? { ...change, ...withMetadata(change, at, file) } : change;
+  }
+
+  /** Where the row is its own key, `where` judges the row before a change too. */
+  private withinWhere(change: Change, at: Coordinates): Change | undefined {
+    if (!this.isKeyedByRow || this.filter === undefined) {
+      return change;
+    }
+    const passes = (row: Row): boolean => this.passes({ ...change, row: { ...change.row, ...row } }, "upsert", at);
+    return amongRowsThat(passes, change);
   }
 
   /** A row that has two names of a column stays as it is, so that `select` can part them. */
