@@ -1,10 +1,12 @@
 import { type Finding, NO_FINDINGS, warningFinding } from "../values/finding.js";
-import { type Entry, isRecord, isRedelivery, isUpdate } from "./entry.js";
+import { type Entry, isRecord, isRedelivery, isUpdate, SNAPSHOT_END } from "./entry.js";
 import type { SilverSummary, Summary } from "./timeline.js";
 
 // Where the row is its own key, the table can hold it several times. Silver shows it once, while any copy is left.
 
 const EQUAL_ROWS = "equal_rows";
+
+const TRUNCATE = /^(?:t|truncate.*)$/i;
 
 const UNMATCHED_DELETE: Finding = {
   error_code: "unmatched_delete",
@@ -23,7 +25,8 @@ export function unmatchedDelete({ copies }: Summary, record: Entry): readonly Fi
 /** How often the table holds the row after a valid entry. */
 export function copiesAfter({ copies, latest }: Summary, entry: Entry): number {
   const { origin } = entry;
-  if (!isRecord(entry)) {
+  // A flow that reads another's bronze gets one delete for a truncate or a snapshot's end.
+  if (!isRecord(entry) || origin.code === SNAPSHOT_END || TRUNCATE.test(origin.code)) {
     return 0;
   }
   if (entry.kind === "delete" || origin.inserts) {
@@ -36,6 +39,7 @@ export function copiesAfter({ copies, latest }: Summary, entry: Entry): number {
   // A snapshot counts anew. Its equal rows differ in nothing, not even in their position.
   const earlier = latest?.entry.origin;
   const isInSameSnapshot =
+    origin.code !== "" &&
     origin.committedAt !== undefined &&
     earlier?.committedAt === origin.committedAt &&
     earlier.position === origin.position &&

@@ -110,3 +110,20 @@ describe.each([
     expect(await codes()).toEqual(["no_before_image"]);
   });
 });
+
+it.each(["bronze", "silver"])("a flow that reads %s loses a row with its last copy", async (layer) => {
+  const rig = await openTable(1);
+  const reader = { source: { flow: `t.${layer}` }, key: ["*"] };
+  await rig.configure({ key: ["*"], source: { ...FEED, snapshots: "full" } }, { reader });
+  for (const [lsn, deletes] of [
+    [10, [remove(13, X), remove(14, X)]],
+    [20, [change("t", 23)]],
+    [30, snapshot(33, [Y])],
+  ] as const) {
+    await rig.feed(insert(lsn, X), insert(lsn + 1, X), ...deletes);
+    const rows = await rig.rows("reader.silver");
+    expect(rows.filter((row) => row.a === "x" && row.sys_is_latest_version).map((row) => row.sys_is_deleted)).toEqual([
+      true,
+    ]);
+  }
+});
