@@ -67,3 +67,16 @@ it("warns of a feed that seems to need it, and works from the moment that it is 
   await rig.feed(message("update", { name: "C" }));
   expect(await currentOf(rig, "name", "city")).toEqual(["C Oslo"]);
 });
+
+it("takes an update that brings a new column for no rename", async () => {
+  const rig = await Rig.open(PARTIAL);
+  await rig.feed(inserted(), message("update", { phone: "1" }));
+  expect(rig.logs).toEqual([]);
+});
+
+it("holds for a flow that reads bronze", async () => {
+  const rig = await Rig.open(PARTIAL);
+  await rig.configure(PARTIAL, { reader: { source: { flow: "t.bronze" }, key: "k" } });
+  await rig.feed(inserted(), message("update", { name: "B" }), message("update", { city: null }));
+  expect(await rig.show("reader.silver", "name", "city")).toEqual(["A Oslo", "B Oslo", "B null"]);
+});

@@ -1,6 +1,7 @@
 import type { CompiledFlow } from "../../flow/compile.js";
 import type { Classified } from "../../flow/records/classifier.js";
 import type { ColumnList } from "../../flow/records/column-list.js";
+import { mayBePartial } from "../../flow/records/filling.js";
 import { foldedName } from "../../sources/files/csv-header.js";
 import { preview } from "../../values/preview.js";
 import type { Field } from "../../values/schema.js";
@@ -25,7 +26,8 @@ export function renamingWarning(
   const source = flow.sources[origin.source];
   // Without a header, a schema or an envelope a row may leave any column out, so there a like name or place is needed.
   const hasAll = (schema.complete && previous?.complete) || source?.envelope !== "none";
-  const isExact = previous !== undefined && (hasAll || differsInOnePlace(shape.names, previous.fields));
+  const isWhole = !(source?.partial_updates && mayBePartial(origin));
+  const isExact = previous !== undefined && isWhole && (hasAll || differsInOnePlace(shape.names, previous.fields));
   const earlier = isExact ? previous.fields.map(({ name }) => name) : [...columns.fields.keys()];
   const absent = earlier.filter((name) => !present.has(name));
   const [now, before] = isExact ? [added, absent] : [namedLike(added, absent), namedLike(absent, added)];

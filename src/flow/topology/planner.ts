@@ -153,7 +153,10 @@ function linkSources(flow: Flow, flows: readonly Flow[], faultyFlows: readonly s
     }
     const writer = flows.find(({ name }) => source.flow?.startsWith(`${name}.`));
     const isAvro = writer?.output.format === "avro" && topic !== writer.topics.quarantine;
-    return { ...source, topic, format: source.format ?? (isAvro ? "avro" : undefined) };
+    const linked = { ...source, topic, format: source.format ?? (isAvro ? ("avro" as const) : undefined) };
+    // Bronze holds updates as they were sent.
+    const isPartial = topic === writer?.topics.bronze && writer?.sources.some((one) => one.partial_updates);
+    return isPartial ? { ...linked, partial_updates: source.partial_updates ?? true } : linked;
   };
   return { ...flow, sources: flow.sources.map(link) };
 }
