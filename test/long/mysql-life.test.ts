@@ -2,7 +2,6 @@ import { test } from "vitest";
 import { seeds } from "../engine/random/random.js";
 import { column, type Database, type Sample } from "../integration/life/database.js";
 import { liveThrough } from "../integration/life/steps.js";
-import { startConnect } from "../services/connect.js";
 import { sharedBrokers, uniqueName } from "../services/kafka.js";
 import { startMysql } from "../services/mysql.js";
 import { started } from "../services/started.js";
@@ -83,7 +82,7 @@ async function openMysql(): Promise<Database> {
       "schema.history.internal.kafka.topic": uniqueName("history"),
       "bigint.unsigned.handling.mode": "precise",
     }),
-    async isFollowedBy() {
+    async isFollowed() {
       // The server notices that a reader has gone only when it has something to send.
       await write("DROP TABLE IF EXISTS absent;");
       return (await query("SHOW PROCESSLIST")).includes("Binlog Dump");
@@ -103,11 +102,5 @@ async function openMysql(): Promise<Database> {
 
 test.each(seeds(1, { share: 0.01 }))(
   "through the random life of a MySQL database, the tables are right or Cupel says why not (CUPEL_SEED=%i)",
-  async (seed) => {
-    const [database, connect] = await Promise.all([
-      openMysql(),
-      started(startConnect({ brokers: sharedBrokers(), plugins: ["mysql"] })),
-    ]);
-    await liveThrough(database, connect, seed);
-  },
+  (seed) => liveThrough(openMysql(), "mysql", seed),
 );

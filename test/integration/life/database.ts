@@ -30,12 +30,11 @@ export interface Database {
     changeType(table: string, column: string, type: string): string;
     changeKey(table: string, columns: string): string;
   };
-  /** Each connector of a life has a name of its own, and so begins without offsets. */
-  connectorSettings(name: string): Record<string, string>;
+  connectorSettings(): Record<string, string>;
   /** True once the connector will get every later change. */
-  isFollowedBy(name: string): Promise<boolean>;
+  isFollowed(): Promise<boolean>;
   /** Discards what the log has kept for a connector that is gone. */
-  loseLog(name: string): Promise<void>;
+  loseLog(): Promise<void>;
   /** Goes on with the same rows, and a log that begins anew. */
   restartLog(tables: readonly string[]): Promise<void>;
   /** The end of the log, as a number that grows. */

@@ -13,11 +13,13 @@ export const PATIENT = { timeout: 60_000, interval: 300 };
 export class Life {
   readonly tables: Tables;
   readonly cupel: Instance;
-  /** The versions that rightly warn of a missed change. */
-  readonly missed: string[] = [];
+  /** The findings that a step has given cause for, each after its table and the row's id. */
+  readonly rightFindings: string[] = [];
   private readonly name = uniqueName("life");
   private readonly heard: RegExp[] = [];
+  private readonly keysNameTheirTable: boolean;
   private connectors = 0;
+  private settings: Record<string, string> = {};
 
   constructor(
     readonly database: Database,
@@ -25,6 +27,8 @@ export class Life {
     readonly random: Random,
   ) {
     this.tables = new Tables(database, random);
+    // Shards can hold equal keys, and partitions cannot.
+    this.keysNameTheirTable = database.partsWrittenTo.length > 1 || random.chance(0.5);
     const flows = this.tables.all.map(({ name }) => {
       const source = { topic: `${this.name}.${database.namespace}.${name}`, envelope: "debezium" };
       const full = name === "typed" ? {} : { snapshots: "full" };
@@ -36,8 +40,8 @@ export class Life {
   async startConnector(snapshotMode: "initial" | "no_data") {
     this.connectors++;
     const captured = this.capturedTables().map((table) => `${this.database.namespace}.${table}`);
-    await this.connect.request("PUT", `/connectors/${this.connector}/config`, {
-      ...this.database.connectorSettings(this.connector),
+    this.settings = {
+      ...this.database.connectorSettings(),
       "topic.prefix": this.name,
       "table.include.list": captured.join(),
       "snapshot.mode": snapshotMode,
@@ -48,8 +52,23 @@ export class Life {
       "transforms.parts.type": "io.debezium.transforms.ByLogicalTableRouter",
       "transforms.parts.topic.regex": "(.*)\\.parts_(low|high)",
       "transforms.parts.topic.replacement": "$1.parts",
-    });
-    await expect.poll(() => this.database.isFollowedBy(this.connector), PATIENT).toBe(true);
+      "transforms.parts.key.enforce.uniqueness": String(this.keysNameTheirTable),
+    };
+    await this.register();
+  }
+
+  /** The connector then sends again all that it has sent during `meanwhile`. */
+  async crashConnectorAfter(meanwhile: () => Promise<void>) {
+    const { connect, connector } = this;
+    // A stop stores the offsets.
+    await connect.request("PUT", `/connectors/${connector}/stop`);
+    await this.awaitFollowing(false);
+    await connect.request("PUT", `/connectors/${connector}/resume`);
+    await meanwhile();
+    await connect.kill();
+    await this.awaitFollowing(false);
+    await connect.start();
+    await this.register();
   }
 
   /** A flow has as many tasks as its topic has partitions when it first runs. */
@@ -61,9 +80,14 @@ export class Life {
 
   /** The connector and its place in the log are gone. */
   async loseConnector() {
-    await this.connect.request("DELETE", `/connectors/${this.connector}`);
-    await expect.poll(() => this.database.isFollowedBy(this.connector), PATIENT).toBe(false);
-    await this.database.loseLog(this.connector);
+    await this.removeConnector();
+    await this.database.loseLog();
+  }
+
+  /** As an operator would, where nothing is wrong with the log. */
+  async takeSnapshot() {
+    await this.removeConnector();
+    await this.startConnector("initial");
   }
 
   capturedTables() {
@@ -96,26 +120,40 @@ export class Life {
     this.heard.push(pattern);
   }
 
-  /** Nothing is in quarantine, and nothing has been said or marked that a step did not expect. */
+  /** Nothing has been said, marked or quarantined that a step did not expect. */
   async expectNoAlarm() {
     expect(this.cupel.said.filter((message) => !this.heard.some((pattern) => pattern.test(message)))).toEqual([]);
-    const marked: string[] = [];
-    for (const { name } of this.tables.all) {
-      const versions = await this.cupel.rows(`${name}.silver`);
-      marked.push(...versions.flatMap((row) => findingsOf(row).map((finding) => `${name} ${row.id} ${finding}`)));
+    const findings: string[] = [];
+    for (const table of this.tables.all.flatMap(({ name }) => [`${name}.silver`, `${name}.quarantine`])) {
+      const rows = await this.cupel.rows(table);
+      findings.push(...rows.flatMap((row) => findingsOf(row).map((finding) => `${table} ${row.id} ${finding}`)));
     }
-    expect(marked.filter((finding) => !finding.includes("equal_rows"))).toEqual(this.missed);
-    const status = await this.cupel.status();
-    expect(status.filter(({ quarantined, note }) => quarantined > 0 || note?.includes("alive"))).toEqual([]);
+    expect(findings.filter((finding) => !finding.includes("equal_rows")).sort()).toEqual(this.rightFindings.toSorted());
+    expect((await this.cupel.status()).filter(({ note }) => note?.includes("alive"))).toEqual([]);
   }
 
+  private async removeConnector() {
+    await this.connect.request("DELETE", `/connectors/${this.connector}`);
+    await this.awaitFollowing(false);
+  }
+
+  private async register() {
+    await this.connect.request("PUT", `/connectors/${this.connector}/config`, this.settings);
+    await this.awaitFollowing(true);
+  }
+
+  private async awaitFollowing(isFollowing: boolean) {
+    await expect.poll(() => this.database.isFollowed(), PATIENT).toBe(isFollowing);
+  }
+
+  /** Under a new name a connector has no offsets. */
   private get connector() {
     return `life_${this.connectors}`;
   }
 }
 
 function findingsOf({ sys_dq_messages: findings }: Row) {
-  return ((findings ?? []) as Row[]).map(({ error_code, affected_fields }) => `${error_code} ${affected_fields}`);
+  return ((findings ?? []) as Row[]).map(({ error_code, affected_fields }) => `${error_code} [${affected_fields}]`);
 }
 
 function shown(value: Value = null, type?: ColumnType) {

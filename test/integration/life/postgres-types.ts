@@ -81,5 +81,11 @@ export const POSTGRES_TYPES = [
     as(`{${large("f")}}`, `["${large("f")}"]`),
   ),
   column("prices", "numeric(6,2)[]", as("{1.50,-0.01}", "[1.50,-0.01]")),
+  column(
+    "instants",
+    "timestamptz[]",
+    as("{infinity,2024-01-05 10:00+01}", '["infinity","2024-01-05T09:00:00.000000Z"]'),
+  ),
+  column("flags", "boolean[]", as("{t,NULL}", "[true,null]")),
   column("days", "date[]", as("{2024-02-29,1969-12-31}", '["2024-02-29","1969-12-31"]')),
 ];

@@ -1,7 +1,5 @@
 import { test } from "vitest";
 import { seeds } from "../../engine/random/random.js";
-import { startConnect } from "../../services/connect.js";
-import { sharedBrokers } from "../../services/kafka.js";
 import { startPostgres } from "../../services/postgres.js";
 import { started } from "../../services/started.js";
 import type { Database } from "./database.js";
@@ -42,11 +40,12 @@ async function openPostgres(): Promise<Database> {
       logWholeRows: (table) => `ALTER TABLE ${table} REPLICA IDENTITY FULL;`,
       deleteOne: (table, condition) =>
         `DELETE FROM ${table} WHERE ctid = (SELECT min(ctid) FROM ${table} WHERE ${condition});`,
-      changeType: (table, column, type) => `ALTER TABLE ${table} ALTER COLUMN ${column} TYPE ${type};`,
+      changeType: (table, column, type) =>
+        `ALTER TABLE ${table} ALTER COLUMN ${column} TYPE ${type} USING ${column}::${type};`,
       changeKey: (table, columns) =>
         `ALTER TABLE ${table} DROP CONSTRAINT ${table}_pkey, ADD PRIMARY KEY (${columns});`,
     },
-    connectorSettings: (name) => ({
+    connectorSettings: () => ({
       "connector.class": "io.debezium.connector.postgresql.PostgresConnector",
       "database.hostname": server.host,
       "database.port": String(server.port),
@@ -54,16 +53,13 @@ async function openPostgres(): Promise<Database> {
       "database.password": server.password,
       "database.dbname": server.database,
       "plugin.name": "pgoutput",
-      "slot.name": name,
     }),
-    async isFollowedBy(name) {
+    async isFollowed() {
       const text = `SELECT FROM pg_replication_slots JOIN pg_stat_replication ON pid = active_pid
-        WHERE slot_name = $1 AND state <> 'startup'`;
-      return (await server.query(text, [name])).length > 0;
+        WHERE state <> 'startup'`;
+      return (await server.query(text)).length > 0;
     },
-    async loseLog(name) {
-      await server.query("SELECT pg_drop_replication_slot($1)", [name]);
-    },
+    loseLog: () => write("SELECT pg_drop_replication_slot('debezium')"),
     async restartLog(tables) {
       const old = server;
       server = await started(startPostgres());
@@ -83,11 +79,5 @@ async function openPostgres(): Promise<Database> {
 test.each(seeds(1, { share: 0.01 }))(
   "through the random life of a PostgreSQL database, the tables are right or Cupel says why not (CUPEL_SEED=%i)",
   { timeout: 900_000 },
-  async (seed) => {
-    const [database, connect] = await Promise.all([
-      openPostgres(),
-      started(startConnect({ brokers: sharedBrokers(), plugins: ["postgres"] })),
-    ]);
-    await liveThrough(database, connect, seed);
-  },
+  (seed) => liveThrough(openPostgres(), "postgres", seed),
 );

@@ -1,23 +1,32 @@
 import { expect } from "vitest";
+import { toJson } from "../../../src/index.js";
 import { Random } from "../../engine/random/random.js";
-import type { Connect } from "../../services/connect.js";
+import { startConnect } from "../../services/connect.js";
+import { sharedBrokers } from "../../services/kafka.js";
+import { started } from "../../services/started.js";
 import type { Database } from "./database.js";
 import { Life, PATIENT } from "./life.js";
-import { ADDED, TEXT_IDS } from "./tables.js";
+import { ADDED, NUMBER_IDS, TEXT_IDS } from "./tables.js";
 
 const IN_ANY_ORDER = [
   addColumn,
   dropColumn,
+  dropColumnOfKeyless,
   renameColumn,
   widenKey,
-  turnKeyToText,
+  turnKeyToTextAndBack,
+  crashConnector,
   truncatePartition,
   loseLog,
   restartLog,
 ];
 
 /** After each step, and some more writes, Cupel's tables equal the database's and it has raised no false alarm. */
-export async function liveThrough(database: Database, connect: Connect, seed: number) {
+export async function liveThrough(opening: Promise<Database>, plugin: "postgres" | "mysql", seed: number) {
+  // Offsets are stored only when a connector is stopped, so a crash is sure to send changes again.
+  const properties = { "offset.flush.interval.ms": "3600000" };
+  const starting = started(startConnect({ brokers: sharedBrokers(), plugins: [plugin], properties }));
+  const [database, connect] = await Promise.all([opening, starting]);
   const life = new Life(database, connect, new Random(seed));
   for (const step of [begin, ...life.random.shuffled(IN_ANY_ORDER), snapshotUnderWrites]) {
     try {
@@ -58,14 +67,28 @@ async function dropColumn({ database, tables, random }: Life) {
   }
 }
 
+/** The rows that Cupel has still hold the column, so no delete matches them. */
+async function dropColumnOfKeyless(life: Life) {
+  const { database, tables, cupel } = life;
+  await database.write(tables.filling(tables.named("keyless")));
+  await database.define("ALTER TABLE keyless DROP COLUMN big;");
+  tables.named("keyless").columns.delete("big");
+  await database.write("DELETE FROM keyless WHERE id = 1;");
+  const reasons = async () => (await cupel.rows("keyless.quarantine")).map((row) => toJson(row.sys_dq_messages));
+  await expect.poll(reasons, PATIENT).toEqual([expect.stringContaining("Take a new snapshot, with `snapshots: full`")]);
+  life.rightFindings.push("keyless.quarantine 1 unmatched_delete []");
+  await life.takeSnapshot();
+}
+
 async function renameColumn(life: Life) {
-  const renamed = ["typed", "imaged"].map((name) => life.tables.named(name));
+  const renamed = ["typed", "imaged", "keyless"].map((name) => life.tables.named(name));
   for (const table of renamed) {
     await life.database.define(`ALTER TABLE ${table.name} RENAME COLUMN label TO title;`);
     table.columns.set("title", table.columns.get("label")).delete("label");
     life.cupel.flows[table.name].renames = { label: "title" };
   }
   await life.write(5, renamed);
+  await life.database.write(renamed.map((table) => life.tables.filling(table)).join("\n"));
   for (const { name } of renamed) {
     await life.expectSaid(new RegExp(`${name} has "title", which is new.* add \`renames: { label: title }\``));
   }
@@ -85,19 +108,31 @@ async function widenKey(life: Life) {
   cupel.flows.rekeyed.key = ["id", "site"];
   await cupel.restart({ replaying: "rekeyed" });
   await life.expectSaid(/key of rekeyed gains site\..* set `snapshots: full` and take a new snapshot/);
-  await life.loseConnector();
-  await life.startConnector("initial");
+  await life.takeSnapshot();
 }
 
-async function turnKeyToText(life: Life) {
+async function turnKeyToTextAndBack(life: Life) {
   const { database, cupel } = life;
   const table = life.tables.named("retyped");
   await database.define(database.sql.changeType("retyped", "id", "varchar(20)"));
   table.ids = TEXT_IDS;
-  await life.write(5, [table]);
+  await database.write(life.tables.filling(table));
   await life.expectSaid(/between number and text.* declare `id STRING` .* retyped --from bronze --in-place/);
   cupel.flows.retyped.source.schema = "id STRING";
   await cupel.restart({ replaying: "retyped" });
+  await life.expectEqual([table]);
+
+  const noNumbers = TEXT_IDS.filter((id) => !NUMBER_IDS.includes(id)).map((id) => `'${id}'`);
+  await database.write(`DELETE FROM retyped WHERE id IN (${noNumbers});`);
+  await database.define(database.sql.changeType("retyped", "id", "bigint"));
+  table.ids = NUMBER_IDS;
+}
+
+async function crashConnector(life: Life) {
+  await life.crashConnectorAfter(async () => {
+    await life.write(10);
+    await life.expectEqual();
+  });
 }
 
 async function truncatePartition(life: Life) {
@@ -121,7 +156,7 @@ async function loseLog(life: Life) {
   await life.startConnector("no_data");
   await database.write("UPDATE imaged SET amount = 3 WHERE id = 1;");
   await life.expectSaid(/Changes were missed: see the versions with the warning missed_change/);
-  life.missed.push("imaged 1 missed_change amount");
+  life.rightFindings.push("imaged.silver 1 missed_change [amount]");
 
   await life.loseConnector();
   await life.write(8);

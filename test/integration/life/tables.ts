@@ -13,7 +13,7 @@ export interface Table {
 const range = (from: number, count: number) => Array.from({ length: count }, (_, index) => String(from + index));
 
 /** The last ones are neighbours that a double cannot tell apart. */
-const NUMBER_IDS = [...range(1, 12), ...range(0, 4).map((digit) => `900719925474099${digit}`)];
+export const NUMBER_IDS = [...range(1, 12), ...range(0, 4).map((digit) => `900719925474099${digit}`)];
 export const TEXT_IDS = [...NUMBER_IDS, "007", "a-1", "b-2"];
 
 const ID = column("id", "varchar(20)", ...TEXT_IDS);
