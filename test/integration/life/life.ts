@@ -84,7 +84,7 @@ export class Life {
     await this.database.loseLog();
   }
 
-  /** As an operator would, where nothing is wrong with the log. */
+  /** Keeps the slot. Nothing may write meanwhile: Debezium would stream changes that the snapshot already holds. */
   async takeSnapshot() {
     await this.removeConnector();
     await this.startConnector("initial");
