@@ -152,7 +152,9 @@ describe.each(seeds(1))("with the input of seed %i", (seed) => {
     const installation = await begin(release, sharedBrokers());
     const topology = await installation.topology();
     const old = installation.start(release, ["run"]);
-    await old.waitUntil(async () => (await readStatus(topology)).every(({ owner }) => owner !== null));
+    const owners = async () => (await readStatus(topology)).map(({ owner }) => owner);
+    await old.waitUntil(async () => !(await owners()).includes(null));
+    const [oldOwner] = await owners();
 
     // Files are numbered in the order in which they are found, so the days' extracts come together, at the end.
     const days = after.values();
@@ -167,6 +169,7 @@ describe.each(seeds(1))("with the input of seed %i", (seed) => {
     });
     expect(await old.exitCode).toBe(1);
     await installation.send([...days]);
+    await joining.waitUntil(async () => (await owners()).every((owner) => owner !== null && owner !== oldOwner));
     await joining.stop();
     expect(await joining.exitCode, joining.output()).toBe(0);
 
