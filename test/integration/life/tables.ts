@@ -16,6 +16,9 @@ const range = (from: number, count: number) => Array.from({ length: count }, (_,
 export const NUMBER_IDS = [...range(1, 12), ...range(0, 4).map((digit) => `900719925474099${digit}`)];
 export const TEXT_IDS = [...NUMBER_IDS, "007", "a-1", "b-2"];
 
+/** One in each partition, which random writes leave alone: a snapshot sends nothing for an empty table. */
+const SPARED_IDS = ["8", "12"];
+
 const ID = column("id", "varchar(20)", ...TEXT_IDS);
 const LABEL = column("label", "varchar(20)", "red", "green", "blue", "");
 const AMOUNT = column("amount", "integer", ...range(0, 9));
@@ -108,7 +111,7 @@ export class Tables {
 
   private statement(table: Table) {
     const { random, database } = this;
-    const [id, otherId] = random.shuffled(table.ids);
+    const [id, otherId] = random.shuffled(table.ids).filter((one) => !SPARED_IDS.includes(one));
     const [target, names] = [this.targetOf(table), [...table.columns.keys()]];
     const set = (chosen: string[]) => chosen.map((name) => `${name} = ${this.draw(table.columns.get(name))}`);
     // Once `site` is part of a key, setting it could make two keys equal.
