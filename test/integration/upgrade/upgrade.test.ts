@@ -177,11 +177,26 @@ describe.each(seeds(1))("with the input of seed %i", (seed) => {
     await installation.must(TODAY, "run", "--once");
     expect(await installation.tables()).toEqual((await expected()).afterInput);
     for (const flow of FLOWS) {
-      const arrivals = (await installation.events(`${flow}.bronze`)).filter(({ event }) => event === "record");
-      expect(new Set(arrivals.map(({ key }) => key.sys_record_id)).size, flow).toBe(arrivals.length);
+      expect(doubledRecords(await installation.events(`${flow}.bronze`)), flow).toEqual([]);
     }
   });
 });
+
+/** A truncate's copy of a row is retracted when a record that it overtook deletes the key, and may then come back. */
+function doubledRecords(events) {
+  const published = new Set<string>();
+  const doubled: string[] = [];
+  for (const { event, key } of events) {
+    const id = key.sys_record_id;
+    if (event === "retract") {
+      published.delete(id);
+    } else if (event === "record") {
+      doubled.push(...(published.has(id) ? [id] : []));
+      published.add(id);
+    }
+  }
+  return doubled;
+}
 
 async function requeue(installation: Installation) {
   installation.configure({ maxAmount: 1000 });
