@@ -18,9 +18,12 @@ function withBroker(name: string, groupOrder: number, testTimeout: number) {
   };
 }
 
-/** `npm run test:quick` leaves out the unit tests that mostly wait for other processes, and draws fewer inputs. */
+/** `npm run test:quick` leaves out the unit tests that mock modules or mostly wait, and draws fewer inputs. */
 const QUICK = {
-  exclude: ["test/{bench,cli,project}/**", "test/**/{commands,examples,processes,public-api,reordered-commit}.test.ts"],
+  exclude: [
+    "test/{bench,cli,project}/**",
+    "test/**/{commands,examples,processes,public-api,reordered-commit,disk-faults}.test.ts",
+  ],
   env: { CUPEL_SEEDS: "40", CUPEL_FUZZ_RUNS: "300" },
 };
 
@@ -35,6 +38,8 @@ export default defineConfig(({ mode }) => ({
           include: ["test/**/*.test.ts"],
           exclude: ["test/{integration,shared,long}/**", ...(mode === "quick" ? QUICK.exclude : [])],
           env: mode === "quick" ? QUICK.env : {},
+          // Loading the source anew for each file would take a third of the quick run.
+          isolate: mode !== "quick",
           testTimeout: MINUTE_MS,
           hookTimeout: MINUTE_MS,
           expect: { poll: { timeout: MINUTE_MS / 2 } },
