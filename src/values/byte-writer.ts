@@ -5,6 +5,17 @@ const SHORT_LENGTH = 24;
 /** A writer that one huge value has enlarged gives the room back. */
 const LARGEST_IDLE_BYTES: number = 4 * 1024 * 1024;
 
+/** The engine looks up a typed array's method anew at each call, which takes as long as a short copy. */
+const { set, copyWithin } = Uint8Array.prototype;
+
+export function setBytes(target: Uint8Array, source: Uint8Array, at: number): void {
+  set.call(target, source, at);
+}
+
+export function moveBytes(bytes: Uint8Array, at: number, start: number, end: number): void {
+  copyWithin.call(bytes, at, start, end);
+}
+
 /** A buffer that grows as it is written, and is used again and again, so that the work leaves no garbage. */
 export class ByteWriter {
   bytes: Buffer = Buffer.allocUnsafeSlow(FIRST_SIZE_BYTES);
@@ -42,10 +53,10 @@ export class ByteWriter {
   /** As `copy`, and several times quicker for a few hundred bytes. */
   append(source: ByteWriter, start: number, end: number): void {
     this.reserve(end - start);
-    if (end - start > 2 * SHORT_LENGTH) {
-      this.bytes.set(new Uint8Array(source.memory, start, end - start), this.length);
+    if (end - start > 4 * SHORT_LENGTH) {
+      setBytes(this.bytes, new Uint8Array(source.memory, start, end - start), this.length);
     } else {
-      copyBytes(source.bytes, start, end, this.bytes, this.length);
+      copyWords(source.words, start, end, this.words, this.length);
     }
     this.length += end - start;
   }
@@ -70,6 +81,18 @@ export class ByteWriter {
     this.bytes = resized;
     this.memory = resized.buffer;
     this.words = new DataView(this.memory);
+  }
+}
+
+/** The caller has made room. */
+export function copyWords(source: DataView, start: number, end: number, target: DataView, at: number): void {
+  const distance = at - start;
+  let next = start;
+  for (; next + 4 <= end; next += 4) {
+    target.setInt32(next + distance, source.getInt32(next, true), true);
+  }
+  for (; next < end; next++) {
+    target.setUint8(next + distance, source.getUint8(next));
   }
 }
 

@@ -118,9 +118,7 @@ export class Control {
   }
 
   forgottenOf(flow: string): ForgottenKeys {
-    const keys = this.forgotten.get(flow) ?? new ForgottenKeys();
-    this.forgotten.set(flow, keys);
-    return keys;
+    return getOrCreate(this.forgotten, flow, () => new ForgottenKeys());
   }
 
   /** Resolves once the entries, and all that others wrote before them, have been read back. */

@@ -36,11 +36,12 @@ interface Fetching {
 interface Backlog<Item = unknown> extends Keyed {
   readonly items: readonly Item[];
   next: number;
-  /** Returns how many items from `first` on it took at once. If none, the first goes to `take`. */
+  /** Returns how many items from `first` on it took at once, all of one partition. If none, the first goes to `take`. */
   takeRun(first: number): number;
   /** Returns a promise only where it has to wait. */
   take(item: Item): unknown;
   lookAhead?(items: readonly Item[]): void;
+  /** Moves its partition's position past it. */
   pass(item: Item): void;
   /** Moves past what the fetch skipped after its last message. */
   finish(): void;
@@ -142,9 +143,8 @@ export class TopicReader {
         if (waiting !== undefined) {
           await waiting;
         }
-        while (backlog.next < first + Math.max(1, inLane)) {
-          backlog.pass(backlog.items[backlog.next++]);
-        }
+        backlog.next = first + Math.max(1, inLane);
+        backlog.pass(backlog.items[backlog.next - 1]);
         this.work.batch.hasMoved = true;
         const turn = Math.floor(backlog.next / MESSAGES_PER_TURN);
         if (turn > Math.floor(first / MESSAGES_PER_TURN)) {

@@ -1,9 +1,10 @@
+import { endianness } from "node:os";
 import { BadInputError } from "../../errors.js";
 import { isKeyedByRow } from "../../flow/records/row-key.js";
 import { StopRuleError } from "../../flow/rules/checks.js";
 import type { SettingsAdvice } from "../task/settings-advice.js";
 import type { Work } from "../task/work.js";
-import { areEqual, clearScratch, NoRoomError, scratch } from "./bytes/scratch.js";
+import { areEqual, clearScratch, digestOf, NoRoomError, scratch } from "./bytes/scratch.js";
 import { UnusualTailError } from "./history/read-tail.js";
 import type { Exit, LaneRecord } from "./record.js";
 import { type LaneNeighbours, Stages, Step } from "./stages.js";
@@ -40,8 +41,8 @@ export const LONGEST_RUN = 32;
 const RUN_INPUT_BYTES = 40 * 1024;
 
 export class Lane {
-  /** For comparing the two ways. */
-  private readonly isSwitchedOff: boolean = process.env.CUPEL_LANE === "off";
+  /** The variable is for comparing the two ways. Its hash reads words in the processor's own order. */
+  private readonly isSwitchedOff: boolean = process.env.CUPEL_LANE === "off" || endianness() === "BE";
   private readonly stages: Stages;
   /** What lies behind a refused record was read in vain, so runs are short while that is common. */
   private runLimit: number = LONGEST_RUN;
@@ -140,8 +141,9 @@ function readInto(steps: Step[], sends: ((() => void) | undefined)[], run: Run, 
 }
 
 function hasKeyOf({ key }: LaneRecord, steps: readonly Step[]): boolean {
-  for (const { record } of steps) {
-    if (areEqual(record.key, key)) {
+  const digest = digestOf(key);
+  for (const step of steps) {
+    if (step.keyDigest === digest && areEqual(step.record.key, key)) {
       return true;
     }
   }

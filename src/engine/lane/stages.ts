@@ -13,7 +13,7 @@ import type { OpenKeys } from "../task/open-keys.js";
 import type { Publisher } from "../task/publisher.js";
 import type { Work } from "../task/work.js";
 import { HighestText } from "./bytes/highest-text.js";
-import { areEqual, EMPTY, lengthOf, putText, requireRoom, scratch, textOf } from "./bytes/scratch.js";
+import { areEqual, digestOf, EMPTY, lengthOf, putText, requireRoom, scratch, textOf } from "./bytes/scratch.js";
 import { advance } from "./history/advance.js";
 import type { FlatEntry, FlatFrame, FlatRow, FlatSlot, FlatView, Tail } from "./history/flat.js";
 import { endOwnLoad, isBeyond } from "./history/markers.js";
@@ -40,12 +40,15 @@ export class Step {
   frame: FlatFrame | undefined = undefined;
   slots: readonly FlatSlot[] = NO_SLOTS;
   prepared: Prepared | undefined = undefined;
+  readonly keyDigest: number;
 
   constructor(
     readonly record: LaneRecord,
     /** Its place in its run. */
     readonly index: number,
-  ) {}
+  ) {
+    this.keyDigest = digestOf(record.key);
+  }
 }
 
 const NO_VIEWS: readonly FlatView[] = [];
@@ -207,18 +210,18 @@ export class Stages {
 
   /** Undefined if a table has something against the record. */
   private viewsOf({ entry, checked }: LaneRecord, { silver }: Rules): FlatView[] | undefined {
-    const views: FlatView[] = [];
-    for (const table of silver) {
-      const view = checked && table.view(checked, checked.row, checked.content);
+    const views: FlatView[] = new Array(silver.length);
+    for (let index = 0; index < silver.length; index++) {
+      const view = checked && silver[index]?.view(checked, checked.row, checked.content);
       if (view === undefined) {
-        views.push({ row: entry.row, tracked: entry.content });
+        views[index] = { row: entry.row, tracked: entry.content };
       } else if (view.kind !== "outside" && view.findings.length > 0) {
         return undefined;
       } else if (view.kind === "shown") {
         const row = view.row === checked?.row ? entry.row : flatRowOf(view.row, this.work.context.control.schemas);
-        views.push({ row, tracked: view.tracked === checked?.content ? entry.content : putText(view.tracked) });
+        views[index] = { row, tracked: view.tracked === checked?.content ? entry.content : putText(view.tracked) };
       } else {
-        views.push(view.kind === "outside" ? "outside" : "skipped");
+        views[index] = view.kind === "outside" ? "outside" : "skipped";
       }
     }
     return views;

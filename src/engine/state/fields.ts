@@ -7,17 +7,32 @@ import { ByteWriter } from "../../values/byte-writer.js";
 export const FIELD_BASE = 32;
 const MORE_DIGITS = 0x20;
 export const LAST_DIGIT = 0x40;
+export const DIGIT_BITS = 5;
+const MAX_DIGITS = 11;
+const LOW_DIGITS = 6;
+const LOW_HALF: number = FIELD_BASE ** LOW_DIGITS;
 
 export class FieldWriter extends ByteWriter {
   /** A safe integer that is not negative. */
   count(value: number): void {
-    let rest = value;
-    while (rest >= FIELD_BASE) {
-      const higher = Math.floor(rest / FIELD_BASE);
-      this.byte(MORE_DIGITS + (rest - higher * FIELD_BASE));
-      rest = higher;
+    this.reserve(MAX_DIGITS);
+    const { bytes } = this;
+    let at = this.length;
+    // Doubles divide slowly, so a large count is split once into two halves that 32 bits hold.
+    const high = Math.floor(value / LOW_HALF) | 0;
+    let rest = (value - high * LOW_HALF) | 0;
+    if (high > 0) {
+      for (let digit = 0; digit < LOW_DIGITS; digit++) {
+        bytes[at++] = MORE_DIGITS + (rest & (FIELD_BASE - 1));
+        rest >>= DIGIT_BITS;
+      }
+      rest = high;
     }
-    this.byte(LAST_DIGIT + rest);
+    for (; rest >= FIELD_BASE; rest >>= DIGIT_BITS) {
+      bytes[at++] = MORE_DIGITS + (rest & (FIELD_BASE - 1));
+    }
+    bytes[at] = LAST_DIGIT + rest;
+    this.length = at + 1;
   }
 
   text(value: string): void {

@@ -7,7 +7,8 @@ import { deleteParts, getFromParts, putInParts } from "./parts.js";
 const FRAMES_PER_BLOCK = 8;
 /** With rows of this length a block takes no more frames, so that reading or changing one never costs much more than itself. */
 const FULL_BLOCK_LENGTH = 8192;
-const SEPARATOR = "\x1d";
+const SEPARATOR_CODE = 0x1d;
+const SEPARATOR: string = String.fromCharCode(SEPARATOR_CODE);
 /** Corrections can make all frames of a block large. One that outgrows this gets an entry of its own. */
 const LARGEST_SHARED_BYTES = 256 * 1024;
 const ELSEWHERE: ByteWriter = new ByteWriter();
@@ -20,13 +21,13 @@ ELSEWHERE.utf8("\x1e");
 export class FrameBlocks {
   /** Frames whose blocks are in the state are changed there. Those from this id on wait in `fresh`. */
   private firstFreshId: number;
-  private readonly fresh = new ByteWriter();
-  /** Where each fresh frame's latest form starts and ends, by its distance from the first. */
+  private fresh = new ByteWriter();
+  /** Where each fresh frame's latest form starts and ends, by its distance from the first. A separator follows it. */
   private starts: number[] = [];
   private ends: number[] = [];
   private newestBlockLength: number = FULL_BLOCK_LENGTH;
   /** The last flush's blocks, which the state has views of until they are committed. */
-  private readonly flushed = new ByteWriter();
+  private flushed = new ByteWriter();
 
   constructor(
     private readonly state: Overlay,
@@ -81,6 +82,7 @@ export class FrameBlocks {
       this.starts[index] = this.fresh.length;
       this.fresh.append(written, start, written.length);
       this.ends[index] = this.fresh.length;
+      this.fresh.byte(SEPARATOR_CODE);
       return lengthBefore;
     }
     const texts = this.storedTexts(id);
@@ -96,9 +98,8 @@ export class FrameBlocks {
 
   /** Must come before each commit, and after the commit before has reached the store. */
   flush(): void {
-    const { flushed, starts } = this;
-    flushed.reset();
-    flushed.reserve(this.fresh.length + starts.length);
+    const { starts } = this;
+    [this.fresh, this.flushed] = [this.flushed, this.fresh];
     for (let first = 0; first < starts.length; first += FRAMES_PER_BLOCK) {
       this.flushBlock(first, Math.min(starts.length, first + FRAMES_PER_BLOCK));
     }
@@ -110,15 +111,24 @@ export class FrameBlocks {
   }
 
   private flushBlock(first: number, end: number): void {
-    const { flushed } = this;
-    const blockStart = flushed.length;
+    const { flushed, starts, ends } = this;
+    let blockStart = starts[first] as number;
+    let blockEnd = blockStart;
     for (let index = first; index < end; index++) {
-      flushed.append(this.fresh, this.starts[index] ?? 0, this.ends[index] ?? 0);
-      flushed.utf8(SEPARATOR);
+      const liesInTurn = starts[index] === blockEnd && (ends[index] as number) > blockEnd;
+      blockEnd = liesInTurn ? (ends[index] as number) + 1 : -1;
     }
-    const hasFrames = flushed.length - blockStart > end - first;
+    if (blockEnd < 0) {
+      blockStart = flushed.length;
+      for (let index = first; index < end; index++) {
+        flushed.append(flushed, starts[index] as number, ends[index] as number);
+        flushed.byte(SEPARATOR_CODE);
+      }
+      blockEnd = flushed.length;
+    }
+    const hasFrames = blockEnd - blockStart > end - first;
     if (hasFrames) {
-      this.state.put(keyOf(this.firstFreshId + first), flushed.view(blockStart));
+      this.state.put(keyOf(this.firstFreshId + first), flushed.bytes.subarray(blockStart, blockEnd));
     }
   }
 

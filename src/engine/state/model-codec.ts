@@ -8,9 +8,11 @@ const WORD_BYTES = 4;
 /** Copies go by two words, and so read and write past their end. */
 export const SPARE_BYTES = 8;
 const LONGEST_MATCH: number = 2 ** (16 - OFFSET_BITS) - 1;
-const LONGEST_LITERAL = 255;
-/** A literal's length in one byte, and a match's length and offset in two. */
+/** No length is 0x7f or 0xff: see `copyText`. */
+const LONGEST_LITERAL = 126;
+/** A literal's length in one byte, and a match's length and offset in two. The literal follows them. */
 const STEP_BYTES = 3;
+const END_MARK = 0;
 
 /**
  * Packs values that resemble a model, as a task's rows resemble its first: they share the column names and most of
@@ -30,50 +32,54 @@ export class ModelCodec {
     }
   }
 
+  /** The value is UTF-8. */
   pack(value: ByteWriter, into: ByteWriter, start: number = 0): void {
     const { model, offsets } = this;
     const end = value.length;
     value.reserve(SPARE_BYTES);
-    into.reserve(end - start + STEP_BYTES * Math.ceil((end - start) / (LONGEST_LITERAL - 1) + 1) + SPARE_BYTES);
+    into.reserve(2 * (end - start) + STEP_BYTES + SPARE_BYTES);
     const source = value.words;
     const target = into.words;
     let written = into.length;
     for (let at = start; at < end; ) {
       const literalStart = at;
-      const literalEnd = Math.min(end, at + LONGEST_LITERAL - 1);
+      const literalEnd = Math.min(end, at + LONGEST_LITERAL);
       let offset = 0;
-      // Every other byte is tried, and a match then takes in the byte before it. Past the model's end little matches.
-      const stride = at - start < FAR_BYTES ? 2 : LONGEST_LITERAL - 1;
+      // Every word is tried, and a match then takes in the bytes before it. Past the model's end little matches.
+      const stride = at - start < FAR_BYTES ? WORD_BYTES : LONGEST_LITERAL;
       for (; at < literalEnd; at += stride) {
         const word = source.getInt32(at, true);
         offset = offsets[hashOf(word)] as number;
-        if (model.getInt32(offset, true) === word && at + WORD_BYTES <= end) {
+        if (model.getInt32(offset, true) === word) {
           break;
         }
       }
-      at = Math.min(at, end);
-      if (at > literalStart && offset > 0 && source.getUint8(at - 1) === model.getUint8(offset - 1)) {
-        at--;
-        offset--;
+      at = Math.min(at, literalEnd);
+      if (at - literalStart >= WORD_BYTES && offset >= WORD_BYTES) {
+        const difference = source.getInt32(at - WORD_BYTES, true) ^ model.getInt32(offset - WORD_BYTES, true);
+        const equalBytes = Math.clz32(difference) >>> 3;
+        at -= equalBytes;
+        offset -= equalBytes;
       }
       const matchLength = this.matchLength(source, at, offset, end);
-      target.setUint8(written, at - literalStart);
-      written = copyWords(source, literalStart, at - literalStart, target, written + 1);
-      target.setUint16(written, (matchLength << OFFSET_BITS) | offset, true);
-      written += 2;
+      target.setInt32(written, (at - literalStart) | (offset << 8) | (matchLength << (8 + OFFSET_BITS)), true);
+      written = copyText(source, literalStart, at - literalStart, target, written + STEP_BYTES);
       at += matchLength;
     }
-    into.length = written;
+    target.setUint8(written, END_MARK);
+    into.length = written + 1;
   }
 
   /** The source must have `SPARE_BYTES` after `end`. */
   unpack(source: DataView, start: number, end: number, into: ByteWriter): void {
-    for (let at = start; at < end; ) {
-      const literalLength = source.getUint8(at);
-      const match = source.getUint16(at + 1 + literalLength, true);
+    for (let at = start; at + 1 < end; ) {
+      const step = source.getInt32(at, true);
+      const literalLength = step & 0xff;
+      const offset = (step >>> 8) & (MODEL_BYTES - 1);
+      const matchLength = (step >>> (8 + OFFSET_BITS)) & LONGEST_MATCH;
       into.reserve(LONGEST_LITERAL + LONGEST_MATCH + SPARE_BYTES);
-      const written = copyWords(source, at + 1, literalLength, into.words, into.length);
-      into.length = copyWords(this.model, match % MODEL_BYTES, match >>> OFFSET_BITS, into.words, written);
+      const written = copyText(source, at + STEP_BYTES, literalLength, into.words, into.length);
+      into.length = copyText(this.model, offset, matchLength, into.words, written);
       at += STEP_BYTES + literalLength;
     }
   }
@@ -95,11 +101,13 @@ function hashOf(word: number): number {
   return Math.imul(word, 0x9e3779b1) >>> (32 - TABLE_BITS);
 }
 
-/** Returns the position after the copy. */
-function copyWords(source: DataView, start: number, length: number, target: DataView, at: number): number {
+/**
+ * Returns the position after the copy. Only a NaN could change on its way through a double, and then only in its seventh
+ * byte. That would have to be 0xf0 or more before 0x7f or 0xff, and no character of UTF-8 goes on or ends that way.
+ */
+function copyText(source: DataView, start: number, length: number, target: DataView, at: number): number {
   for (let index = 0; index < length; index += 2 * WORD_BYTES) {
-    target.setInt32(at + index, source.getInt32(start + index, true), true);
-    target.setInt32(at + index + WORD_BYTES, source.getInt32(start + index + WORD_BYTES, true), true);
+    target.setFloat64(at + index, source.getFloat64(start + index, true), true);
   }
   return at + length;
 }

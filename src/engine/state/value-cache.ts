@@ -1,11 +1,10 @@
-import { randomInt } from "node:crypto";
-import { ByteWriter } from "../../values/byte-writer.js";
-import { FieldReader, FieldWriter } from "./fields.js";
+import { ByteWriter, copyWords } from "../../values/byte-writer.js";
 import { HashIndex } from "./hash-index.js";
-import { type Key, writeKey } from "./key-bytes.js";
+import { hashOfKey, type Key, KeyBytes } from "./key-bytes.js";
 import { ModelCodec, SPARE_BYTES } from "./model-codec.js";
 
-const SEGMENT_BYTES = 256 * 1024;
+const SEGMENT_BITS = 18;
+const SEGMENT_BYTES: number = 2 ** SEGMENT_BITS;
 const LARGEST_ENTRY_BYTES = 32 * 1024;
 /** A key's next value is about as long as its last, and takes its place if it is within this much of the room. */
 const SLACK_BYTES = 40;
@@ -15,10 +14,10 @@ const GRAIN_BYTES = 16;
 const SPARSE_BYTES: number = 0.8 * SEGMENT_BYTES;
 const CACHE_LINE_BYTES = 64;
 /** About a usual entry. */
-const WARMED_BYTES: number = 6 * CACHE_LINE_BYTES;
+const WARMED_BYTES: number = 5 * CACHE_LINE_BYTES;
 
 // An entry is a header, the key and the value.
-const HASH_AT = 0;
+const OWNER_AT = 0;
 const SIZE_AT = 4;
 const KEY_LENGTH_AT = 6;
 const VALUE_LENGTH_AT = 8;
@@ -37,14 +36,6 @@ export interface Owner {
   /** Gets the marked beginning of a value that is pushed out. It must not use the cache. */
   readonly onEvicted: ((key: string, marked: string) => void) | undefined;
 }
-
-interface Found {
-  readonly owner: Owner | undefined;
-  readonly key: Key;
-  readonly slot: number;
-}
-
-const NOTHING_FOUND: Found = { owner: undefined, key: "", slot: -1 };
 
 class Segment {
   readonly bytes: Buffer = Buffer.allocUnsafeSlow(SEGMENT_BYTES + SPARE_BYTES);
@@ -67,15 +58,12 @@ export class ValueCache {
   private readonly segments: Segment[] = [];
   private current: Segment | undefined;
   /** The locations of removed entries, by their size. Filling them spares most compactions. */
-  private readonly holes = new Map<number, number[]>();
+  private readonly holes: number[][] = Array.from({ length: LARGEST_ENTRY_BYTES / GRAIN_BYTES + 1 }, () => []);
   private ownerCount = 0;
   private readonly owners = new Map<number, Owner>();
-  /** The key that is being looked for, and its hash, whose seed keeps chosen keys from colliding. */
-  private readonly key = new FieldWriter();
-  private readonly seed: number = randomInt(2 ** 30);
-  private hash = 0;
-  /** A record asks for its key several times. It holds until the index changes. */
-  private found: Found = NOTHING_FOUND;
+  /** The last key that came as a string. A record asks for its key several times. */
+  private readonly spelling = new ByteWriter();
+  private spelt = { text: "", key: new KeyBytes(this.spelling, 0, 0) };
   private readonly scratch = new ByteWriter();
   private readonly evicted = new ByteWriter();
 
@@ -94,17 +82,18 @@ export class ValueCache {
 
   /** The number that the value was set with, or `NOT_CACHED`. */
   markOf(owner: Owner, key: Key): number {
-    const slot = this.find(owner, key);
-    const location = slot < 0 ? undefined : this.index.numberAt(slot);
-    return location === undefined
-      ? NOT_CACHED
-      : this.segmentAt(location).view.getInt32((location % SEGMENT_BYTES) + MARK_AT);
+    const slot = this.find(owner, this.bytesOf(key));
+    if (slot < 0) {
+      return NOT_CACHED;
+    }
+    const location = this.index.numberAt(slot);
+    return this.segmentAt(location).view.getInt32(positionOf(location) + MARK_AT);
   }
 
   /** The key must be in the cache. */
   unmark(owner: Owner, key: Key): void {
-    const location = this.index.numberAt(this.find(owner, key));
-    this.segmentAt(location).view.setInt32((location % SEGMENT_BYTES) + MARK_AT, NO_MARK);
+    const location = this.index.numberAt(this.find(owner, this.bytesOf(key)));
+    this.segmentAt(location).view.setInt32(positionOf(location) + MARK_AT, NO_MARK);
   }
 
   /**
@@ -112,20 +101,24 @@ export class ValueCache {
    * together, while those of one look-up wait in turn. The result only keeps the reads from being optimised away.
    */
   warm(owner: Owner, keys: readonly Key[]): number {
-    const hashes = keys.map((key) => this.hashKey(owner, key));
-    const locations = hashes.map((hash) => this.index.guess(hash));
+    const locations: number[] = new Array(keys.length);
+    for (let index = 0; index < keys.length; index++) {
+      locations[index] = this.index.guess(hashFor(owner.id, this.bytesOf(keys[index] as Key).hash));
+    }
     let sum = 0;
-    for (let distance = 0; distance < WARMED_BYTES; distance += CACHE_LINE_BYTES) {
-      for (const location of locations) {
-        sum += location < 0 ? 0 : (this.segmentAt(location).bytes[(location % SEGMENT_BYTES) + distance] ?? 0);
+    for (const location of locations) {
+      if (location >= 0) {
+        const { bytes } = this.segmentAt(location);
+        for (let distance = 0; distance < WARMED_BYTES; distance += CACHE_LINE_BYTES) {
+          sum += bytes[positionOf(location + distance)] as number;
+        }
       }
     }
-    this.found = NOTHING_FOUND;
     return sum;
   }
 
   has(owner: Owner, key: Key): boolean {
-    return this.find(owner, key) >= 0;
+    return this.find(owner, this.bytesOf(key)) >= 0;
   }
 
   get(owner: Owner, key: Key): string | undefined {
@@ -135,14 +128,14 @@ export class ValueCache {
 
   /** False if the cache lacks the key. */
   appendTo(target: ByteWriter, owner: Owner, key: Key): boolean {
-    const slot = this.find(owner, key);
+    const slot = this.find(owner, this.bytesOf(key));
     if (slot < 0) {
       return false;
     }
     const location = this.index.numberAt(slot);
     const { view } = this.segmentAt(location);
-    const at = location % SEGMENT_BYTES;
-    const start = at + HEADER_BYTES + this.key.length;
+    const at = positionOf(location);
+    const start = valueStartOf(view, at);
     owner.codec?.unpack(view, start, start + view.getUint16(at + VALUE_LENGTH_AT), target);
     return true;
   }
@@ -167,60 +160,67 @@ export class ValueCache {
     value.reset();
     owner.codec ??= new ModelCodec(unpacked, start);
     owner.codec.pack(unpacked, value, start);
-    const location = this.roomFor(this.find(owner, key), HEADER_BYTES + this.key.length + value.length);
+    const location = this.roomFor(owner, this.bytesOf(key), value.length);
     if (location === undefined) {
       return false;
     }
     const { view } = this.segmentAt(location);
-    const at = location % SEGMENT_BYTES;
+    const at = positionOf(location);
     view.setUint16(at + VALUE_LENGTH_AT, value.length);
     view.setUint16(at + MARKED_LENGTH_AT, markedLength);
     view.setInt32(at + MARK_AT, mark);
-    copyExactly(value.words, value.length, view, at + HEADER_BYTES + this.key.length);
+    copyWords(value.words, 0, value.length, view, valueStartOf(view, at));
     return true;
   }
 
   delete(owner: Owner, key: Key): void {
-    const slot = this.find(owner, key);
+    const slot = this.find(owner, this.bytesOf(key));
     if (slot >= 0) {
       this.remove(slot);
     }
   }
 
+  private bytesOf(key: Key): KeyBytes {
+    if (typeof key !== "string") {
+      return key;
+    }
+    if (key !== this.spelt.text) {
+      this.spelling.reset();
+      this.spelling.utf8(key);
+      this.spelt = { text: key, key: new KeyBytes(this.spelling, 0, this.spelling.length) };
+    }
+    return this.spelt.key;
+  }
+
   /** The key's slot in the index, or -1. */
-  private find(owner: Owner, key: Key): number {
-    if (owner === this.found.owner && key === this.found.key) {
-      return this.found.slot;
+  private find(owner: Owner, key: KeyBytes): number {
+    const hash = hashFor(owner.id, key.hash);
+    let slot = this.index.find(hash);
+    while (slot >= 0 && !this.holds(this.index.numberAt(slot), owner, key)) {
+      slot = this.index.find(hash, slot);
     }
-    let slot = this.index.find(this.hashKey(owner, key));
-    while (slot >= 0 && !this.holdsKey(this.index.numberAt(slot))) {
-      slot = this.index.find(this.hash, slot);
-    }
-    this.found = { owner, key, slot };
     return slot;
   }
 
-  private hashKey(owner: Owner, key: Key): number {
-    this.key.reset();
-    this.key.count(owner.id);
-    writeKey(this.key, key);
-    this.hash = hashOf(this.key, this.seed);
-    return this.hash;
-  }
-
-  private holdsKey(location: number): boolean {
-    const { bytes, view } = this.segmentAt(location);
-    const { key } = this;
-    const at = location % SEGMENT_BYTES;
-    let matches = view.getUint16(at + KEY_LENGTH_AT) === key.length;
-    for (let index = 0; matches && index < key.length; index++) {
-      matches = bytes[at + HEADER_BYTES + index] === key.bytes[index];
+  private holds(location: number, owner: Owner, { source, start, end }: KeyBytes): boolean {
+    const { view } = this.segmentAt(location);
+    const at = positionOf(location);
+    const distance = at + HEADER_BYTES - start;
+    let matches = view.getUint16(at + KEY_LENGTH_AT) === end - start && view.getInt32(at + OWNER_AT) === owner.id;
+    let next = start;
+    for (; matches && next + 4 <= end; next += 4) {
+      matches = view.getInt32(next + distance, true) === source.words.getInt32(next, true);
+    }
+    for (; matches && next < end; next++) {
+      matches = view.getUint8(next + distance) === source.words.getUint8(next);
     }
     return matches;
   }
 
-  /** The location of an entry for the key that was last looked for. It stays where it is if it fits there. */
-  private roomFor(slot: number, neededBytes: number): number | undefined {
+  /** The location of an entry for the key. It stays where it is if it fits there. */
+  private roomFor(owner: Owner, key: KeyBytes, valueBytes: number): number | undefined {
+    const neededBytes = HEADER_BYTES + key.end - key.start + valueBytes;
+    const slot = this.find(owner, key);
     if (slot >= 0) {
       const location = this.index.numberAt(slot);
       const spareBytes = this.sizeAt(location) - neededBytes;
@@ -229,23 +229,25 @@ export class ValueCache {
       }
       this.remove(slot);
     }
-    return neededBytes <= LARGEST_ENTRY_BYTES
-      ? this.add(Math.ceil(neededBytes / GRAIN_BYTES) * GRAIN_BYTES)
-      : undefined;
+    const size = (neededBytes + GRAIN_BYTES - 1) & -GRAIN_BYTES;
+    return neededBytes <= LARGEST_ENTRY_BYTES ? this.add(owner, key, size) : undefined;
   }
 
-  private add(size: number): number {
-    const location = this.holes.get(size)?.pop() ?? this.takeUnused(size);
+  private add(owner: Owner, { source, start, end, hash }: KeyBytes, size: number): number {
+    const location = this.holesOf(size).pop() ?? this.takeUnused(size);
     const segment = this.segmentAt(location);
-    const at = location % SEGMENT_BYTES;
-    segment.view.setInt32(at + HASH_AT, this.hash);
+    const at = positionOf(location);
+    segment.view.setInt32(at + OWNER_AT, owner.id);
     segment.view.setUint16(at + SIZE_AT, size);
-    segment.view.setUint16(at + KEY_LENGTH_AT, this.key.length);
-    copyExactly(this.key.words, this.key.length, segment.view, at + HEADER_BYTES);
+    segment.view.setUint16(at + KEY_LENGTH_AT, end - start);
+    copyWords(source.words, start, end, segment.view, at + HEADER_BYTES);
     segment.liveBytes += size;
-    this.found = NOTHING_FOUND;
-    this.index.add(this.hash, location);
+    this.index.add(hashFor(owner.id, hash), location);
     return location;
+  }
+
+  private holesOf(size: number): number[] {
+    return this.holes[size / GRAIN_BYTES] as number[];
   }
 
   private takeUnused(size: number): number {
@@ -259,11 +261,8 @@ export class ValueCache {
   private remove(slot: number): void {
     const location = this.index.numberAt(slot);
     const size = this.sizeAt(location);
-    const holes = this.holes.get(size) ?? [];
-    holes.push(location);
-    this.holes.set(size, holes);
+    this.holesOf(size).push(location);
     this.segmentAt(location).liveBytes -= size;
-    this.found = NOTHING_FOUND;
     this.index.remove(slot);
   }
 
@@ -286,11 +285,15 @@ export class ValueCache {
   private sweep(segment: Segment, keepsEntries: boolean): Segment {
     const { bytes, view, usedBytes, location } = segment;
     let keptBytes = 0;
-    // Those of other segments wait for their own sweep.
-    this.holes.clear();
+    for (const [index, holes] of this.holes.entries()) {
+      if (holes.length > 0) {
+        this.holes[index] = holes.filter((hole) => this.segmentAt(hole) !== segment);
+      }
+    }
     for (let at = 0; at < usedBytes; ) {
       const size = view.getUint16(at + SIZE_AT);
-      const slot = this.slotOf(view.getInt32(at + HASH_AT), location + at);
+      const keyHash = hashOfKey(bytes, at + HEADER_BYTES, valueStartOf(view, at));
+      const slot = this.slotOf(hashFor(view.getInt32(at + OWNER_AT), keyHash), location + at);
       if (slot >= 0 && keepsEntries) {
         bytes.copyWithin(keptBytes, at, at + size);
         this.index.replace(slot, location + keptBytes);
@@ -310,13 +313,13 @@ export class ValueCache {
     if (view.getInt32(at + MARK_AT) === NO_MARK) {
       return;
     }
-    const valueStart = at + HEADER_BYTES + view.getUint16(at + KEY_LENGTH_AT);
-    const key = new FieldReader(bytes.toString(undefined, at + HEADER_BYTES, valueStart));
-    const owner = this.owners.get(key.count());
+    const valueStart = valueStartOf(view, at);
+    const key = bytes.toString(undefined, at + HEADER_BYTES, valueStart);
+    const owner = this.owners.get(view.getInt32(at + OWNER_AT));
     const { evicted } = this;
     evicted.reset();
     owner?.codec?.unpack(view, valueStart, valueStart + view.getUint16(at + VALUE_LENGTH_AT), evicted);
-    owner?.onEvicted?.(key.rest(), evicted.bytes.toString(undefined, 0, view.getUint16(at + MARKED_LENGTH_AT)));
+    owner?.onEvicted?.(key, evicted.bytes.toString(undefined, 0, view.getUint16(at + MARKED_LENGTH_AT)));
   }
 
   /** -1 for an entry that has been replaced. */
@@ -329,30 +332,24 @@ export class ValueCache {
   }
 
   private sizeAt(location: number): number {
-    return this.segmentAt(location).view.getUint16((location % SEGMENT_BYTES) + SIZE_AT);
+    return this.segmentAt(location).view.getUint16(positionOf(location) + SIZE_AT);
   }
 
   private segmentAt(location: number): Segment {
-    return this.segments[Math.floor(location / SEGMENT_BYTES)] as Segment;
+    return this.segments[location >>> SEGMENT_BITS] as Segment;
   }
 }
 
-function copyExactly(source: DataView, length: number, target: DataView, at: number): void {
-  let index = 0;
-  for (; index + 4 <= length; index += 4) {
-    target.setInt32(at + index, source.getInt32(index, true), true);
-  }
-  for (; index < length; index++) {
-    target.setUint8(at + index, source.getUint8(index));
-  }
+function positionOf(location: number): number {
+  return location & (SEGMENT_BYTES - 1);
 }
 
-/** FNV-1a, with its high bits folded into the low ones that the index uses. */
-function hashOf({ bytes, length }: ByteWriter, seed: number): number {
-  let hash = seed;
-  for (let index = 0; index < length; index++) {
-    hash = Math.imul(hash ^ (bytes[index] as number), 0x01000193);
-  }
-  hash = Math.imul(hash ^ (hash >>> 15), 0x2c1b3c6d);
+function valueStartOf(view: DataView, at: number): number {
+  return at + HEADER_BYTES + view.getUint16(at + KEY_LENGTH_AT);
+}
+
+/** With the high bits folded into the low ones, which the index uses. */
+function hashFor(ownerId: number, keyHash: number): number {
+  const hash = Math.imul((keyHash ^ (keyHash >>> 15)) + ownerId, 0x2c1b3c6d);
   return hash ^ (hash >>> 16);
 }

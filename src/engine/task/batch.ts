@@ -9,7 +9,7 @@ import {
 import type { Naming } from "../../flow/renames.js";
 import type { OutputCodec, RowBytes } from "../../formats/output/codec.js";
 import type { Compression } from "../../log/batches/codecs/codec.js";
-import { type EncodedHeaders, encodeHeaders, Outbox } from "../../log/batches/outbox.js";
+import { type EncodedHeaders, encodeHeaders, Outbox, type PartitionWriter } from "../../log/batches/outbox.js";
 import { BoundedCache } from "../../values/bounded-cache.js";
 import type { Field, Schema } from "../../values/schema.js";
 import type { ControlEntry } from "../control/control.js";
@@ -81,6 +81,7 @@ export class Batch {
   /** The latest time, as ISO text, at which the source committed one of its records. Empty if none says. */
   newestCommittedAt = "";
   private readonly encodedTopics = new Map<OutputTopic, EncodedTopic>();
+  private readonly writers: { readonly output: OutputTopic; readonly writer: PartitionWriter }[] = [];
   private heldBytes = 0;
   private started: Outbox | undefined;
 
@@ -116,7 +117,7 @@ export class Batch {
     const origin = array === undefined ? undefined : { name: ORIGIN_HEADER, value: array };
     const headers = this.headers.of(message, table);
     if (output.codec === undefined) {
-      this.outbox.to(output.topic, this.partition).add(key, value, headers, origin);
+      this.writerOf(output).add(key, value, headers, origin);
     } else {
       this.heldBytes += this.encodedTopic(output, output.codec).write({ key, value, schema, headers, origin });
     }
@@ -126,7 +127,7 @@ export class Batch {
   writeRecord(output: OutputTopic, record: TableRecord): void {
     const { fields, start, valueEnd } = record;
     if (output.codec === undefined) {
-      this.outbox.to(output.topic, this.partition).addEncoded(fields);
+      this.writerOf(output).addEncoded(fields);
     } else {
       const headers = fields.subarray(valueEnd - start);
       this.heldBytes += this.encodedTopic(output, output.codec).writeBytes(record, headers);
@@ -139,6 +140,18 @@ export class Batch {
       await topic.writeHeld();
     }
     this.heldBytes = 0;
+  }
+
+  /** A flow has few tables, and every message asks. */
+  private writerOf(output: OutputTopic): PartitionWriter {
+    for (const known of this.writers) {
+      if (known.output === output) {
+        return known.writer;
+      }
+    }
+    const writer = this.outbox.to(output.topic, this.partition);
+    this.writers.push({ output, writer });
+    return writer;
   }
 
   private encodedTopic(output: OutputTopic, codec: OutputCodec): EncodedTopic {

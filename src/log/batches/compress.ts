@@ -1,3 +1,4 @@
+import { sumOf } from "../../values/collections.js";
 import { COMPRESSIONS, type Compression, loadCodec } from "./codecs/codec.js";
 import { HEADER_BYTES } from "./layout.js";
 
@@ -16,7 +17,7 @@ export async function compressRecords(
   if (compression !== "none") {
     const codec = await loadCodec(compression);
     const pieces = [bytes.subarray(0, HEADER_BYTES), ...(await codec.compress(bytes.subarray(HEADER_BYTES)))];
-    const size = pieces.reduce((sum, { length }) => sum + length, 0);
+    const size = sumOf(pieces, ({ length }) => length);
     if (size < bytes.length) {
       const compressed = allocate(size).subarray(0, size);
       let at = 0;

@@ -1,6 +1,6 @@
 import { assert } from "../../errors.js";
 import { MAX_BATCH_BYTES } from "../../limits.js";
-import { MAX_UTF8_BYTES_PER_UNIT } from "../../values/byte-writer.js";
+import { MAX_UTF8_BYTES_PER_UNIT, setBytes } from "../../values/byte-writer.js";
 import { recycleBuffer, takeBuffer } from "./buffer-pool.js";
 import type { Compression } from "./codecs/codec.js";
 import { type Compressed, compressRecords } from "./compress.js";
@@ -130,7 +130,7 @@ class BatchWriter implements PartitionWriter {
     buffer[at] = 0;
     buffer[at + 1] = 0;
     at = writeVarint(buffer, at + 2, count);
-    buffer.set(fields, at);
+    setBytes(buffer, fields, at);
     this.finishRecord(at + fields.length);
   }
 

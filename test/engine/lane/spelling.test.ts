@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { expect, it } from "vitest";
-import { putDecimal, putSortableInteger, replaceByHash } from "../../../src/engine/lane/bytes/numbers.js";
+import { replaceByHash, startHash } from "../../../src/engine/lane/bytes/hash.js";
+import { putDecimal, putSortableInteger } from "../../../src/engine/lane/bytes/numbers.js";
 import {
   bytes,
   clearScratch,
@@ -129,7 +130,7 @@ it("numbers and times are written as their namesakes write them", SEEDS_TIMEOUT,
   }
 });
 
-it("text is counted, cut and hashed as a string is", SEEDS_TIMEOUT, () => {
+it("text is counted and cut as a string is", SEEDS_TIMEOUT, () => {
   for (const random of randoms()) {
     for (let round = 0; round < 500; round++) {
       const draw = () => Array.from({ length: random.below(12) }, () => random.pick([..."aaaaé€😀"])).join("");
@@ -139,7 +140,18 @@ it("text is counted, cut and hashed as a string is", SEEDS_TIMEOUT, () => {
       const start = startOf(span);
       expect(unitsIn(span)).toBe(front.length + back.length);
       expect(afterUnits(start, front.length)).toBe(start + Buffer.byteLength(front));
-      expect(textOf(replaceByHash(start))).toBe(xxh64(front + back));
     }
+  }
+});
+
+it("bytes of every length, wherever they start, have the library's hash", () => {
+  const [random] = randoms();
+  for (let length = 0; length < 600; length++) {
+    const text = Array.from({ length }, () => random.pick([..."abcdefgh01234567é€😀"])).join("");
+    fillScratchWithDigits();
+    putText("x".repeat(length % 9));
+    const start = startHash();
+    putText(text);
+    expect(textOf(replaceByHash(start))).toBe(xxh64(text));
   }
 });

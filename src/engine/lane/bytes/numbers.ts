@@ -1,6 +1,5 @@
-import { xxh64Bytes } from "../../../values/hash.js";
 import { MINUS, POINT, ZERO } from "../../../values/json-bytes.js";
-import { bytes, putByte, type Span, scratch, spanFrom, viewFrom } from "./scratch.js";
+import { bytes, putByte, scratch } from "./scratch.js";
 
 // Each function writes what its namesake in `values` returns as text. Doubles divide slowly, so a large number is
 // split once into two halves that 32 bits hold.
@@ -9,16 +8,16 @@ const DECIMAL_HALF = 1e9;
 const SORTABLE_HALF: number = 2 ** 30;
 const SORTABLE_LENGTH_BASE = 0x60;
 
-const digest = new DataView(new ArrayBuffer(8));
-
 /** For a safe integer that is not negative. */
 export function putInteger(integer: number): void {
   if (integer < DECIMAL_HALF) {
     putDigits(integer | 0, decimalDigitsOf(integer | 0));
     return;
   }
-  const low = integer % DECIMAL_HALF;
-  const high = ((integer - low) / DECIMAL_HALF) | 0;
+  // The quotient of the largest safe integers may be rounded up to a whole number.
+  const quotient = Math.floor(integer / DECIMAL_HALF) | 0;
+  const high = quotient * DECIMAL_HALF > integer ? quotient - 1 : quotient;
+  const low = integer - high * DECIMAL_HALF;
   putDigits(high, decimalDigitsOf(high));
   putDigits(low | 0, 9);
 }
@@ -88,16 +87,4 @@ function putBase32(integer: number, count: number): void {
     bytes[start + index] = DIGITS[(integer >>> (5 * (count - 1 - index))) & 31] as number;
   }
   scratch.length = start + count;
-}
-
-/** Replaces what has been written since `start` by its XXH64. */
-export function replaceByHash(start: number): Span {
-  digest.setBigUint64(0, xxh64Bytes(viewFrom(start), 0n));
-  for (let index = 0; index < 8; index++) {
-    const code = digest.getUint8(index);
-    bytes[start + 2 * index] = DIGITS[code >>> 4] as number;
-    bytes[start + 2 * index + 1] = DIGITS[code & 15] as number;
-  }
-  scratch.length = start + 16;
-  return spanFrom(start);
 }

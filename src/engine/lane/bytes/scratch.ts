@@ -1,3 +1,4 @@
+import { moveBytes, setBytes } from "../../../values/byte-writer.js";
 import { FieldWriter } from "../../state/fields.js";
 import { KeyBytes } from "../../state/key-bytes.js";
 
@@ -12,6 +13,8 @@ export interface Literal {
   /** With a few zeros to spare, as copies go word by word. */
   readonly words: DataView;
   readonly length: number;
+  /** Its bytes by eights, the last of which overlap the others. Undefined if it is shorter, or they cannot be compared so. */
+  readonly longs: readonly number[] | undefined;
 }
 
 /** Thrown, before anything has changed, for a record that is too large for the lane. */
@@ -115,15 +118,24 @@ export function literalOf(content: string | Uint8Array): Literal {
   }
   const copy = Buffer.allocUnsafe(source.length + SPARE_BYTES);
   copy.fill(0, source.length).set(source);
-  return { words: new DataView(copy.buffer, copy.byteOffset, copy.length), length: source.length };
+  const { length } = source;
+  return { words: new DataView(copy.buffer, copy.byteOffset, copy.length), length, longs: longsOf(copy, length) };
+}
+
+function longsOf(source: Buffer, length: number): number[] | undefined {
+  const longs: number[] = [];
+  for (let at = 0; at < length && length >= 8; at += 8) {
+    longs.push(source.readDoubleLE(Math.min(at, length - 8)));
+  }
+  // Zero equals its negative, and NaN equals nothing.
+  return longs.length > 0 && longs.every((long) => long !== 0 && !Number.isNaN(long)) ? longs : undefined;
 }
 
 export function putByte(code: number): void {
   bytes[scratch.length++] = code;
 }
 
-// Both copy text. No eight bytes of UTF-8 and zeros read as NaN, so they pass through a double unchanged.
-
+/** For text. No eight bytes of UTF-8 read as NaN, so they pass through a double unchanged. */
 export function put(span: Span): void {
   const start = startOf(span);
   const length = lengthOf(span);
@@ -138,15 +150,23 @@ export function put(span: Span): void {
     }
     words.setFloat64(at + last, words.getFloat64(start + last, true), true);
   } else {
-    bytes.copyWithin(at, start, start + length);
+    moveBytes(bytes, at, start, start + length);
   }
   scratch.length = at + length;
 }
 
-export function putLiteral({ words: source, length }: Literal): void {
+export function putLiteral({ words: source, length, longs }: Literal): void {
   const at = scratch.length;
-  for (let index = 0; index < length; index += 8) {
-    words.setFloat64(at + index, source.getFloat64(index, true), true);
+  if (longs === undefined) {
+    for (let index = 0; index < length; index += 4) {
+      words.setInt32(at + index, source.getInt32(index, true), true);
+    }
+  } else {
+    const last = longs.length - 1;
+    for (let index = 0; index < last; index++) {
+      words.setFloat64(at + 8 * index, longs[index] as number, true);
+    }
+    words.setFloat64(at + length - 8, longs[last] as number, true);
   }
   scratch.length = at + length;
 }
@@ -162,7 +182,7 @@ export function putText(text: string): Span {
 export function putBytes(source: Uint8Array): number {
   const start = scratch.length;
   requireRoom(source.length);
-  bytes.set(source, start);
+  setBytes(bytes, source, start);
   scratch.length += source.length;
   putByte(0);
   return start;
@@ -170,7 +190,16 @@ export function putBytes(source: Uint8Array): number {
 
 export function areEqual(left: Span, right: Span): boolean {
   const length = lengthOf(left);
-  return left === right || (length === lengthOf(right) && matches(startOf(left), words, startOf(right), length));
+  if (left === right || length !== lengthOf(right)) {
+    return left === right;
+  }
+  // Times, places and keys differ near their end.
+  return digestOf(left) === digestOf(right) && matches(startOf(left), words, startOf(right), length);
+}
+
+/** Equal for equal spans, and seldom for others that differ near their end, as keys do. */
+export function digestOf(span: Span): number {
+  return lengthOf(span) < 5 ? 0 : words.getInt32(endOf(span) - 5, true);
 }
 
 export function isLiteral(span: Span, literal: Literal): boolean {
@@ -178,7 +207,17 @@ export function isLiteral(span: Span, literal: Literal): boolean {
 }
 
 export function hasLiteralAt(at: number, literal: Literal): boolean {
-  return matches(at, literal.words, 0, literal.length);
+  const { longs, length } = literal;
+  if (longs === undefined) {
+    return matches(at, literal.words, 0, length);
+  }
+  const last = longs.length - 1;
+  for (let index = 0; index < last; index++) {
+    if (words.getFloat64(at + 8 * index, true) !== longs[index]) {
+      return false;
+    }
+  }
+  return words.getFloat64(at + length - 8, true) === longs[last];
 }
 
 function matches(at: number, other: DataView, start: number, length: number): boolean {

@@ -16,7 +16,7 @@ import {
 import { holdsJson, respelt } from "../../../values/json-columns.js";
 import { toJson } from "../../../values/json-writer.js";
 import type { DataType } from "../../../values/schema.js";
-import { replaceByHash } from "../bytes/numbers.js";
+import { replaceByHash, startHash } from "../bytes/hash.js";
 import {
   areEqual,
   bytes,
@@ -155,7 +155,7 @@ export class RowReader {
   }
 
   private hash(sorted: readonly number[], values: Int32Array): Span {
-    const start = scratch.length;
+    const start = startHash();
     for (const index of sorted) {
       if (!this.isNull(index)) {
         this.putMember(index, values[index] as Span);

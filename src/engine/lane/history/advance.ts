@@ -30,12 +30,11 @@ export function advance(
   const modifiedAt = continuesRun ? previous.modifiedAt : ownTime;
   const valid: Valid = { entry, modifiedAt, sharesPlace, stamp: lengthOf(entry.stamp) > 0 ? entry.stamp : ownTime };
   const sent = rules.fillPlaceholders === undefined || entry.isDelete ? undefined : entry.row;
-  const tables: FlatTable[] = [];
+  const tables: FlatTable[] = new Array(rules.silver.length);
   for (let index = 0; index < rules.silver.length; index++) {
     const earlier = previous?.tables[index] ?? EMPTY_TABLE;
-    tables.push(
-      advanceTable(rules.silver[index] as SilverRules, earlier, valid, entry.isDelete ? undefined : views[index], sent),
-    );
+    const view = entry.isDelete ? undefined : views[index];
+    tables[index] = advanceTable(rules.silver[index] as SilverRules, earlier, valid, view, sent);
   }
   const raisesPosition = entry.placing === ARRIVAL_PLACING && lengthOf(entry.origin.logPosition) > 0;
   const highestPosition = raisesPosition ? entry.origin.logPosition : (previous?.highestPosition ?? EMPTY);

@@ -1,4 +1,4 @@
-import { FIELD_BASE, LAST_DIGIT, present } from "../../state/fields.js";
+import { DIGIT_BITS, FIELD_BASE, LAST_DIGIT, present } from "../../state/fields.js";
 import { KINDS, NEW_ENTRY, NO_ROW } from "../../state/frame-codec.js";
 import { FORMAT_2 } from "../../state/head-codec.js";
 import type { Nodes } from "../../state/nodes.js";
@@ -24,10 +24,12 @@ export const VALID_FRAME: number = 1 | 4;
 export const OWN_ENTRY = 1;
 /** A table's flags are at least this if its version was numbered, while the flow had `transaction_order`. */
 const FIRST_STEP = 8;
+const SMALL_BITS = 30;
 
 /** Thrown where the state holds what only the general path knows, such as a finding or a truncate. */
 export class UnusualTailError extends Error {}
 
+const NO_ENTRIES: readonly FlatEntry[] = [];
 const UNUSUAL: UnusualTailError = new UnusualTailError();
 
 /** Reads the fields that `readHead`, `readSlots` and `readFrame` read, in their order, from the scratch buffer. */
@@ -35,7 +37,7 @@ export class TailReader {
   private at = 0;
   private end = 0;
   private slots: FlatSlot[] = [];
-  private entries: FlatEntry[] = [];
+  private entries: readonly FlatEntry[] = NO_ENTRIES;
 
   constructor(private readonly nodes: Pick<Nodes, "homeOf">) {}
 
@@ -75,16 +77,16 @@ export class TailReader {
   }
 
   private links(): number[] {
-    const links: number[] = [];
-    for (let left = this.count(); left > 0; left--) {
-      links.push(this.count());
+    const links: number[] = new Array(this.listLength());
+    for (let index = 0; index < links.length; index++) {
+      links[index] = this.count();
     }
     return links;
   }
 
   private readSlots(): void {
-    this.slots = [];
-    for (let left = this.count(); left > 0; left--) {
+    this.slots = new Array(this.listLength());
+    for (let index = 0; index < this.slots.length; index++) {
       const schemaId = this.text();
       const frameId = this.count();
       const reference = frameId > TEMPORARY ? this.reference(frameId) : undefined;
@@ -95,7 +97,7 @@ export class TailReader {
         members = putText(completed(textOf(members), wholeUnits, reference, this.nodes.homeOf(reference)));
       }
       const row = { members, units: Math.max(storedUnits, wholeUnits), schemaId, columnCount: UNCOUNTED };
-      this.slots.push({ row, reference, isTemporary: frameId === TEMPORARY });
+      this.slots[index] = { row, reference, isTemporary: frameId === TEMPORARY };
     }
   }
 
@@ -104,7 +106,7 @@ export class TailReader {
   }
 
   private frame(): FlatFrame {
-    this.entries = [];
+    this.entries = NO_ENTRIES;
     const entry = this.entry();
     this.expect(VALID_FRAME);
     this.expectNothing();
@@ -113,7 +115,7 @@ export class TailReader {
     const modifiedAt = this.textOr(entry.time);
     const flags = this.count();
     this.expectNothing();
-    const tables: FlatTable[] = [];
+    const tables = this.at < this.end ? [this.table(entry)] : [];
     while (this.at < this.end) {
       tables.push(this.table(entry));
     }
@@ -141,7 +143,7 @@ export class TailReader {
     this.expectNothing();
     this.expectNothing();
     const revision = this.count();
-    const validatedAtMs = this.count();
+    const validatedAtMs = this.hugeCount();
     const runId = this.text();
     const isDelete = kind === DELETE_KIND;
     const entry: FlatEntry = {
@@ -159,7 +161,7 @@ export class TailReader {
       validatedAtMs,
       runId,
     };
-    this.entries.push(entry);
+    this.entries = this.entries === NO_ENTRIES ? [entry] : [...this.entries, entry];
     return entry;
   }
 
@@ -217,6 +219,14 @@ export class TailReader {
     }
   }
 
+  private listLength(): number {
+    const length = this.count();
+    if (length > this.end - this.at) {
+      throw UNUSUAL;
+    }
+    return length;
+  }
+
   private count(): number {
     const first = bytes[this.at] as number;
     if (first < LAST_DIGIT) {
@@ -226,11 +236,26 @@ export class TailReader {
     return first - LAST_DIGIT;
   }
 
+  /** Kept apart from those that 30 bits do not hold, whose arithmetic would make doubles of all counts. */
   private longCount(): number {
+    const start = this.at;
+    let value = 0;
+    for (let shift = 0; shift < SMALL_BITS && this.at < this.end; shift += DIGIT_BITS) {
+      const code = bytes[this.at++] as number;
+      value |= (code & (FIELD_BASE - 1)) << shift;
+      if (code >= LAST_DIGIT) {
+        return value;
+      }
+    }
+    this.at = start;
+    return this.hugeCount();
+  }
+
+  private hugeCount(): number {
     let value = 0;
     for (let weight = 1; this.at < this.end; weight *= FIELD_BASE) {
       const code = bytes[this.at++] as number;
-      value += (code % FIELD_BASE) * weight;
+      value += (code & (FIELD_BASE - 1)) * weight;
       if (code >= LAST_DIGIT) {
         return value;
       }

@@ -5,8 +5,8 @@ import type { Schema } from "../../../values/schema.js";
 import type { OutputTopic } from "../../task/batch.js";
 import type { Publisher } from "../../task/publisher.js";
 import type { Work } from "../../task/work.js";
+import { replaceByHash, startHash } from "../bytes/hash.js";
 import { Interner } from "../bytes/interner.js";
-import { replaceByHash } from "../bytes/numbers.js";
 import {
   areEqual,
   bytes,
@@ -62,7 +62,8 @@ export class Events {
 
   prepare(key: Span, tables: readonly SilverRules[], previous: FlatFrame | undefined, frame: FlatFrame): Prepared {
     this.key = key;
-    this.shown = [];
+    const showing = this.showings.of(frame.entry);
+    this.shown = previous === undefined ? [showing] : [showing, this.showings.of(previous.entry)];
     this.silver = [];
     const isDuplicate = previous !== undefined && areEqual(previous.entry.content, frame.entry.content);
     const own = this.bronzeMessage(frame, NEW_RECORD);
@@ -181,7 +182,7 @@ export class Events {
 }
 
 function versionIdOf(key: Span, { place }: FlatVersion): Span {
-  const start = scratch.length;
+  const start = startHash();
   put(key);
   put(place);
   return replaceByHash(start);

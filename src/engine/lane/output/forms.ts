@@ -11,6 +11,7 @@ import {
 import { DELETED_HASH, fileNameOf, jobIdOf } from "../../../flow/records/facts.js";
 import type { Origin } from "../../../history/entry.js";
 import { withLastName } from "../../../log/batches/outbox.js";
+import { getOrCreate } from "../../../values/collections.js";
 import { NO_FINDINGS } from "../../../values/finding.js";
 import type { Schema } from "../../../values/schema.js";
 import type { Work } from "../../task/work.js";
@@ -59,12 +60,18 @@ export interface Form {
 }
 
 export function variantOf(table: number, event: EventName): number {
-  return ((table - BRONZE) << TABLE_SHIFT) + (EVENTS.indexOf(event) << EVENT_SHIFT);
+  let number = 0;
+  while (EVENTS[number] !== event) {
+    number++;
+  }
+  return ((table - BRONZE) << TABLE_SHIFT) + (number << EVENT_SHIFT);
 }
 
 /** The messages of the records that share a source, a table, a load, a file, a run and a revision. */
 export class Forms {
-  private readonly bySchema = new Map<Schema, Map<number, Form>>();
+  /** By variant. */
+  private readonly bySchema = new Map<Schema, (Form | undefined)[]>();
+  private lastUsed: { readonly schema: Schema; readonly forms: (Form | undefined)[] } | undefined;
 
   constructor(
     private readonly work: Work,
@@ -74,13 +81,12 @@ export class Forms {
   ) {}
 
   of(schema: Schema, variant: number): Form {
-    const known = this.bySchema.get(schema)?.get(variant);
-    if (known !== undefined) {
-      return known;
+    if (this.lastUsed?.schema !== schema) {
+      this.lastUsed = { schema, forms: getOrCreate(this.bySchema, schema, () => []) };
     }
-    const form = this.derive(schema, variant);
-    this.bySchema.set(schema, (this.bySchema.get(schema) ?? new Map<number, Form>()).set(variant, form));
-    return form;
+    const { forms } = this.lastUsed;
+    forms[variant] ??= this.derive(schema, variant);
+    return forms[variant];
   }
 
   /** The table's own layout renders a row of marks, so the lane need not know the system columns. */

@@ -10,8 +10,3 @@ export function checkExpansion(expandedBytes: number, maxBytes: number): void {
     throw new Error(`it expands past the limit of ${maxBytes} bytes`);
   }
 }
-
-/** Most data is one piece, which needs no copy. */
-export function joined(pieces: readonly Buffer[]): Buffer {
-  return pieces.length === 1 && pieces[0] !== undefined ? pieces[0] : Buffer.concat(pieces);
-}

@@ -1,13 +1,15 @@
-import { compress, uncompressSync } from "snappy";
+import { compress, uncompress, uncompressSync } from "snappy";
 import { sumOf } from "../../../values/collections.js";
-import { type Codec, checkExpansion, joined } from "./contract.js";
+import { type Codec, checkExpansion } from "./contract.js";
 
 // Java clients frame their blocks as the xerial library does. librdkafka writes one raw block.
 const XERIAL_MAGIC: Buffer = Buffer.from("\x82SNAPPY\0", "latin1");
 const XERIAL_HEADER: Buffer = Buffer.concat([XERIAL_MAGIC, Buffer.from([0, 0, 0, 1, 0, 0, 0, 1])]);
 const MAX_PREAMBLE_BYTES = 5;
 /** A Java reader, and so the broker, allocates a block's size for each batch. */
-const BLOCK_BYTES = 128 * 1024;
+const BLOCK_BYTES = 256 * 1024;
+/** Less expands in less time than a trip to the thread pool takes. */
+const LEAST_POOLED_BYTES = 128 * 1024;
 
 /** Buffers that the library owns are freed late, which doubles the peak memory. */
 const COPIED = { asBuffer: true, copyOutputData: true } as const;
@@ -26,8 +28,8 @@ export const snappyCodec: Codec = {
     const blocks = bytes.subarray(0, XERIAL_MAGIC.length).equals(XERIAL_MAGIC) ? xerialBlocks(bytes) : [bytes];
     const expandedBytes = sumOf(blocks, (block) => declaredBytes(block));
     checkExpansion(expandedBytes, maxBytes);
-    // Blocks are mostly 32 kB, which expand in less time than a trip to the thread pool takes.
-    return joined(blocks.map((block) => uncompressSync(block, COPIED) as Buffer));
+    const block = blocks.length === 1 ? (blocks[0] as Buffer) : asOneBlock(blocks, expandedBytes);
+    return (expandedBytes < LEAST_POOLED_BYTES ? uncompressSync(block, COPIED) : uncompress(block, COPIED)) as Buffer;
   },
 };
 
@@ -48,6 +50,17 @@ function xerialBlocks(bytes: Buffer): Buffer[] {
     at = end;
   }
   return blocks;
+}
+
+/** A block is its expanded size, and then steps that refer only backwards. So blocks can be joined while they are small. */
+function asOneBlock(blocks: readonly Buffer[], expandedBytes: number): Buffer {
+  const preamble: number[] = [];
+  let rest = expandedBytes;
+  for (; rest >= 0x80; rest >>>= 7) {
+    preamble.push((rest & 0x7f) | 0x80);
+  }
+  const steps = blocks.map((block) => block.subarray(block.findIndex((byte) => byte < 0x80) + 1));
+  return Buffer.concat([Buffer.from([...preamble, rest]), ...steps]);
 }
 
 function declaredBytes(block: Buffer): number {
