@@ -2,170 +2,125 @@ import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { type DatabaseOptions, Level } from "level";
-import { CorruptedError, CupelError, messageOf } from "../../errors.js";
-import { withChecksum, withoutChecksum } from "./checksums.js";
+import { CorruptedError } from "../../errors.js";
+import { sortableInteger } from "../../values/sortable.js";
 import { FRAME_PREFIX } from "./keys.js";
-import { verifyTables } from "./level-tables.js";
-import { type Changes, OtherFormatError, type Store, type Stores } from "./store.js";
+import { LevelDatabase, lostWrite, translate } from "./level-database.js";
+import type { Change, Changes, Store, Stores } from "./store.js";
 
-/**
- * Each write replaces the link of the write before it. LevelDB passes over a damaged stretch of its log in silence,
- * and a write that is lost in that way leaves a second link behind. A link's value is the format of its write.
- */
-const LINK_PREFIX = "\x01link ";
-/** Part of the first write, which has no link to replace. */
-const BEGINNING_KEY = "\x01beginning";
-/** Format 1 had no checksums, and its links were empty. */
-const FORMAT = "2";
+// A large task keeps its frames in an annex, a second LevelDB. There new keys follow all others, so LevelDB writes them
+// once. Among the heads it would write them three times.
+//
+// The annex is written first, so it may be one commit ahead, which the changelog then repeats. A write that only adds
+// frames has no link, since that would make it overlap the others. If it is lost, a frame is missing, which is noticed.
 
-/**
- * Frames go below all other keys. A write then spans only the newest frames and what is above them, so LevelDB does not
- * merge it with the older frames, which would double its work.
- */
-const BELOW_ALL = "\x00";
+const ANNEX_FOLDER = "frames";
+/** A task with fewer blocks has no annex, so that hundreds of small flows cost no more. */
+const FIRST_ANNEXED_KEY: string = FRAME_PREFIX + sortableInteger(1024);
+/** Holds the annex's `AnnexMark`. */
+const ANNEX_KEY = "\x01annex";
 
 const MEBIBYTE = 1024 * 1024;
-const MAX_BYTES_PER_CHARACTER = 3;
+
+/** What the annex must have at least: its link, and the last key of a write that had none. */
+type AnnexMark = [link: number, key: string];
 
 /** The instance's tasks share a budget. A larger write buffer means fewer compactions, but larger ones. */
 function tuningFor(tasksHere: number): DatabaseOptions<string, string> {
   return {
-    writeBufferSize: Math.max(MEBIBYTE / 4, Math.floor((8 * MEBIBYTE) / Math.max(2, tasksHere))),
-    cacheSize: Math.floor((4 * MEBIBYTE) / tasksHere),
+    writeBufferSize: Math.max(MEBIBYTE / 4, Math.floor((4 * MEBIBYTE) / Math.max(2, tasksHere))),
+    cacheSize: Math.floor((2 * MEBIBYTE) / tasksHere),
   };
 }
 
-/**
- * What abstract-level asks of every implementation's batch. Its public batch can be written only once, and then holds
- * its megabytes until the next full garbage collection.
- */
-interface NativeBatch {
-  _put(key: string, value: string | Buffer): void;
-  _del(key: string): void;
-  _write(options: object): Promise<void>;
-  _clear(): void;
-}
-
 class LevelStore implements Store {
-  private link = 0;
-  private longestKeyLength = 0;
-  private batch: NativeBatch | undefined;
+  private annex: LevelDatabase | undefined;
+  private lastAnnexedKey = "";
 
-  private constructor(private readonly db: Level) {}
+  private constructor(
+    private readonly main: LevelDatabase,
+    private readonly annexFolder: string,
+    private readonly tuning: DatabaseOptions<string, string>,
+  ) {}
 
   static async open(directory: string, tasksHere: number): Promise<LevelStore> {
-    await verifyTables(directory).catch((error: unknown) => Promise.reject(translate(error, directory)));
-    const db = new Level(directory, tuningFor(tasksHere));
-    const store = new LevelStore(db);
+    const tuning = tuningFor(tasksHere);
+    const store = new LevelStore(await LevelDatabase.open(directory, tuning), join(directory, ANNEX_FOLDER), tuning);
     try {
-      await db.open();
-      store.link = await store.lastLink();
+      await store.findAnnex();
       return store;
     } catch (error) {
-      await db.close();
-      throw translate(error, directory);
+      await store.close();
+      throw error;
     }
   }
 
   get(key: string): string | undefined {
-    try {
-      const place = placeOf(key);
-      this.makeRoomFor(place);
-      return this.verified(key, this.db.getSync(place));
-    } catch (error) {
-      throw translate(error, this.db.location);
-    }
+    return isAnnexed(key) ? this.annex?.get(key) : this.main.get(key);
   }
 
   async getMany(keys: string[]): Promise<(string | undefined)[]> {
-    try {
-      const stored = await this.db.getMany(keys.map(placeOf));
-      return keys.map((key, index) => this.verified(key, stored[index]));
-    } catch (error) {
-      throw translate(error, this.db.location);
-    }
+    const [inMain, inAnnex] = await Promise.all([
+      this.main.getMany(keys.filter((key) => !isAnnexed(key))),
+      this.annex?.getMany(keys.filter(isAnnexed)),
+    ]);
+    let [mainCount, annexCount] = [0, 0];
+    return keys.map((key) => (isAnnexed(key) ? inAnnex?.[annexCount++] : inMain[mainCount++]));
   }
 
   async write(changes: Changes): Promise<void> {
-    try {
-      this.batch ??= this.db.batch() as unknown as NativeBatch;
-      const { batch } = this;
-      batch._clear();
-      for (const [key, value] of changes) {
-        if (value === null) {
-          batch._del(placeOf(key));
-        } else {
-          batch._put(placeOf(key), withChecksum(key, value));
-        }
-      }
-      if (this.link === 0) {
-        batch._put(BEGINNING_KEY, "");
-      }
-      batch._del(LINK_PREFIX + this.link);
-      batch._put(LINK_PREFIX + ++this.link, FORMAT);
-      await batch._write({});
-    } catch (error) {
-      throw translate(error, this.db.location);
+    const forMain: [string, Change][] = [];
+    const forAnnex: [string, Change][] = [];
+    for (const change of changes) {
+      (isAnnexed(change[0]) ? forAnnex : forMain).push(change);
     }
+    if (forAnnex.length > 0) {
+      forMain.push([ANNEX_KEY, JSON.stringify(await this.writeAnnex(forAnnex))]);
+    }
+    await this.main.write(forMain);
   }
 
   async keys(prefix: string, after: string | undefined, limit: number): Promise<string[]> {
-    try {
-      const range = { gt: placeOf(after ?? prefix), lt: `${placeOf(prefix)}\u{10ffff}`, limit };
-      return (await this.db.keys(range).all()).map(keyAt);
-    } catch (error) {
-      throw translate(error, this.db.location);
+    const inMain = await this.main.keys(prefix, after, limit);
+    const inAnnex = prefix.startsWith(FRAME_PREFIX) ? await this.annex?.keys(prefix, after, limit) : undefined;
+    return [...inMain, ...(inAnnex ?? [])].slice(0, limit);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.main.close(), this.annex?.close()]);
+  }
+
+  private async findAnnex(): Promise<void> {
+    const mark = this.main.get(ANNEX_KEY);
+    if (mark === undefined) {
+      return;
+    }
+    const [link, key]: AnnexMark = JSON.parse(mark);
+    this.annex = await LevelDatabase.open(this.annexFolder, this.tuning);
+    this.lastAnnexedKey = await this.annex.lastKey();
+    if (this.annex.link < link || (this.annex.link === link && this.lastAnnexedKey < key)) {
+      throw lostWrite(this.annexFolder);
     }
   }
 
-  close(): Promise<void> {
-    return this.db.close();
-  }
-
-  private async lastLink(): Promise<number> {
-    const [link, second] = await this.db.iterator({ gt: LINK_PREFIX, lt: `${LINK_PREFIX}~`, limit: 2 }).all();
-    if (link === undefined) {
-      return 0;
+  private async writeAnnex(changes: readonly [string, Change][]): Promise<AnnexMark> {
+    if (this.annex === undefined) {
+      // A crash may have left one that was never marked.
+      await rm(this.annexFolder, { recursive: true, force: true });
+      this.annex = await LevelDatabase.open(this.annexFolder, this.tuning);
     }
-    const [key, format] = link;
-    if (second === undefined && format !== FORMAT) {
-      throw new OtherFormatError("Another release of Cupel wrote the local state.");
-    }
-    if (second !== undefined || !(await this.db.has(BEGINNING_KEY))) {
-      throw new CorruptedError(`The store in ${this.db.location} has lost a write.`);
-    }
-    return Number(key.slice(LINK_PREFIX.length));
-  }
-
-  private verified(key: string, stored: string | undefined): string | undefined {
-    const value = stored === undefined ? undefined : withoutChecksum(key, stored);
-    if (stored !== undefined && value === undefined) {
-      throw new CorruptedError(`The store in ${this.db.location} is damaged: a value fails its checksum.`);
-    }
-    return value;
-  }
-
-  /**
-   * `getSync` copies the key into a buffer, which grows only when a key fills it to the last byte. A key whose next
-   * character needs more bytes than are left is cut short instead, and is not found. A long ASCII key makes it grow.
-   */
-  private makeRoomFor(key: string): void {
-    if (key.length > this.longestKeyLength) {
-      this.longestKeyLength = key.length;
-      this.db.getSync(" ".repeat(key.length * MAX_BYTES_PER_CHARACTER));
-    }
+    const onlyAdds = changes.every(([key, value]) => key > this.lastAnnexedKey && value !== null);
+    this.lastAnnexedKey = changes.reduce((last, [key]) => (key > last ? key : last), this.lastAnnexedKey);
+    await this.annex.write(changes, !onlyAdds);
+    return [this.annex.link, onlyAdds ? this.lastAnnexedKey : ""];
   }
 }
 
-function placeOf(key: string): string {
-  return key.startsWith(FRAME_PREFIX) ? BELOW_ALL + key : key;
+function isAnnexed(key: string): boolean {
+  return key.startsWith(FRAME_PREFIX) && key >= FIRST_ANNEXED_KEY;
 }
 
-function keyAt(place: string): string {
-  return place.startsWith(BELOW_ALL) ? place.slice(BELOW_ALL.length) : place;
-}
-
-/** One LevelDB per task, under a folder that a single process may use at a time. */
+/** One store per task, under a folder that a single process may use at a time. */
 export class LevelStores implements Stores {
   private constructor(
     private readonly directory: string,
@@ -209,27 +164,4 @@ export class LevelStores implements Stores {
   private pathOf(flow: string, partition: number): string {
     return join(this.directory, flow, String(partition));
   }
-}
-
-function translate(error: unknown, directory: string): CupelError {
-  if (error instanceof CupelError) {
-    return error;
-  }
-  const cause = error instanceof Error && error.cause instanceof Error ? error.cause : error;
-  const code = (cause as { code?: string }).code;
-  const message = messageOf(cause);
-  if (code === "LEVEL_LOCKED") {
-    return new CupelError(
-      `The data directory is in use: another process holds ${directory}. Stop it, or give this one its own --data-dir.`,
-    );
-  }
-  if (/no space left|quota exceeded|file too large/i.test(message)) {
-    return new CupelError(
-      `The disk that holds ${directory} is full. Free some space or choose another --data-dir, and run again: nothing is lost.`,
-    );
-  }
-  if (code === "LEVEL_CORRUPTION" || /corruption|\.ldb:|IO error: .*No such file/i.test(message)) {
-    return new CorruptedError(`The store in ${directory} is damaged: ${message}`);
-  }
-  return new CupelError(`Cannot use ${directory}: ${message}. Check its permissions, or choose another --data-dir.`);
 }

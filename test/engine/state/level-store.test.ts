@@ -7,6 +7,7 @@ import { LevelStores } from "../../../src/engine/state/level-store.js";
 import { OtherFormatError } from "../../../src/engine/state/store.js";
 import { CorruptedError } from "../../../src/errors.js";
 import { xxh64 } from "../../../src/values/hash.js";
+import { sortableInteger } from "../../../src/values/sortable.js";
 import { temporaryFolder } from "../../services/process.js";
 import { Rig } from "../random/rig.js";
 
@@ -100,6 +101,71 @@ it("passes over the file of a compaction that was cut short", async () => {
   expect(await using((store) => store.get("a"))).toBe("1");
 });
 
+describe("the frames of a large task", () => {
+  const block = (number: number) => `s${sortableInteger(number)}`;
+  const write = (store, changes) => store.write(new Map(changes));
+
+  it("are read, listed, changed and deleted like the first ones", async () => {
+    const { using, files } = await openStores();
+    await using((store) => write(store, [[block(1), "a"]]));
+    expect(files(/^frames$/)).toEqual([]);
+    const keys = [block(1), block(2000), "h1", block(2001), block(2002)];
+    await using((store) =>
+      write(
+        store,
+        keys.slice(1).map((key) => [key, key]),
+      ),
+    );
+    await using((store) =>
+      write(store, [
+        [block(2000), "b"],
+        [block(2002), null],
+      ]),
+    );
+    expect(files(/^frames$/)).toEqual(["frames"]);
+    const expected = ["a", "b", "h1", block(2001), undefined];
+    expect(await using((store) => store.getMany(keys))).toEqual(expected);
+    expect(await using((store) => keys.map((key) => store.get(key)))).toEqual(expected);
+    expect(await using((store) => store.keys("s", undefined, 2))).toEqual([block(1), block(2000)]);
+    expect(await using((store) => store.keys("s", block(2000), 9))).toEqual([block(2001)]);
+  });
+
+  it.each([
+    ["added", [block(2001), "b"]],
+    ["changed", [block(2000), "b"]],
+    ["deleted", [block(2000), null]],
+  ])("may be ahead of the rest, but not behind it, when one was %s", async (_, change) => {
+    const { root, folder, using } = await openStores();
+    const [before, after] = [join(root, "before"), join(root, "after")];
+    await using((store) => write(store, [[block(2000), "a"]]));
+    cpSync(folder, before, { recursive: true });
+    await using((store) => write(store, [change]));
+    cpSync(folder, after, { recursive: true });
+    function assemble(rest: string, frames: string) {
+      rmSync(folder, { recursive: true });
+      cpSync(rest, folder, { recursive: true, filter: (path) => !path.endsWith("frames") });
+      cpSync(join(frames, "frames"), join(folder, "frames"), { recursive: true });
+    }
+
+    assemble(before, after);
+    expect(await using((store) => store.get(change[0]))).toBe(change[1] ?? undefined);
+    assemble(after, before);
+    await expect(using(() => {})).rejects.toThrow("has lost a write");
+  });
+
+  it("never show an old value for a change that LevelDB dropped from its log", async () => {
+    const { folder, using } = await openStores();
+    await using(async (store) => {
+      await write(store, [[block(2000), "old"]]);
+      await write(store, [[block(2000), "x".repeat(100_000)]]);
+      await write(store, [[block(2001), "y".repeat(100_000)]]);
+    });
+    const log = readdirSync(join(folder, "frames")).find((name) => name.endsWith(".log"));
+    flip(join(folder, "frames", log), 50_000);
+    await expect(using(() => {})).rejects.toThrow("has lost a write");
+  });
+});
+
 describe("a flipped bit", () => {
   const KEYS = Array.from({ length: 120 }, (_, index) => `h{"customer":${1000 + index}}`);
 
@@ -171,7 +237,7 @@ describe("a flipped bit", () => {
 });
 
 describe("a task rebuilds its store", () => {
-  async function runTwice(between) {
+  async function runTwice(between, others = []) {
     const root = temporaryFolder("store");
     onTestFinished(() => rmSync(root, { recursive: true }));
     const rig = await Rig.open({ key: "k" });
@@ -179,14 +245,15 @@ describe("a task rebuilds its store", () => {
     const logger = { ...rig.options.logger, info: (_, text) => notes.push(text) };
     const run = async () =>
       (await startRun(rig.topology, { ...rig.options, logger, once: true, state: await LevelStores.open(root) })).done;
-    await rig.send([{ value: { k: 1, v: "a" } }]);
+    await rig.send([...others, { value: { k: 1, v: "a" } }]);
     await run();
     const db = new Level(join(root, "t/0"));
     await between(db);
     await db.close();
     await rig.send([{ value: { k: 1, v: "b" } }]);
     await run();
-    expect(await rig.show("silver", "v", "sys_is_latest_version")).toEqual(["a false", "b true"]);
+    const rows = await rig.show("silver", "v", "sys_is_latest_version");
+    expect(rows.filter((row) => /^[ab] /.test(row))).toEqual(["a false", "b true"]);
     return { warnings: rig.logs, notes };
   }
 
@@ -196,6 +263,17 @@ describe("a task rebuilds its store", () => {
       await db.put(key, `x${value}`);
     });
     expect(warnings).toEqual([expect.stringContaining("fails its checksum")]);
+  });
+
+  it("with a warning, if a frame is missing", async () => {
+    const others = Array.from({ length: 8300 }, (_, index) => ({ value: { k: index + 2, v: "other" } }));
+    const { warnings } = await runTwice(async (db) => {
+      const annex = new Level(join(db.location, "frames"));
+      const [last] = await annex.keys({ reverse: true, limit: 1 }).all();
+      await annex.batch().del(last).put(`${last}~`, "").write();
+      await annex.close();
+    }, others);
+    expect(warnings).toEqual([expect.stringContaining("incomplete")]);
   });
 
   it("calmly, if a release without checksums has written to it since", async () => {
