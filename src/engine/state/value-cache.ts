@@ -7,11 +7,11 @@ const SEGMENT_BITS = 18;
 const SEGMENT_BYTES: number = 2 ** SEGMENT_BITS;
 const LARGEST_ENTRY_BYTES = 32 * 1024;
 /** A key's next value is about as long as its last, and takes its place if it is within this much of the room. */
-const SLACK_BYTES = 40;
+const SLACK_BYTES = 24;
 /** Sizes are multiples of this, so that one entry often fits the hole that another has left. */
 const GRAIN_BYTES = 16;
 /** A segment is compacted once its live entries take no more than this. */
-const SPARSE_BYTES: number = 0.8 * SEGMENT_BYTES;
+const SPARSE_BYTES: number = 0.875 * SEGMENT_BYTES;
 const CACHE_LINE_BYTES = 64;
 /** About a usual entry. */
 const WARMED_BYTES: number = 5 * CACHE_LINE_BYTES;
@@ -31,7 +31,7 @@ export const NO_MARK = 0;
 /** Has keys of its own in the cache. Those of one that has gone are pushed out in time. */
 export interface Owner {
   readonly id: number;
-  /** Modelled on its first value. */
+  /** Made with its first value. */
   codec: ModelCodec | undefined;
   /** Gets the marked beginning of a value that is pushed out. It must not use the cache. */
   readonly onEvicted: ((key: string, marked: string) => void) | undefined;
@@ -158,7 +158,7 @@ export class ValueCache {
     }
     const value = this.scratch;
     value.reset();
-    owner.codec ??= new ModelCodec(unpacked, start);
+    owner.codec ??= new ModelCodec();
     owner.codec.pack(unpacked, value, start);
     const location = this.roomFor(owner, this.bytesOf(key), value.length);
     if (location === undefined) {

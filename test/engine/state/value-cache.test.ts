@@ -84,7 +84,7 @@ describe("packing by a model", () => {
   function roundTrip(codec: ModelCodec, text: string) {
     const packed = new ByteWriter();
     codec.pack(written(text), packed);
-    packed.reserve(4);
+    packed.reserve(8);
     const unpacked = new ByteWriter();
     codec.unpack(packed.words, 0, packed.length, unpacked);
     return { text: unpacked.toString(), packedBytes: packed.length };
@@ -94,7 +94,8 @@ describe("packing by a model", () => {
     const random = new Random(seed);
     for (const modelLength of [0, 3, 200, 3000]) {
       const model = [...noise(random, modelLength)];
-      const codec = new ModelCodec(written(model.join("")));
+      const codec = new ModelCodec();
+      roundTrip(codec, model.join(""));
       for (let round = 0; round < 200; round++) {
         const parts = Array.from({ length: random.below(6) }, () => {
           const start = random.below(modelLength);
@@ -107,9 +108,27 @@ describe("packing by a model", () => {
     }
   });
 
+  it("restores what it packed while its model was shorter", () => {
+    const random = new Random(1);
+    const codec = new ModelCodec();
+    const texts = Array.from({ length: 5000 }, () => `${noise(random, 20)}\0\0\0\0\0\0\0\0`);
+    const packed = texts.map((text) => {
+      const writer = new ByteWriter();
+      codec.pack(written(text), writer);
+      return writer;
+    });
+    const restored = packed.map(({ words, length }) => {
+      const writer = new ByteWriter();
+      codec.unpack(words, 0, length, writer);
+      return writer.toString();
+    });
+    expect(restored).toEqual(texts);
+  });
+
   it("halves a row that shares its names with the model", () => {
     const row = (id: number) => `"customer_id":${id},"email_address":"u${id}@example.com","created_at":"2024-01-01"`;
-    const codec = new ModelCodec(written(row(1)));
+    const codec = new ModelCodec();
+    roundTrip(codec, row(1));
     expect(roundTrip(codec, row(4711)).packedBytes).toBeLessThan(row(4711).length / 2);
   });
 });
