@@ -13,7 +13,8 @@ import { replacedFrom } from "./made-anew.js";
 import { type Keyed, ReadAhead } from "./read-ahead.js";
 import { mergeByArrival, type Pending, SourceReader } from "./source-reader.js";
 
-const FETCH_BYTES = 1024 * 1024;
+/** Just below the usual limit of a batch. The messages of two would wait long enough to outlive the young generation. */
+const FETCH_BYTES = 896 * 1024;
 const MESSAGES_PER_TURN = 128;
 const MESSAGES_PER_LOOK_AHEAD = 64;
 /** In less time than this, no topic is deleted, made anew and filled past its old end. */
