@@ -44,7 +44,7 @@ export class Positions implements Iterable<number> {
   with(positions: Iterable<number>): Positions {
     const copy = new Positions();
     for (const [key, { bits, size }] of this.blocks) {
-      copy.blocks.set(key, { bits: Uint8Array.from(bits), size });
+      copy.blocks.set(key, { bits: new Uint8Array(bits), size });
     }
     for (const position of positions) {
       copy.add(position);

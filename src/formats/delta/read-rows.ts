@@ -1,6 +1,8 @@
 import { BadInputError, CupelError } from "../../errors.js";
 import { blankRow, column, type Row, setColumn } from "../../values/value.js";
 import { LATEST_DECODING } from "../decoding.js";
+import type { CellRows } from "../parquet/cells.js";
+import { readCells } from "../parquet/read-cells.js";
 import { readParquet } from "../parquet/read-parquet.js";
 import type { StoragePath } from "../storage/storage.js";
 import type { DataFile } from "./actions.js";
@@ -46,4 +48,16 @@ export async function* readRows(
     // A version with rows missing is not that version, so this is more than one bad input.
     throw error instanceof BadInputError ? new CupelError(`Cannot read ${path}. ${error.message}`) : error;
   }
+}
+
+/** The same as far as `readCells` can read them, for a table without column mapping. */
+export function readStoredCells(
+  folder: StoragePath,
+  file: DataFile,
+  { fields, partitionColumns }: RowShape,
+  isWanted: (position: number) => boolean,
+): AsyncGenerator<CellRows, number | undefined> {
+  const partitions = fields.filter(({ name }) => partitionColumns.includes(name));
+  const constants = new Map(partitions.map((field) => [field.name, partitionValue(file.partitionValues ?? {}, field)]));
+  return readCells(locate(folder, file), fields, { isWanted, constants });
 }

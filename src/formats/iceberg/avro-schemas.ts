@@ -1,5 +1,5 @@
 import type { DataType } from "../../values/schema.js";
-import { decimalBytes } from "../parquet/write-parquet.js";
+import { decimalBytes } from "../parquet/elements.js";
 import type { Partitioning } from "./partitioning.js";
 
 /** The Avro schemas of manifests and manifest lists. Readers find each field by its id. */

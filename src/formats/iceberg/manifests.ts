@@ -3,7 +3,7 @@ import { sumOf } from "../../values/collections.js";
 import { integerFromBytes } from "../../values/integer-bytes.js";
 import type { DataType } from "../../values/schema.js";
 import { column, type Row, type Value } from "../../values/value.js";
-import { decimalBytes } from "../parquet/write-parquet.js";
+import { decimalBytes } from "../parquet/elements.js";
 import type { StoragePath } from "../storage/storage.js";
 import { encodeRecords, readRecords } from "./avro-files.js";
 import { manifestSchema } from "./avro-schemas.js";

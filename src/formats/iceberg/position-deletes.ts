@@ -1,7 +1,8 @@
 import { compareValues } from "../../sql/values/compare.js";
 import { getOrCreate, groupBy, sumOf } from "../../values/collections.js";
 import { BIGINT, STRING } from "../../values/types.js";
-import { encodeParquet, type ParquetField } from "../parquet/write-parquet.js";
+import type { ParquetField } from "../parquet/elements.js";
+import { encodeParquet } from "../parquet/write-parquet.js";
 import type { StoragePath } from "../storage/storage.js";
 import type { PlacedFile } from "./contents.js";
 import { Content, type ContentFile } from "./manifests.js";

@@ -5,8 +5,10 @@ import { column, integerValue, type Row, setColumn, type Value } from "../../val
 import { LATEST_DECODING } from "../decoding.js";
 import type { Positions } from "../deletion-vectors/positions.js";
 import { conform } from "../delta/conform.js";
+import type { CellRows } from "../parquet/cells.js";
+import type { FieldIds, ParquetField } from "../parquet/elements.js";
+import { readCells } from "../parquet/read-cells.js";
 import { readParquet } from "../parquet/read-parquet.js";
-import type { FieldIds, ParquetField } from "../parquet/write-parquet.js";
 import type { StoragePath } from "../storage/storage.js";
 import { unreadable } from "./avro-files.js";
 import type { ContentFile, Entry } from "./manifests.js";
@@ -54,6 +56,20 @@ export async function* readRows(
   } catch (error) {
     throw unreadable(path, error);
   }
+}
+
+/** The same as far as `readCells` can read them. */
+export function readStoredCells(
+  root: StoragePath,
+  file: ContentFile,
+  fields: readonly ParquetField[],
+  skipped?: Positions,
+): AsyncGenerator<CellRows, number | undefined> {
+  return readCells(root.at(file.file_path), fields, {
+    sizeBytes: file.file_size_in_bytes,
+    namesById: new Map(fields.flatMap(({ name, type, ids }) => namesIn(name, type, ids))),
+    isWanted: (position) => !skipped?.has(position),
+  });
 }
 
 /** Row lineage: fills in what the rows of a data file inherit, so that they keep it when they move to another. */

@@ -1,6 +1,6 @@
 import { assert, CupelError } from "../../errors.js";
 import type { DataType, SimpleKind } from "../../values/schema.js";
-import type { FieldIds } from "../parquet/write-parquet.js";
+import type { FieldIds } from "../parquet/elements.js";
 import type { SchemaField, Type } from "./metadata.js";
 
 /** A name is read as the first kind that it has. */

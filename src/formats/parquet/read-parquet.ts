@@ -92,7 +92,7 @@ async function* readRows(
   }
 }
 
-async function readFooter(file: OpenFile): Promise<FileMetaData> {
+export async function readFooter(file: OpenFile): Promise<FileMetaData> {
   const { sizeBytes } = file;
   const slice = async (startByte: number, endByte: number = sizeBytes): Promise<ArrayBuffer> => {
     await file.load([{ startByte, lengthBytes: endByte - startByte }]);
@@ -131,7 +131,7 @@ async function openPages(
 }
 
 /** Pages are wanted in the middle of a row, so they are read synchronously. */
-function readLoaded(file: OpenFile, startByte: number, lengthBytes: number): Buffer {
+export function readLoaded(file: OpenFile, startByte: number, lengthBytes: number): Buffer {
   const { sizeBytes } = file;
   if (!(startByte >= 0 && startByte <= sizeBytes)) {
     throw new Error("it points outside itself");
@@ -140,7 +140,7 @@ function readLoaded(file: OpenFile, startByte: number, lengthBytes: number): Buf
   return Buffer.from(new Uint8Array(file.read(startByte, Math.min(lengthBytes, sizeBytes - startByte))).buffer);
 }
 
-function chunksOf(group: RowGroup): ColumnMetaData[] {
+export function chunksOf(group: RowGroup): ColumnMetaData[] {
   return group.columns.map(({ meta_data: chunk, file_path: otherFile }) => {
     if (chunk === undefined || otherFile) {
       const message =
@@ -151,7 +151,7 @@ function chunksOf(group: RowGroup): ColumnMetaData[] {
   });
 }
 
-function rangeOf(chunk: ColumnMetaData): ByteRange {
+export function rangeOf(chunk: ColumnMetaData): ByteRange {
   return { startByte: firstByteOf(chunk), lengthBytes: Number(chunk.total_compressed_size) + CHUNK_SLACK_BYTES };
 }
 

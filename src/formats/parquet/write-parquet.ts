@@ -1,50 +1,26 @@
 import { ByteWriter, ParquetWriter, type SchemaElement } from "hyparquet-writer";
-import type { Field, SimpleKind } from "../../values/schema.js";
-import { isNested, STRING } from "../../values/types.js";
+import { isNested } from "../../values/types.js";
 import { column, type Row, type Value } from "../../values/value.js";
 import { yieldToEvents } from "../../waiting.js";
-import { type ColumnChunk, compressPage, type RowGroup, writeFlatChunk } from "./flat-chunk.js";
+import { cellsOf } from "./cell-values.js";
+import { type CellRows, type Cells, NO_WORDS, NULL_CELL, nullCells, sliceCells } from "./cells.js";
+import {
+  type ColumnChunk,
+  compressPage,
+  ROWS_PER_GROUP,
+  type RowGroup,
+  writeEmptyChunks,
+  writeFlatChunk,
+} from "./chunks.js";
+import { elementsOf, type ParquetField, widthOf } from "./elements.js";
 import { physical } from "./physical.js";
 import { type ColumnStatistics, joinStatistics } from "./statistics.js";
 
-export interface FieldIds {
-  readonly id: number;
-  /** Those of a struct's members, of an array's element, or of a map's key and value. */
-  readonly parts?: readonly FieldIds[] | undefined;
-}
-
-export interface ParquetField extends Field {
-  readonly ids?: FieldIds | undefined;
-  readonly isRequired?: boolean | undefined;
-}
-
-type Annotation = Omit<SchemaElement, "name">;
-
-/** The flows run on the same thread, and get their turn between two groups. */
-const ROWS_PER_GROUP = 10_000;
+/** Some rows of a column. Only nested ones that hold something stay values. */
+type Part = Cells | readonly Value[];
 
 /** Without this, Spark 3 suspects Spark 2's calendar, and refuses dates before 1582 and timestamps before 1900. */
 const GREGORIAN_MARK = { key: "org.apache.spark.version", value: "3.1.0" };
-
-const TEXT: Annotation = { type: "BYTE_ARRAY", converted_type: "UTF8" };
-const SIMPLE_TYPES: Readonly<Record<SimpleKind, Annotation>> = {
-  string: TEXT,
-  any: TEXT,
-  boolean: { type: "BOOLEAN" },
-  tinyint: { type: "INT32", converted_type: "INT_8" },
-  smallint: { type: "INT32", converted_type: "INT_16" },
-  int: { type: "INT32" },
-  bigint: { type: "INT64" },
-  float: { type: "FLOAT" },
-  double: { type: "DOUBLE" },
-  date: { type: "INT32", converted_type: "DATE" },
-  timestamp: {
-    type: "INT64",
-    converted_type: "TIMESTAMP_MICROS",
-    logical_type: { type: "TIMESTAMP", isAdjustedToUTC: true, unit: "MICROS" },
-  },
-  binary: { type: "BYTE_ARRAY" },
-};
 
 /** Gathers a Parquet file in memory. Each value must be exactly of its field's type, and each decimal of its scale. */
 export class ParquetEncoder {
@@ -52,33 +28,29 @@ export class ParquetEncoder {
   readonly statistics = new Map<string, ColumnStatistics>();
   private readonly bytes = new ByteWriter();
   private readonly writer: ParquetWriter;
-  /** The next group's values. The rows themselves are not kept, so they are cheap to collect. */
-  private readonly pending: { readonly field: ParquetField; values: Value[] }[];
+  /** The next group's. */
+  private readonly pending: { readonly field: ParquetField; parts: Part[] }[];
   private pendingRows = 0;
 
   constructor(fields: readonly ParquetField[]) {
-    this.pending = fields.map((field) => ({ field, values: [] }));
+    this.pending = fields.map((field) => ({ field, parts: [] }));
     this.writer = new ParquetWriter({
       writer: this.bytes,
-      schema: [{ name: "row", num_children: fields.length }, ...fields.flatMap(elements)],
+      schema: [{ name: "row", num_children: fields.length }, ...fields.flatMap(elementsOf)],
       compressors: { SNAPPY: compressPage },
       kvMetadata: [GREGORIAN_MARK],
     });
   }
 
-  async add(rows: readonly Row[]): Promise<void> {
-    for (let start = 0; start < rows.length; ) {
-      const some = rows.slice(start, start + ROWS_PER_GROUP - this.pendingRows);
-      for (const { field, values } of this.pending) {
-        gather(some, field.name, values);
-      }
-      start += some.length;
-      this.pendingRows += some.length;
-      if (this.pendingRows === ROWS_PER_GROUP) {
-        this.writeGroup();
-        await yieldToEvents();
-      }
-    }
+  add(rows: readonly Row[]): Promise<void> {
+    return this.addParts(rows.length, (field, first, end) => partOf(rows.slice(first, end), field));
+  }
+
+  addCells({ rowCount, columns }: CellRows): Promise<void> {
+    return this.addParts(rowCount, ({ name, type }, first, end) => {
+      const cells = columns.get(name);
+      return cells === undefined ? nullCells(end - first, widthOf(type)) : sliceCells(cells, first, end);
+    });
   }
 
   finish(): Uint8Array {
@@ -89,9 +61,27 @@ export class ParquetEncoder {
     return this.bytes.getBytes();
   }
 
+  private async addParts(
+    rowCount: number,
+    partFor: (field: ParquetField, first: number, end: number) => Part,
+  ): Promise<void> {
+    for (let first = 0; first < rowCount; ) {
+      const end = Math.min(rowCount, first + ROWS_PER_GROUP - this.pendingRows);
+      for (const { field, parts } of this.pending) {
+        parts.push(partFor(field, first, end));
+      }
+      this.pendingRows += end - first;
+      first = end;
+      if (this.pendingRows === ROWS_PER_GROUP) {
+        this.writeGroup();
+        await yieldToEvents();
+      }
+    }
+  }
+
   private writeGroup(): void {
-    const columns = this.pending.flatMap(({ field, values }) =>
-      isNested(field.type) ? this.writeNested(field, values) : this.writeFlat(field, values),
+    const columns = this.pending.flatMap(({ field, parts }) =>
+      isNested(field.type) ? this.writeNested(field, parts) : this.writeFlat(field, parts as Cells[]),
     );
     const num_rows = BigInt(this.pendingRows);
     const total_byte_size = columns.reduce(
@@ -102,21 +92,25 @@ export class ParquetEncoder {
     this.writer.num_rows += num_rows;
     this.pendingRows = 0;
     for (const pending of this.pending) {
-      pending.values = [];
+      pending.parts = [];
     }
   }
 
-  private writeFlat(field: ParquetField, values: readonly Value[]): ColumnChunk {
+  private writeFlat(field: ParquetField, parts: readonly Cells[]): ColumnChunk {
     const { name, type } = field;
-    const { chunk, statistics } = writeFlatChunk(this.bytes, elements(field)[0] as SchemaElement, type, values);
+    const { chunk, statistics } = writeFlatChunk(this.bytes, elementsOf(field)[0] as SchemaElement, type, parts);
     this.statistics.set(name, joinStatistics(this.statistics.get(name), statistics));
     return chunk;
   }
 
   /** The library makes a group of this column alone, whose chunks are then taken out of it. */
-  private writeNested({ name, type }: ParquetField, values: readonly Value[]): ColumnChunk[] {
+  private writeNested(field: ParquetField, parts: readonly Part[]): ColumnChunk[] {
     const { writer } = this;
-    const data = values.map((value) => physical(value, type));
+    const { name, type } = field;
+    if (parts.every((part) => "starts" in part)) {
+      return writeEmptyChunks(this.bytes, elementsOf(field), parts);
+    }
+    const data = parts.flatMap(valuesOf).map((value) => physical(value, type));
     writer.write({ columnData: [{ name, data }], rowGroupSize: ROWS_PER_GROUP });
     const group = writer.row_groups.pop() as RowGroup;
     writer.num_rows -= group.num_rows;
@@ -124,57 +118,25 @@ export class ParquetEncoder {
   }
 }
 
-/** Only a name that every object has needs the slower look-up. */
-function gather(rows: readonly Row[], name: string, values: Value[]): void {
+function partOf(rows: readonly Row[], { name, type, isRequired }: ParquetField): Part {
+  // Only a name that every object has needs the slower look-up.
   const isInherited = name in Object.prototype;
-  for (const row of rows) {
-    values.push(isInherited ? column(row, name) : (row[name] ?? null));
+  const values = rows.map((row) => (isInherited ? column(row, name) : (row[name] ?? null)));
+  if (!isNested(type)) {
+    return cellsOf(values, type);
   }
+  if (isRequired || !values.every((value) => value === null || (Array.isArray(value) && value.length === 0))) {
+    return values;
+  }
+  return { words: NO_WORDS, starts: new Int32Array(values.map((value) => (value === null ? NULL_CELL : 0))), width: 0 };
+}
+
+function valuesOf(part: Part): readonly Value[] {
+  return "starts" in part ? Array.from(part.starts, (start) => (start === NULL_CELL ? null : [])) : part;
 }
 
 export async function encodeParquet(fields: readonly ParquetField[], rows: readonly Row[]): Promise<Uint8Array> {
   const encoder = new ParquetEncoder(fields);
   await encoder.add(rows);
   return encoder.finish();
-}
-
-function elements({ name, type, ids, isRequired }: ParquetField): SchemaElement[] {
-  const head = { name, repetition_type: isRequired ? "REQUIRED" : "OPTIONAL", field_id: ids?.id } as const;
-  const parts = ids?.parts ?? [];
-  switch (type.kind) {
-    case "decimal":
-      return [{ ...head, ...decimalType(type.precision ?? 0, type.scale ?? 0) }];
-    case "array":
-      return [
-        { ...head, converted_type: "LIST", num_children: 1 },
-        { name: "list", repetition_type: "REPEATED", num_children: 1 },
-        ...elements({ name: "element", type: type.element, ids: parts[0] }),
-      ];
-    case "map":
-      return [
-        { ...head, converted_type: "MAP", num_children: 1 },
-        { name: "key_value", repetition_type: "REPEATED", num_children: 2 },
-        ...elements({ name: "key", type: STRING, ids: parts[0], isRequired: true }),
-        ...elements({ name: "value", type: type.value, ids: parts[1] }),
-      ];
-    case "struct":
-      return [
-        { ...head, num_children: type.fields.length },
-        ...type.fields.flatMap((field, index) => elements({ ...field, ids: parts[index] })),
-      ];
-    default:
-      return [{ ...head, ...SIMPLE_TYPES[type.kind] }];
-  }
-}
-
-/** Iceberg asks for the fewest bytes that hold the digits and a sign. */
-export function decimalBytes(precision: number): number {
-  return Math.ceil((precision * Math.log2(10) + 1) / 8);
-}
-
-function decimalType(precision: number, scale: number): Annotation {
-  const annotation = { converted_type: "DECIMAL", precision, scale } as const;
-  return precision > 18
-    ? { ...annotation, type: "FIXED_LEN_BYTE_ARRAY", type_length: decimalBytes(precision) }
-    : { ...annotation, type: precision > 9 ? "INT64" : "INT32" };
 }
