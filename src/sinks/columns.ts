@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { DataType, Field, Schema } from "../values/schema.js";
 import { EXACT, STRING } from "../values/types.js";
 import type { Row, Value } from "../values/value.js";
@@ -25,6 +26,8 @@ interface Slot {
 
 /** The columns of a destination's table. They grow with the rows that are shown to them. */
 export class Columns {
+  /** Rises whenever a row adds a column, or changes what is known of one. */
+  version = 0;
   private readonly byName: Map<string, StoredColumn>;
   private slots: Slot[] = [];
   private readonly declared = new WeakMap<Schema, ReadonlyMap<string, DataType>>();
@@ -47,12 +50,31 @@ export class Columns {
         this.slots[position] = slot;
       }
       position++;
-      const { type } = slot.column;
+      const { type, isEmpty, hasLongInteger } = slot.column;
       admit(slot, row[name] ?? null);
+      if (
+        slot.column.type !== type ||
+        slot.column.isEmpty !== isEmpty ||
+        slot.column.hasLongInteger !== hasLongInteger
+      ) {
+        this.version++;
+      }
       if (slot.column.type !== type) {
         this.onRetype?.(name, type, slot.column.type);
       }
     }
+  }
+
+  /** Undefined while it has held only nulls. */
+  typeOf(name: string): DataType | undefined {
+    const column = this.byName.get(name);
+    return column?.isEmpty === false ? column.type : undefined;
+  }
+
+  /** True if a value of the type would leave the column as it is. */
+  holds(name: string, type: DataType): boolean {
+    const own = this.typeOf(name);
+    return own !== undefined && isDeepStrictEqual(widenColumn(own, type), own);
   }
 
   /** Adds columns that no row may have shown yet. */
@@ -89,6 +111,7 @@ export class Columns {
       const type = declared === undefined || declared.kind === "any" ? STRING : declared;
       column = { name, type, isEmpty: true, hasLongInteger: false };
       this.byName.set(name, column);
+      this.version++;
     }
     return column;
   }

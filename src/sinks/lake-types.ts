@@ -93,7 +93,8 @@ export function lakeChanges(
     return changes;
   }
   return changes.map((change) => {
-    const row = convert(change.row) as Row | null;
+    // No value that would be converted is packed.
+    const row = change.packed === undefined ? (convert(change.row) as Row | null) : change.row;
     return row === change.row ? change : { ...change, row };
   });
 }

@@ -1,13 +1,12 @@
 import type { Control } from "../engine/control/control.js";
-import type { TableEvent } from "../engine/tables/events.js";
 import { isLakeSink, type SinkSettings } from "../flow/topology/sink-settings.js";
-import { MAX_SINK_BATCH_BYTES } from "../limits.js";
 import { typeToDdl } from "../values/ddl.js";
 import type { DataType } from "../values/schema.js";
 import { basisOf, liveManifest, reasonToRefill } from "./basis.js";
 import { type Checkpoint, decodeCheckpoint, encodeCheckpoint } from "./checkpoint.js";
 import { isFallToText } from "./column-types.js";
 import { Columns, type StoredColumn } from "./columns.js";
+import { Gathering } from "./gathering.js";
 import { inconvertibleColumn, lakeChanges, lakeFields, lakeType, type UnfitValues } from "./lake-types.js";
 import { meaningOf } from "./meanings.js";
 import { TableReader } from "./reader.js";
@@ -85,23 +84,29 @@ export class Pump {
     const reader = await TableReader.open(context, manifest, basis, resumed?.places);
     const columns = (refill ?? this.checkpoint)?.columns ?? [];
     const known = this.sink.isSchemaless ? undefined : new Columns(columns, (...change) => this.warnOfText(...change));
-    const shaper = await Shaper.open(control, context.table, settings, known);
+    const shaper = await Shaper.open(control, context.table, settings, known, this.sink.takesPackedRows === true);
     const unfitValues = this.unfitValues === "reject" ? undefined : this.unfitValues;
 
     for (let replacesAll = refill !== undefined, isFirst = true; !this.stopping.aborted; isFirst = false) {
-      const events = await this.gather(reader, isFirst ? 0 : IDLE_WAIT_MS);
-      await control.refresh();
-      const before = basis;
-      basis = basisOf(liveManifest(control, context.table), context.table, settings);
-      const change = reasonToRefill(before, basis, control.manifestsOf(manifest.flow));
-      if (change !== undefined) {
-        return { reason: change };
-      }
+      const batch = new Gathering(this.sink, isFirst ? 0 : IDLE_WAIT_MS);
+      do {
+        const read = await reader.read(batch.waitMs, this.owner.alarm());
+        await control.refresh();
+        const before = basis;
+        basis = basisOf(liveManifest(control, context.table), context.table, settings);
+        const change = reasonToRefill(before, basis, control.manifestsOf(manifest.flow));
+        if (change !== undefined) {
+          return { reason: change };
+        }
+        // At once, so that the events are gone before the collector has to move them.
+        await shaper.add(read.events);
+        batch.note(read);
+      } while (!batch.isComplete(this.owner.isAwaited) && !this.stopping.aborted && !this.hasFailed);
       const written = this.checkpoint?.columns;
       if (reader.mayHaveMissedRemovals) {
         return { reason: `it lagged for longer than ${basis.topic} remembers removed rows`, columns: written };
       }
-      const { changes, ...structure } = await shaper.shape(events);
+      const { changes, ...structure } = shaper.finish();
       const returned = this.checkpoint?.leftOut.find((name) => !structure.leftOut.includes(name));
       if (returned !== undefined && !replacesAll) {
         return { reason: `the column ${JSON.stringify(returned)} has come back`, columns: written };
@@ -114,24 +119,6 @@ export class Pump {
       replacesAll = false;
     }
     return undefined;
-  }
-
-  private async gather(reader: TableReader, idleWaitMs: number): Promise<TableEvent[]> {
-    const { owner, sink } = this;
-    const chunks: TableEvent[][] = [];
-    let [rows, bytes] = [0, 0];
-    for (let waitMs = idleWaitMs, deadlineMs: number | undefined; ; ) {
-      const { events, hasMoved, isAtEnd } = await reader.read(waitMs, owner.alarm());
-      chunks.push(events);
-      rows += events.length;
-      bytes += events.reduce((sum, { key, value }) => sum + key.length + (value?.length ?? 0), 0);
-      deadlineMs ??= performance.now() + (hasMoved ? sink.batchWaitMs : 0);
-      waitMs = Math.ceil(deadlineMs - performance.now());
-      const isFull = rows >= sink.batchRows || bytes >= MAX_SINK_BATCH_BYTES;
-      if (isFull || waitMs <= 0 || (owner.isAwaited && isAtEnd) || this.stopping.aborted || this.hasFailed) {
-        return chunks.flat();
-      }
-    }
   }
 
   private async write(content: Pick<SinkBatch, "changes" | "replacesAll">, checkpoint: Checkpoint): Promise<void> {

@@ -8,6 +8,7 @@ import { SCHEMA_HEADER } from "../flow/headers.js";
 import { Renames } from "../flow/renames.js";
 import { compileProjection, type Projection } from "../flow/rules/projection.js";
 import type { SinkSettings } from "../flow/topology/sink-settings.js";
+import type { Message } from "../log/log.js";
 import { Instant } from "../values/instant.js";
 import { parseJson } from "../values/json-reader.js";
 import { reviveRow } from "../values/revive.js";
@@ -15,6 +16,7 @@ import type { Field, Schema } from "../values/schema.js";
 import { column, type Row } from "../values/value.js";
 import { yieldToEvents } from "../waiting.js";
 import type { Columns, StoredColumn } from "./columns.js";
+import { Packer } from "./packing/packer.js";
 import { ID_COLUMN, type SinkChange } from "./sink.js";
 
 export interface Shaped {
@@ -23,7 +25,7 @@ export interface Shaped {
   readonly leftOut: string[];
 }
 
-const EVENTS_PER_TURN = 100;
+const EVENTS_PER_TURN = 250;
 const NO_COLUMNS: readonly string[] = [];
 const UNPARSED_ROW: Row = {};
 const RENAMED_ID_COLUMN: string = `${ID_COLUMN}_in_source`;
@@ -35,6 +37,8 @@ export class Shaper {
   private manifestVersion = 0;
   private systemFields: readonly Field[] = [];
   private leftOut: string[] = [];
+  private changes: SinkChange[] = [];
+  private packer: Packer | undefined;
   private lastTime = { timestampMs: Number.NaN, text: "" };
 
   private constructor(
@@ -44,6 +48,7 @@ export class Shaper {
     private readonly projection: Projection,
     /** Undefined for a destination without columns. */
     private readonly columns: Columns | undefined,
+    private readonly mayPack: boolean,
   ) {
     this.renames = new Renames(table.flow.renames);
   }
@@ -53,13 +58,14 @@ export class Shaper {
     table: Table,
     settings: SinkSettings,
     columns: Columns | undefined,
+    mayPack: boolean = false,
   ): Promise<Shaper> {
     const projection = await compileProjection({ select: settings.select, where: settings.where, quality: [] }, "");
-    return new Shaper(control, table, settings, projection, columns);
+    return new Shaper(control, table, settings, projection, columns, mayPack && projection.isIdentity);
   }
 
   /** The control topic must have been read after the events were. */
-  async shape(events: readonly TableEvent[]): Promise<Shaped> {
+  async add(events: readonly TableEvent[]): Promise<void> {
     const { table, columns, settings } = this;
     const description = describeTableIn(this.control, table.flow, table.layer) as TableDescription;
     this.follow(description);
@@ -70,7 +76,7 @@ export class Shaper {
       const known = new Set(knownColumns(table, description));
       columns?.expect(description.fields.filter(({ name }) => known.has(name)));
     }
-    const changes: SinkChange[] = [];
+    this.packer ??= this.mayPack && columns ? new Packer(columns) : undefined;
     for (const [index, event] of events.entries()) {
       // The flows, and the write of the batch before, go on meanwhile.
       if (index % EVENTS_PER_TURN === EVENTS_PER_TURN - 1) {
@@ -78,9 +84,16 @@ export class Shaper {
       }
       const change = this.changeOf(event);
       if (change !== undefined) {
-        changes.push(change);
+        this.changes.push(change);
       }
     }
+  }
+
+  /** All that was added since the last call, which is one batch. */
+  finish(): Shaped {
+    const { columns, settings, changes } = this;
+    this.changes = [];
+    this.packer = undefined;
     columns?.expect(settings.select === undefined ? this.systemFields : []);
     columns?.drop([...this.leftOut, ID_COLUMN]);
     const last = new Set(settings.select === undefined ? this.systemFields.map(({ name }) => name) : []);
@@ -95,6 +108,7 @@ export class Shaper {
       this.manifestVersion = manifest.version;
       this.systemFields = tableColumns(columnSet, table.kind, strategy).map(({ name, type }) => ({ name, type }));
       this.schemas.clear();
+      this.packer = undefined;
     }
     const present = new Set([...this.systemFields, ...fields].map(({ name }) => name));
     const former = control
@@ -110,13 +124,27 @@ export class Shaper {
     if (json === null || (this.columns === undefined && this.projection.isIdentity)) {
       return { id, row: json === null ? null : UNPARSED_ROW, failure: undefined, json, partition, message };
     }
-    const schema = this.schemaOf(message.header(SCHEMA_HEADER)?.toString() ?? "");
+    const schemaId = message.header(SCHEMA_HEADER)?.toString() ?? "";
+    const schema = this.schemaOf(schemaId);
+    const packed = this.packer?.pack(id, json, schema);
+    if (packed !== undefined) {
+      return {
+        id,
+        row: UNPARSED_ROW,
+        failure: undefined,
+        json: null,
+        partition,
+        message: withoutContent(message),
+        packed,
+      };
+    }
     const row = reviveRow(parseJson(json) as Row, schema.fields);
     const receivedAt = this.timeText(message.timestampMs);
     const result = this.projection.apply({ row, schema, receivedAt, keyColumns: NO_COLUMNS });
     if (result.kind === "shown") {
       const shown = this.columns === undefined ? result.row : withoutIdColumn(result.row);
       this.columns?.observe(shown, result.schema);
+      this.packer?.learn(row, schemaId, schema);
       return { id, row: shown, failure: undefined, json, partition, message };
     }
     const failure = result.kind === "failed" ? result.finding.error_message : undefined;
@@ -145,6 +173,13 @@ export class Shaper {
     return this.lastTime.text;
   }
 }
+
+/** So that the fetched bytes can go. */
+function withoutContent({ offset, timestampMs }: Message): Message {
+  return { offset, timestampMs, key: null, value: null, header: noHeader };
+}
+
+function noHeader(): undefined {}
 
 /** A source may itself be a sink's table. */
 function withoutIdColumn(row: Row): Row {

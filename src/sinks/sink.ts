@@ -1,5 +1,6 @@
 import type { Table } from "../engine/tables/resolve.js";
 import type { Topology } from "../flow/topology/plan.js";
+import type { CellRows } from "../formats/parquet/cells.js";
 import type { Log, Message } from "../log/log.js";
 import type { Logger } from "../logger.js";
 import type { Field } from "../values/schema.js";
@@ -8,11 +9,28 @@ import type { Row } from "../values/value.js";
 /** The column in which a destination that is a table keeps each row's `id`. No other column has this name. */
 export const ID_COLUMN = "cupel_key";
 
+/** Rows with the same columns, as Parquet stores their values. */
+export interface PackedBlock {
+  /** With the id, and without the columns that hold only nulls. */
+  readonly fields: readonly Field[];
+  /** It takes no more rows afterwards. */
+  seal(): CellRows;
+  /** What the change would have had, had it not been packed. */
+  unpack(index: number): Pick<SinkChange, "row" | "json">;
+}
+
+export interface PackedRow {
+  readonly block: PackedBlock;
+  readonly index: number;
+}
+
 export interface SinkChange {
   /** The message key as JSON text. It identifies the row. */
   readonly id: string;
   /** After `select`, with typed values. Null removes the row, which the destination may never have had. */
   readonly row: Row | null;
+  /** Only for a sink that `takesPackedRows`. `row` is then empty, `json` is null, and `message` has only its place and time. */
+  readonly packed?: PackedRow | undefined;
   /** Set if `select` or `where` failed. `row` is then null, and the destination keeps the reject. */
   readonly failure: string | undefined;
   /** The whole row as it was published, as JSON text. */
@@ -50,6 +68,7 @@ export interface Sink {
   readonly batchWaitMs: number;
   /** True if it has no columns. Its batches then list none, and without `select` only `json` holds the row. */
   readonly isSchemaless?: boolean;
+  readonly takesPackedRows?: boolean;
   /** How many rows it keeps aside now, those of earlier tenures included. It is read after opening and each write. */
   readonly rejectedRows?: number;
   /**

@@ -23,13 +23,13 @@ export class DeltaLayout implements Layout {
 
   private constructor(
     readonly columns: readonly Column[],
-    private readonly partitions: readonly Column[],
+    readonly partitionedBy: readonly Column[],
     readonly sortedBy: readonly Column[],
     older: DeltaLayout | undefined,
   ) {
-    this.fileColumns = columns.filter((field) => !partitions.includes(field));
+    this.fileColumns = columns.filter((field) => !partitionedBy.includes(field));
     this.schemaString = columnsText(columns);
-    this.partitionColumns = partitions.map(({ name }) => name);
+    this.partitionColumns = partitionedBy.map(({ name }) => name);
     this.keepsFiles = older === undefined || this.extends(older);
   }
 
@@ -56,7 +56,7 @@ export class DeltaLayout implements Layout {
   /** As text, which is how the log has them. */
   partitionOf(stored: Row): Row {
     const partition: Row = {};
-    for (const { name, source } of this.partitions) {
+    for (const { name, source } of this.partitionedBy) {
       const value = column(stored, name);
       if (value === "" || value === NULL_PARTITION) {
         throw new UnfitError(

@@ -6,10 +6,11 @@ import type { Action, Metadata, TextMap } from "../../formats/delta/actions.js";
 import { readDeletionVector } from "../../formats/delta/deletion-vectors.js";
 import { listLog } from "../../formats/delta/log-folder.js";
 import { partitionFolders } from "../../formats/delta/partitions.js";
-import { readRows } from "../../formats/delta/read-rows.js";
+import { readRows, readStoredCells } from "../../formats/delta/read-rows.js";
 import { Snapshot } from "../../formats/delta/snapshot.js";
 import { commit } from "../../formats/delta/write-log.js";
 import { checkWritable, protocolFor } from "../../formats/delta/write-protocol.js";
+import type { CellRows } from "../../formats/parquet/cells.js";
 import type { StoragePath } from "../../formats/storage/storage.js";
 import type { Row } from "../../values/value.js";
 import type { Column } from "../lake/columns.js";
@@ -93,6 +94,15 @@ export class DeltaTable implements TableFormat<DeltaFile, DeltaLayout> {
   readRows({ add }: DeltaFile, fields: readonly Column[], skipped?: Positions): AsyncIterable<Row[]> {
     const { partitionColumns } = this.layout;
     return readRows(this.folder, add, { fields, partitionColumns }, (position) => !skipped?.has(position));
+  }
+
+  readCells(
+    { add }: DeltaFile,
+    fields: readonly Column[],
+    skipped?: Positions,
+  ): AsyncGenerator<CellRows, number | undefined> {
+    const { partitionColumns } = this.layout;
+    return readStoredCells(this.folder, add, { fields, partitionColumns }, (position) => !skipped?.has(position));
   }
 
   async readDeleted({ add: { deletionVector } }: DeltaFile): Promise<Positions> {

@@ -89,7 +89,7 @@ function arrange(
   partitioning: Partitioning,
   { sort_by }: Arrangement,
   hasRows: boolean,
-): Pick<IcebergLayout, "columns" | "partitioning" | "sortedBy" | "partitionOf"> {
+): Pick<IcebergLayout, "columns" | "partitioning" | "sortedBy" | "partitionedBy" | "partitionOf"> {
   const members = partitioning.fields.map(({ "field-id": id, "source-id": sourceId, apply }) => {
     const name = columns.find(({ field }) => field.id === sourceId)?.name ?? "";
     return { member: partitionMember(id), name, apply };
@@ -97,6 +97,7 @@ function arrange(
   return {
     columns,
     partitioning,
+    partitionedBy: columns.filter((one) => members.some(({ name }) => name === one.name)),
     sortedBy: sort_by.flatMap((name) => namedColumn(columns, "sort_by", name, hasRows) ?? []),
     partitionOf(stored: Row): Row {
       const partition: Row = {};

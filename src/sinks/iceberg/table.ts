@@ -18,7 +18,8 @@ import {
 } from "../../formats/iceberg/metadata.js";
 import { writeSnapshot } from "../../formats/iceberg/next-snapshot.js";
 import { type Partitioning, partitioningOf } from "../../formats/iceberg/partitioning.js";
-import { readRows, withLineage } from "../../formats/iceberg/read-rows.js";
+import { readRows, readStoredCells, withLineage } from "../../formats/iceberg/read-rows.js";
+import type { CellRows } from "../../formats/parquet/cells.js";
 import { openPath } from "../../formats/storage/open.js";
 import type { StorageAccess, StoragePath } from "../../formats/storage/storage.js";
 import type { Row } from "../../values/value.js";
@@ -111,6 +112,16 @@ export class IcebergTable implements TableFormat<IcebergFile, IcebergLayout> {
     }
     const rows = readRows(root, entry.data_file, columns, skipped);
     return columns.some((column) => LINEAGE_COLUMNS.includes(column)) ? withLineage(rows, entry, skipped) : rows;
+  }
+
+  async *readCells(
+    { entry }: IcebergFile,
+    columns: readonly Column[],
+    skipped?: Positions,
+  ): AsyncGenerator<CellRows, number | undefined> {
+    const { root, deletes } = this.loaded as Loaded;
+    const needsRows = deletes.hasEqualityDeletes || columns.some((column) => LINEAGE_COLUMNS.includes(column));
+    return needsRows ? 0 : yield* readStoredCells(root, entry.data_file, columns, skipped);
   }
 
   readDeleted({ path }: IcebergFile): Promise<Positions> {

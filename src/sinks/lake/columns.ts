@@ -1,5 +1,5 @@
 import { CupelError } from "../../errors.js";
-import type { ParquetField } from "../../formats/parquet/write-parquet.js";
+import type { ParquetField } from "../../formats/parquet/elements.js";
 import { matchName } from "../../sql/values/member.js";
 import type { DataType, Field } from "../../values/schema.js";
 import { isNested, MAX_PRECISION } from "../../values/types.js";

@@ -1,11 +1,21 @@
 import { randomUUID } from "node:crypto";
+import {
+  ANY_WIDTH,
+  type CellRows,
+  LENGTH_BYTES,
+  NULL_CELL,
+  pickRows,
+  sizeAt,
+  sliceRows,
+} from "../../formats/parquet/cells.js";
 import { ParquetEncoder } from "../../formats/parquet/write-parquet.js";
 import { MAX_LAKE_FILE_BYTES, MAX_LAKE_FILE_ROWS } from "../../limits.js";
+import { groupBy } from "../../values/collections.js";
 import { Instant } from "../../values/instant.js";
 import { toJson } from "../../values/json-writer.js";
 import { isRow, type Row, type Value } from "../../values/value.js";
 import type { FileIds, RowIndex } from "./row-index.js";
-import { idsOf, sortRows } from "./stored-rows.js";
+import { rowAt, sortRows } from "./stored-rows.js";
 import type { DataFile, Layout, TableFormat, WrittenFile } from "./table-format.js";
 
 /** The number says how full the file is, in millionths. Its size does not, since rows compress so differently. */
@@ -48,10 +58,34 @@ export class DataFiles {
     private readonly index: RowIndex,
   ) {}
 
-  async add(rows: readonly Row[]): Promise<void> {
+  async add(rows: Row[] | CellRows): Promise<void> {
+    if (Array.isArray(rows)) {
+      return this.addRows(rows);
+    }
+    const { layout } = this;
+    if (layout.partitionedBy.length + layout.sortedBy.length === 0) {
+      return this.addCells(rows, layout.partitionOf({}));
+    }
+    const all = Array.from({ length: rows.rowCount }, (_, row) => row);
+    if (layout.sortedBy.length > 0) {
+      const columns = [...new Set([...layout.columns, ...layout.fileColumns])];
+      return this.addRows(all.map((row) => rowAt(rows, row, columns)));
+    }
+    const partitions = all.map((row) => layout.partitionOf(rowAt(rows, row, layout.partitionedBy)));
+    for (const group of groupBy(all, (row) => toJson(partitions[row] as Row)).values()) {
+      await this.addCells(pickRows(rows, group), partitions[group[0] as number] as Row);
+    }
+  }
+
+  async finish(): Promise<WrittenFile[]> {
+    await this.writeFullest(Number.NEGATIVE_INFINITY);
+    return this.written;
+  }
+
+  private async addRows(rows: readonly Row[]): Promise<void> {
     for (const row of rows) {
       const draft = this.draftFor(this.layout.partitionOf(row));
-      const share = Math.max(1 / MAX_LAKE_FILE_ROWS, roughBytes(row) / MAX_LAKE_FILE_BYTES);
+      const share = shareOf(roughBytes(row));
       draft.rows.push(row);
       draft.fullness += share;
       this.fullness += share;
@@ -63,9 +97,24 @@ export class DataFiles {
     }
   }
 
-  async finish(): Promise<WrittenFile[]> {
-    await this.writeFullest(Number.NEGATIVE_INFINITY);
-    return this.written;
+  private async addCells(rows: CellRows, partition: Row): Promise<void> {
+    const sizes = roughBytesOfCells(rows, this.layout.columns.length);
+    for (let first = 0, end = 0; first < rows.rowCount; first = end) {
+      const draft = this.draftFor(partition);
+      while (end < rows.rowCount && this.fullness < 1) {
+        const share = shareOf(sizes[end++] as number);
+        draft.fullness += share;
+        this.fullness += share;
+      }
+      const some = sliceRows(rows, first, end);
+      await this.encode(draft);
+      draft.rowCount += some.rowCount;
+      this.index.noteIds(draft.ids, some, this.layout.columns);
+      await draft.encoder.addCells(some);
+      if (this.fullness >= 1) {
+        await this.writeFullest(0.5);
+      }
+    }
   }
 
   private draftFor(partition: Row): Draft {
@@ -91,10 +140,13 @@ export class DataFiles {
 
   private async encode(draft: Draft): Promise<void> {
     const { rows } = draft;
+    if (rows.length === 0) {
+      return;
+    }
     draft.rows = [];
     draft.rowCount += rows.length;
     sortRows(rows, this.layout.sortedBy);
-    this.index.noteIds(draft.ids, idsOf(rows, this.layout.columns));
+    this.index.noteIds(draft.ids, rows, this.layout.columns);
     await draft.encoder.add(rows);
   }
 
@@ -107,6 +159,23 @@ export class DataFiles {
     this.index.noteFile(path, draft.ids);
     this.written.push({ path, partition, rowCount, sizeBytes: bytes.length, statistics: encoder.statistics });
   }
+}
+
+/** Of a full file. */
+function shareOf(rowBytes: number): number {
+  return Math.max(1 / MAX_LAKE_FILE_ROWS, rowBytes / MAX_LAKE_FILE_BYTES);
+}
+
+/** By row, about as `roughBytes` counts. */
+function roughBytesOfCells({ rowCount, columns }: CellRows, columnCount: number): Int32Array {
+  const sizes = new Int32Array(rowCount).fill(BYTES_PER_VALUE * (columnCount + 1));
+  for (const cells of columns.values()) {
+    for (let row = 0; cells.width === ANY_WIDTH && row < rowCount; row++) {
+      const start = cells.starts[row] as number;
+      sizes[row] = (sizes[row] as number) + (start === NULL_CELL ? 0 : sizeAt(cells, start) - LENGTH_BYTES);
+    }
+  }
+  return sizes;
 }
 
 function roughBytes(value: Value): number {

@@ -3,23 +3,16 @@ import { parseDuration } from "../../flow/topology/duration.js";
 import { LONE_SURROGATE } from "../../values/cast.js";
 import { parseDdl } from "../../values/ddl.js";
 import { toJson } from "../../values/json-writer.js";
-import type { Row } from "../../values/value.js";
-import {
-  type Destination,
-  type HeldRow,
-  lastChanges,
-  type Reject,
-  type Sink,
-  type SinkBatch,
-  type SinkContext,
-} from "../sink.js";
-import { KeyedTable, type Merge, type UnfitRow } from "./keyed-table.js";
+import type { Destination, HeldRow, Reject, Sink, SinkBatch, SinkChange, SinkContext } from "../sink.js";
+import type { NewRow, UnfitRow } from "./fitter.js";
+import { KeyedTable, type Merge } from "./keyed-table.js";
 import { RowIndex } from "./row-index.js";
 import type { TableFormat } from "./table-format.js";
 
 /** Two batches are in memory at a time. Where each one rewrites files, larger ones are worth that. */
-const BATCH_ROWS = { marking: 20_000, rewriting: 50_000 };
+const BATCH_ROWS = { marking: 40_000, rewriting: 50_000 };
 const REJECT_COLUMNS = parseDdl("reason STRING, json STRING");
+const REMOVAL: NewRow = { row: null };
 const COMMIT_ATTEMPTS = 5;
 const IDLE_UPKEEP_MS = 60_000;
 /** How long an index waits for the store to come back. */
@@ -63,6 +56,7 @@ async function* rowsOf(format: TableFormat): AsyncGenerator<HeldRow[]> {
 class LakeSink implements Sink {
   checkpoint: string | undefined;
   rejectedRows = 0;
+  readonly takesPackedRows = true;
   readonly batchRows: number;
   readonly batchWaitMs: number;
   private readonly retentionMs: number;
@@ -138,16 +132,21 @@ class LakeSink implements Sink {
   }
 
   private async store({ replacesAll, columns, changes, checkpoint }: SinkBatch): Promise<Reject[]> {
-    const last = lastChanges(changes);
-    const merge = { replacesAll, columns, checkpoint, rows: new Map(last.map(({ id, row }) => [id, row])) };
+    const last = new Map<string, SinkChange>();
+    for (const change of changes) {
+      last.set(change.id, change);
+    }
+    const merge = { replacesAll, columns, checkpoint, rows: last };
     for (let attempt = 0; attempt < COMMIT_ATTEMPTS; attempt++) {
       await this.refresh();
       const { commit, unfit } = await this.table.prepare(merge);
-      const reasons = new Map(unfit.map(({ id, reason }) => [id, reason]));
-      const rejects = last.flatMap((change): Reject[] => {
-        const reason = change.failure ?? reasons.get(change.id);
-        return reason === undefined ? [] : [{ change, reason }];
-      });
+      const failed = changes.filter((change) => change.failure !== undefined && last.get(change.id) === change);
+      const rejects = [...failed.map(({ id, failure = "" }) => ({ id, reason: failure })), ...unfit].flatMap(
+        ({ id, reason }): Reject[] => {
+          const change = last.get(id);
+          return change === undefined ? [] : [{ change, reason }];
+        },
+      );
       const evicted = unfit.filter(({ id }) => !merge.rows.has(id));
       // First, so that a crash between the two commits loses nothing: the batch is then written again.
       if ((await this.keepAside(merge, rejects, evicted)) && (await this.table.commit(commit))) {
@@ -173,9 +172,10 @@ class LakeSink implements Sink {
     if (rejects.length + evicted.length + rejected.format.files.size === 0) {
       return true;
     }
-    const rows = new Map<string, Row | null>(Array.from(merge.rows.keys(), (id) => [id, null]));
+    const rows = new Map<string, NewRow>(Array.from(merge.rows.keys(), (id) => [id, REMOVAL]));
     for (const { change, reason } of rejects) {
-      rows.set(change.id, rejectedRow(reason, change.json));
+      const { json } = change.packed?.block.unpack(change.packed.index) ?? change;
+      rows.set(change.id, rejectedRow(reason, json));
     }
     for (const { id, row, reason } of evicted) {
       rows.set(id, rejectedRow(reason, toJson(row)));
@@ -212,6 +212,6 @@ class SpareIndex {
 }
 
 /** A reason may quote text that is not Unicode. JSON has escaped it already. */
-function rejectedRow(reason: string, json: string | null): Row {
-  return { reason: LONE_SURROGATE.test(reason) ? JSON.stringify(reason) : reason, json };
+function rejectedRow(reason: string, json: string | null): NewRow {
+  return { row: { reason: LONE_SURROGATE.test(reason) ? JSON.stringify(reason) : reason, json } };
 }

@@ -4,12 +4,12 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { blameTemporaryFolder } from "../../engine/tables/temporary-folder.js";
 import { assert } from "../../errors.js";
+import { appendCell, type Cells, LENGTH_BYTES } from "../../formats/parquet/cells.js";
+import { ByteWriter } from "../../values/byte-writer.js";
 import { yieldToEvents } from "../../waiting.js";
 
 /** One read fetches so many ids, and memory holds one offset for them. */
 const IDS_PER_BLOCK = 16;
-const LENGTH_BYTES = 4;
-const MAX_BYTES_PER_CHARACTER = 3;
 const MOVED_BYTES_PER_TURN: number = 8 * 1024 * 1024;
 
 /** Ids that were appended together. */
@@ -26,20 +26,20 @@ export class IdFile {
   private readonly runs = new Set<IdRun>();
   private endByte = 0;
   private freedBytes = 0;
-  private buffer = Buffer.alloc(0);
+  private readonly buffer = new ByteWriter();
 
-  append(ids: readonly string[]): IdRun {
-    const bytes = this.room(ids.reduce((sum, id) => sum + LENGTH_BYTES + MAX_BYTES_PER_CHARACTER * id.length, 0));
-    const offsets = new Uint32Array(Math.ceil(ids.length / IDS_PER_BLOCK) + 1);
-    let at = 0;
-    for (const [index, id] of ids.entries()) {
-      const length = bytes.write(id, at + LENGTH_BYTES);
-      at = bytes.writeUInt32LE(length, at) + length;
-      offsets[Math.floor(index / IDS_PER_BLOCK) + 1] = at;
+  /** None is null. */
+  append(ids: Cells): IdRun {
+    const { buffer } = this;
+    const offsets = new Uint32Array(Math.ceil(ids.starts.length / IDS_PER_BLOCK) + 1);
+    buffer.reset();
+    for (let index = 0; index < ids.starts.length; index++) {
+      appendCell(buffer, ids, ids.starts[index] as number);
+      offsets[Math.floor(index / IDS_PER_BLOCK) + 1] = buffer.length;
     }
     const run = { startByte: this.endByte, offsets };
-    this.write(at, run.startByte);
-    this.endByte += at;
+    this.write(buffer.length, run.startByte);
+    this.endByte += buffer.length;
     this.runs.add(run);
     return run;
   }
@@ -90,15 +90,10 @@ export class IdFile {
     }
   }
 
-  private room(lengthBytes: number): Buffer {
-    if (this.buffer.length < lengthBytes) {
-      this.buffer = Buffer.allocUnsafe(lengthBytes);
-    }
-    return this.buffer;
-  }
-
   private read(lengthBytes: number, startByte: number): Buffer {
-    const bytes = this.room(lengthBytes);
+    this.buffer.length = 0;
+    this.buffer.reserve(lengthBytes);
+    const { bytes } = this.buffer;
     const readBytes = this.use((descriptor) => readSync(descriptor, bytes, 0, lengthBytes, startByte));
     assert(readBytes === lengthBytes, "the file of ids has all that was appended");
     return bytes;
@@ -106,7 +101,9 @@ export class IdFile {
 
   private write(lengthBytes: number, startByte: number): void {
     for (let done = 0; done < lengthBytes; ) {
-      done += this.use((descriptor) => writeSync(descriptor, this.buffer, done, lengthBytes - done, startByte + done));
+      done += this.use((descriptor) =>
+        writeSync(descriptor, this.buffer.bytes, done, lengthBytes - done, startByte + done),
+      );
     }
   }
 

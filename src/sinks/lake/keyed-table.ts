@@ -1,32 +1,24 @@
 import type { Field } from "../../values/schema.js";
 import { STRING } from "../../values/types.js";
-import type { Row } from "../../values/value.js";
-import { yieldToEvents } from "../../waiting.js";
 import { type HeldRow, ID_COLUMN } from "../sink.js";
 import { type FileUse, overdueFiles, wastefulFiles } from "./compaction.js";
 import { DataFiles } from "./data-files.js";
+import { Fitter, type NewRow, type UnfitRow } from "./fitter.js";
+import { readStored } from "./read-stored.js";
 import type { RowIndex } from "./row-index.js";
-import { idsOf, StoredRows, sortRows } from "./stored-rows.js";
-import { UnfitError } from "./stored-values.js";
-import type { Commit, DataFile, Deletion, Layout, TableFormat } from "./table-format.js";
+import { idsOf, StoredRows } from "./stored-rows.js";
+import type { Commit, DataFile, Deletion, TableFormat } from "./table-format.js";
 
 const ID_FIELD: Field = { name: ID_COLUMN, type: STRING };
-const ROWS_PER_TURN = 1000;
 /** The files of a first load all come of age together, and new changes must not wait for them all. */
 const OVERDUE_WORK_MS = 5000;
 
 export interface Merge {
   readonly replacesAll: boolean;
   readonly columns: readonly Field[];
-  /** By id. Null removes the row. */
-  readonly rows: ReadonlyMap<string, Row | null>;
+  /** By id. One whose row is null removes it. */
+  readonly rows: ReadonlyMap<string, NewRow>;
   readonly checkpoint: string | undefined;
-}
-
-export interface UnfitRow {
-  readonly id: string;
-  readonly row: Row;
-  readonly reason: string;
 }
 
 /** A lake's table whose rows are replaced and removed by their ids. It has one writer, but others may maintain it. */
@@ -39,7 +31,7 @@ export class KeyedTable {
   /** Writes the data files, and returns the commit that makes them count. Rows that do not fit are left out. */
   async prepare({ replacesAll, columns, rows, checkpoint }: Merge): Promise<{ commit: Commit; unfit: UnfitRow[] }> {
     const { format, index } = this;
-    const hasRows = [...rows.values()].some((row) => row !== null);
+    const hasRows = [...rows.values()].some(({ row }) => row !== null);
     const layout = format.plan({ fields: [...columns, ID_FIELD], replacesAll, hasRows });
     const keepsFiles = layout.keepsFiles && !replacesAll;
     const deletions = keepsFiles ? await index.find(format, rows) : [];
@@ -51,14 +43,14 @@ export class KeyedTable {
     const fitter = new Fitter(layout, files);
     await fitter.addAll(rows);
     for (const { file, all, rowCount } of rewritten.sort((left, right) => byPartition(left.file, right.file))) {
-      for await (const kept of all.size < rowCount ? format.readRows(file, format.columns, all) : []) {
+      for await (const kept of all.size < rowCount ? readStored(format, file, format.columns, all) : []) {
         await files.add(kept);
       }
     }
     if (!keepsFiles && !replacesAll) {
       for await (const held of this.rows()) {
         const unchanged = held.filter(({ id }) => !rows.has(id));
-        await fitter.addAll(unchanged.map(({ id, row }) => [id, row]));
+        await fitter.addAll(unchanged.map((row) => [row.id, row]));
       }
     }
     const [added, deleted] = [await files.finish(), deletions.filter(isMarked)];
@@ -118,7 +110,7 @@ export class KeyedTable {
     const files = new DataFiles(format, layout, index);
     const columns = [...new Set([...layout.columns, ...layout.fileColumns])];
     for (const file of removed.sort(byPartition)) {
-      for await (const rows of format.readRows(file, columns, await index.deletedIn(format, file))) {
+      for await (const rows of readStored(format, file, columns, await index.deletedIn(format, file))) {
         await files.add(rows);
       }
     }
@@ -134,48 +126,6 @@ export class KeyedTable {
       uses.push({ file, deletedRows, liveRows: (await index.rowCountOf(format, file)) - deletedRows });
     }
     return uses;
-  }
-}
-
-/** Adds a sink's rows to the files as they are stored, and collects those that do not fit. */
-class Fitter {
-  readonly unfit: UnfitRow[] = [];
-  private readonly stored: StoredRows;
-
-  constructor(
-    private readonly layout: Layout,
-    private readonly files: DataFiles,
-  ) {
-    this.stored = new StoredRows(layout.columns);
-  }
-
-  /** With a sort order all are sorted first, so that the files of a large batch do not overlap. */
-  async addAll(rows: Iterable<readonly [string, Row | null]>): Promise<void> {
-    const { sortedBy } = this.layout;
-    const fitted: Row[] = [];
-    for (const [id, row] of rows) {
-      const stored = row === null ? undefined : this.fit(id, row);
-      if (stored !== undefined && fitted.push(stored) % ROWS_PER_TURN === 0) {
-        await this.files.add(sortedBy.length === 0 ? fitted.splice(0) : []);
-        await yieldToEvents();
-      }
-    }
-    sortRows(fitted, sortedBy);
-    await this.files.add(fitted);
-  }
-
-  private fit(id: string, row: Row): Row | undefined {
-    try {
-      const stored = this.stored.store(id, row);
-      this.layout.partitionOf(stored);
-      return stored;
-    } catch (error) {
-      if (!(error instanceof UnfitError)) {
-        throw error;
-      }
-      this.unfit.push({ id, row, reason: error.message });
-      return undefined;
-    }
   }
 }
 

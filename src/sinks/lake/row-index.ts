@@ -1,9 +1,15 @@
 import { Positions } from "../../formats/deletion-vectors/positions.js";
-import { xxh32 } from "../../values/hash.js";
+import { cellsOf } from "../../formats/parquet/cell-values.js";
+import { type CellRows, type Cells, hashAt, NULL_CELL } from "../../formats/parquet/cells.js";
+import { STRING } from "../../values/types.js";
+import type { Row } from "../../values/value.js";
 import { yieldToEvents } from "../../waiting.js";
 import { ID_COLUMN } from "../sink.js";
+import type { Column } from "./columns.js";
+import { HashFilter } from "./hash-filter.js";
 import { IdFile, type IdRun } from "./id-file.js";
-import { idsOf } from "./stored-rows.js";
+import { readStored } from "./read-stored.js";
+import { idNameIn, idsOf, rowAt } from "./stored-rows.js";
 import type { DataFile, Deletion, TableFormat } from "./table-format.js";
 
 /*
@@ -15,7 +21,8 @@ import type { DataFile, Deletion, TableFormat } from "./table-format.js";
  * cannot be out of date, whoever has committed. What it lacks it reads from the table.
  */
 
-const FILTER_BITS_PER_ID = 24;
+/** A few milliseconds. With shorter turns the next batch would be read now, and not while the store is waited for. */
+const ROWS_PER_TURN = 1_000_000;
 const NONE_DELETED = new Positions();
 
 /** The ids of some neighbouring rows. */
@@ -27,7 +34,10 @@ interface Run {
 /** Ids that are noted before their file has a path. */
 export type FileIds = Run[];
 
-type Table<File extends DataFile> = Pick<TableFormat<File>, "columns" | "files" | "readRows" | "readDeleted">;
+type Table<File extends DataFile> = Pick<
+  TableFormat<File>,
+  "columns" | "files" | "readRows" | "readCells" | "readDeleted"
+>;
 
 /** Knows where each row of a table lies. */
 export class RowIndex {
@@ -37,13 +47,14 @@ export class RowIndex {
   /** Those of files that a failure may have left unfinished. */
   private readonly unfiled = new Set<FileIds>();
 
-  constructor(private readonly hash: (id: string) => number = (id) => xxh32(id, 0)) {}
+  constructor(private readonly hash: (ids: Cells, start: number) => number = hashAt) {}
 
   /** What it takes to delete the rows that have these ids. */
   async find<File extends DataFile>(table: Table<File>, ids: ReadonlyMap<string, unknown>): Promise<Deletion<File>[]> {
     await this.dropAllBut(table.files);
-    const wanted = new HashFilter(Array.from(ids.keys(), (id) => this.hash(id) | 0));
+    const wanted = new HashFilter(this.hashesOf(cellsOf([...ids.keys()], STRING)));
     const deletions: Deletion<File>[] = [];
+    let passedRows = 0;
     for (const file of ids.size === 0 ? [] : table.files.values()) {
       const runs = this.idsByPath.get(file.path) ?? (await this.readIds(table, file));
       const deleted = await this.deletedIn(table, file);
@@ -59,6 +70,10 @@ export class RowIndex {
       }
       if (fresh.length > 0) {
         deletions.push({ file, rowCount, fresh, all: deleted.with(fresh) });
+      }
+      passedRows += rowCount;
+      if (passedRows >= ROWS_PER_TURN) {
+        passedRows = 0;
         await yieldToEvents();
       }
     }
@@ -89,13 +104,10 @@ export class RowIndex {
   }
 
   /** Adds the ids of a file's next rows. */
-  noteIds(runs: FileIds, ids: readonly string[]): void {
-    const hashes = new Int32Array(ids.length);
-    for (const [index, id] of ids.entries()) {
-      hashes[index] = this.hash(id);
-    }
+  noteIds(runs: FileIds, rows: readonly Row[] | CellRows, columns: readonly Column[]): void {
+    const ids = idCellsOf(rows, columns);
     this.unfiled.add(runs);
-    runs.push({ hashes, ids: this.idFile.append(ids) });
+    runs.push({ hashes: this.hashesOf(ids), ids: this.idFile.append(ids) });
   }
 
   noteFile(path: string, runs: FileIds): void {
@@ -107,11 +119,19 @@ export class RowIndex {
     this.idFile.close();
   }
 
+  private hashesOf(ids: Cells): Int32Array {
+    const hashes = new Int32Array(ids.starts.length);
+    for (let index = 0; index < hashes.length; index++) {
+      hashes[index] = this.hash(ids, ids.starts[index] as number);
+    }
+    return hashes;
+  }
+
   private async readIds<File extends DataFile>(table: Table<File>, file: File): Promise<FileIds> {
     const runs: FileIds = [];
     const idColumn = table.columns.filter(({ source }) => source === ID_COLUMN);
-    for await (const rows of table.readRows(file, idColumn)) {
-      this.noteIds(runs, idsOf(rows, idColumn));
+    for await (const rows of readStored(table, file, idColumn)) {
+      this.noteIds(runs, rows, idColumn);
     }
     this.noteFile(file.path, runs);
     return runs;
@@ -138,36 +158,16 @@ export class RowIndex {
   }
 }
 
-/** A set of hashes, behind a bit field that is small enough for the processor's cache. */
-class HashFilter {
-  private readonly hashes: ReadonlySet<number>;
-  private readonly words: Int32Array;
-
-  constructor(hashes: readonly number[]) {
-    this.hashes = new Set(hashes);
-    this.words = new Int32Array(2 ** Math.ceil(Math.log2(1 + (hashes.length * FILTER_BITS_PER_ID) / 32)));
-    for (const hash of hashes) {
-      const word = hash & (this.words.length - 1);
-      this.words[word] = (this.words[word] as number) | bitsOf(hash);
-    }
+function idCellsOf(rows: readonly Row[] | CellRows, columns: readonly Column[]): Cells {
+  if (!("rowCount" in rows)) {
+    return cellsOf(idsOf(rows, columns), STRING);
   }
-
-  /** The indexes of the candidates that are in the set. */
-  matches(candidates: Int32Array): number[] {
-    const { words, hashes } = this;
-    const mask = words.length - 1;
-    const found: number[] = [];
-    for (let index = 0; index < candidates.length; index++) {
-      const hash = candidates[index] as number;
-      if ((bitsOf(hash) & ~(words[hash & mask] as number)) === 0 && hashes.has(hash)) {
-        found.push(index);
-      }
-    }
-    return found;
+  const cells = rows.columns.get(idNameIn(columns));
+  if (cells !== undefined && !cells.starts.includes(NULL_CELL)) {
+    return cells;
   }
-}
-
-/** Three bits of one word, so that a small field lets few strangers through. A shift uses only five bits of its count. */
-function bitsOf(hash: number): number {
-  return (1 << (hash >>> 27)) | (1 << (hash >>> 22)) | (1 << (hash >>> 17));
+  return idCellsOf(
+    Array.from({ length: rows.rowCount }, (_, row) => rowAt(rows, row, columns)),
+    columns,
+  );
 }

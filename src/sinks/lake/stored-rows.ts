@@ -1,7 +1,10 @@
+import { valueAt } from "../../formats/parquet/cell-values.js";
+import { type CellRows, NULL_CELL } from "../../formats/parquet/cells.js";
 import { compareValues } from "../../sql/values/compare.js";
 import { Decimal } from "../../values/decimal.js";
 import { parseJson } from "../../values/json-reader.js";
 import { toJson } from "../../values/json-writer.js";
+import { isNested } from "../../values/types.js";
 import { blankRow, column, type Row, setColumn, type Value } from "../../values/value.js";
 import { ID_COLUMN } from "../sink.js";
 import type { Column } from "./columns.js";
@@ -39,8 +42,24 @@ export class StoredRows {
 
 /** A row that another program has put in may have no id. */
 export function idsOf(rows: readonly Row[], columns: readonly Column[]): string[] {
-  const name = columns.find(({ source }) => source === ID_COLUMN)?.name ?? ID_COLUMN;
+  const name = idNameIn(columns);
   return rows.map((stored) => (stored[name] as string | null) ?? "");
+}
+
+export function idNameIn(columns: readonly Column[]): string {
+  return columns.find(({ source }) => source === ID_COLUMN)?.name ?? ID_COLUMN;
+}
+
+/** The stored row with these of its columns. */
+export function rowAt(rows: CellRows, index: number, columns: readonly Column[]): Row {
+  const row: Row = {};
+  for (const { name, type } of columns) {
+    const cells = rows.columns.get(name);
+    const start = cells?.starts[index] ?? NULL_CELL;
+    const isNull = cells === undefined || start === NULL_CELL;
+    setColumn(row, name, isNull ? null : isNested(type) ? [] : valueAt(cells, start, type));
+  }
+  return row;
 }
 
 /** Sorts in place. */

@@ -1,4 +1,5 @@
 import type { Positions } from "../../formats/deletion-vectors/positions.js";
+import type { CellRows } from "../../formats/parquet/cells.js";
 import type { ColumnStatistics } from "../../formats/parquet/statistics.js";
 import type { Field } from "../../values/schema.js";
 import type { Row } from "../../values/value.js";
@@ -41,6 +42,8 @@ export interface TableFormat<File extends DataFile = DataFile, Plan extends Layo
    * and the file columns of `presentLayout`.
    */
   readRows(file: File, columns: readonly Column[], skipped?: Positions): AsyncIterable<Row[]>;
+  /** The same without decoding them. It returns the position from which only `readRows` can go on, if there is one. */
+  readCells(file: File, columns: readonly Column[], skipped?: Positions): AsyncGenerator<CellRows, number | undefined>;
   /** Asked only of a file that has a `deletesId`. The sink does not change the result. */
   readDeleted(file: File): Promise<Positions>;
   /** Stores a data file that no version names yet, and returns its `path`, which must end in the name. */
@@ -90,6 +93,8 @@ export interface Layout {
   /** Those that the data files hold. One that is not among `columns` is null in new rows. */
   readonly fileColumns: readonly Column[];
   readonly sortedBy: readonly Column[];
+  /** Those that `partitionOf` reads. */
+  readonly partitionedBy: readonly Column[];
   /** True if the present files can stay under it. Otherwise the sink converts them all, in the same commit. */
   readonly keepsFiles: boolean;
   /**

@@ -11,7 +11,7 @@ const VECTORS = { deletion_vectors: true };
 const HOUR_MS = 3_600_000;
 const realCommit = DeltaTable.prototype.commit;
 
-function spyOnTables(method: "commit" | "readRows") {
+function spyOnTables(method: "commit" | "readCells") {
   const spy = vi.spyOn(DeltaTable.prototype, method);
   onTestFinished(() => spy.mockRestore());
   return spy;
@@ -104,7 +104,7 @@ test.each([true, false])("after an outage the index is not built again (the comm
   await expect(write(sink, "n INT", { a: { n: 2 } }, { checkpoint: "second" })).rejects.toThrow(RetriableError);
   await sink.close();
 
-  const reads = spyOnTables("readRows");
+  const reads = spyOnTables("readCells");
   const reopened = await destination.open();
   expect(reopened.checkpoint).toBe(counted ? "second" : "first");
   await write(reopened, "n INT", { a: { n: 3 }, b: null });
@@ -128,4 +128,14 @@ test("the rows and the rejects are read back and counted, under the rows' own na
   ]);
   expect(Object.keys((await storedRows(path))[0] ?? {})).toEqual(["first_name", "CUPEL_KEY_2", "cupel_key"]);
   expect([sink.rejectedRows, (await destination.open()).rejectedRows]).toEqual([1, 1]);
+});
+
+test("a file whose later rows hold lists is rewritten whole, partly as cells and partly as values", async () => {
+  const { path } = workspace();
+  const sink = await destinationAt(path).open();
+  const rows = Object.fromEntries(Array.from({ length: 10_100 }, (_, n) => [n, { n, tags: n < 10_050 ? [] : ["a"] }]));
+  await write(sink, "n INT, tags ARRAY<STRING>", rows);
+  await write(sink, "n INT, tags ARRAY<STRING>", { 7: null, 10020: null, 10070: null });
+  const { 7: _first, 10_020: _second, 10_070: _third, ...kept } = rows;
+  expect(byId(await storedRows(path))).toEqual(kept);
 });

@@ -2,14 +2,20 @@ import { expect, onTestFinished, test } from "vitest";
 import { Positions } from "../../../src/formats/deletion-vectors/positions.js";
 import { RowIndex } from "../../../src/sinks/lake/row-index.js";
 
+async function* undecodable() {
+  yield* [];
+  return 0;
+}
+
 /** A table of ids alone, which notes what is read of it. */
-function rig(hash?: (id: string) => number) {
+function rig(hash?: () => number) {
   const index = new RowIndex(hash);
   onTestFinished(() => index.close());
   const reads: string[] = [];
   const table = {
     columns: [{ name: "cupel_key", source: "cupel_key" }],
     files: new Map(),
+    readCells: () => undecodable(),
     async *readRows({ path, ids }) {
       reads.push(path);
       for (let start = 0; start < ids.length; start += 37) {

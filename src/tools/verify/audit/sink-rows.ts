@@ -138,7 +138,8 @@ class Comparison {
       offset < (checkpoint.places[partition]?.offset ?? 0);
     for await (const events of readEvents(context.log, context.topology, context.table)) {
       await control.refresh();
-      const { changes } = await shaper.shape(events.filter(isWritten));
+      await shaper.add(events.filter(isWritten));
+      const { changes } = shaper.finish();
       const mapped = lakeChanges(changes, checkpoint.columns, checkpoint.unfitValues ?? "reject");
       await this.sorter.add(mapped.map((change) => this.entryOf(change)));
       await this.sorter.add(
