@@ -34,10 +34,14 @@ export class Topics {
     const { network } = this.cluster;
     const existing = await network.retrying(() => this.cluster.describe(specs.map((spec) => spec.name)));
     const missing = new Map(specs.filter((spec) => !existing.has(spec.name)).map((spec) => [spec.name, spec]));
+    let unready: string[] = [];
+    // The brokers have the next chunk to work on while one is waited for.
     for (const chunk of this.chunks([...missing.values()])) {
       await network.retrying(() => this.requestCreation(chunk));
-      await this.awaitLeaders(chunk.map(({ name }) => name));
+      await this.awaitLeaders(unready);
+      unready = chunk.map(({ name }) => name);
     }
+    await this.awaitLeaders(unready);
   }
 
   async delete(names: readonly string[]): Promise<void> {
@@ -134,6 +138,9 @@ export class Topics {
 
   /** A topic is confirmed before the brokers have heard of it, and listed before its leaders have opened it. */
   private async awaitLeaders(names: readonly string[]): Promise<void> {
+    if (names.length === 0) {
+      return;
+    }
     const states = await this.cluster.network.retrying(async () => {
       const found = await this.cluster.describe(names);
       const late = names.find((name) => !found.has(name));
