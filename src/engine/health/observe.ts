@@ -33,6 +33,18 @@ export function observeFlows(instance: Instance): Observation[] {
   return all.filter(({ entry }) => entry.tasks.length > 0 || standstills.has(entry.flow) || isEnding);
 }
 
+/** Changes when the state or the tasks of any flow do. It is asked often, of hundreds of flows. */
+export function statesOfFlows({ conditions, flows, standstills, failure, signal }: Instance): string {
+  let states = `${signal.aborted} ${failure !== undefined}`;
+  for (const [flow, condition] of conditions.all) {
+    const runner = flows.get(flow);
+    if (runner?.supervisors.size || standstills.has(flow)) {
+      states += ` ${flow} ${stateOf(condition, runner).state} ${[...(runner?.supervisors.keys() ?? [])]}`;
+    }
+  }
+  return states;
+}
+
 function limitOf({ max_staleness }: Flow): number | undefined {
   return max_staleness === undefined ? undefined : parseDuration(max_staleness);
 }

@@ -6,12 +6,12 @@ import { defaultInstanceName } from "../instance-name.js";
 import { Backlog } from "./backlog.js";
 import type { Board } from "./board.js";
 import { Heartbeats } from "./heartbeats.js";
-import { type Observation, observeFlows } from "./observe.js";
+import { type Observation, observeFlows, statesOfFlows } from "./observe.js";
 import { type Entry, REPORT_INTERVAL_MS, type Report, subjectOf } from "./report.js";
 import { withoutKeys } from "./without-keys.js";
 
 /** How often it looks whether a state has changed, which is reported at once. */
-const GLANCE_MS = 500;
+const GLANCE_MS = 1000;
 const LAST_REPORT_DEADLINE_MS = 8000;
 const MAX_ERROR_CHARACTERS = 2000;
 
@@ -51,12 +51,15 @@ export class Reporter {
     const intervalMs = Math.min(REPORT_INTERVAL_MS, instance.cluster.topology.runtime.partition_poll_ms);
     let last = { states: "", atMs: 0 };
     while (!stopping.signal.aborted) {
-      const observations = this.observe();
       const phase = instance.isAssigned && !instance.signal.aborted ? "member" : "outside";
-      const states = phase + observations.map(({ entry }) => [subjectOf(entry), entry.state, entry.tasks]).join();
+      const states = [
+        phase,
+        statesOfFlows(instance),
+        ...this.observeSinks().map(({ entry }) => [subjectOf(entry), entry.state, entry.tasks]),
+      ].join();
       if (states !== last.states || performance.now() - last.atMs >= intervalMs) {
         last = { states, atMs: performance.now() };
-        await this.report(phase, observations);
+        await this.report(phase, this.observe());
       }
       await sleep(GLANCE_MS, stopping.signal);
     }
