@@ -1,21 +1,14 @@
-import type { Stats } from "node:fs";
-import { stat } from "node:fs/promises";
 import { relative, resolve, sep } from "node:path";
-import { glob } from "tinyglobby";
-import { CupelError, messageOf } from "../../errors.js";
 import { openPath } from "../../formats/storage/open.js";
 import type { StoragePath } from "../../formats/storage/storage.js";
 import { Instant } from "../../values/instant.js";
 import type { SourceSettings } from "../settings.js";
 import type { FileSource, SeenFile, SourceFile } from "../source.js";
 import { dateInName } from "./dated-names.js";
+import { type Matches, matchingPaths, statIfPresent, stillHold } from "./matching-paths.js";
 import { compareNaturally } from "./natural-order.js";
 
 const SETTLING_MS = 1000;
-const ABSENT: ReadonlySet<unknown> = new Set(["ENOENT", "ENOTDIR", "EINVAL", "ENAMETOOLONG", "ELOOP"]);
-/** What editors, browsers, copying tools and Spark call a file that is unfinished or holds no data. */
-export const TEMPORARY_NAME: RegExp =
-  /(?:^|\/)(?:[.~][^/]*|_SUCCESS|_(?:committed|started)_\d+|Thumbs\.db|desktop\.ini)$|(?:^|\/)_(?:temporary|delta_log|spark_metadata)\/|(?:\.(?:te?mp|part|partial|filepart|crdownload|download|inprogress|swp|crc|_COPYING_)|~)$/i;
 
 /** Finds a source's files, wherever they are kept. */
 export interface Listing extends Pick<FileSource, "list" | "poll" | "isUnchanged"> {
@@ -26,6 +19,7 @@ export interface Listing extends Pick<FileSource, "list" | "poll" | "isUnchanged
 export class FileListing implements Listing {
   /** When each file whose time lies in the future was first seen as it is now. */
   private firstSeenAtMs = new Map<string, number>();
+  private matches: Matches = { paths: [] };
 
   constructor(
     private readonly baseDir: string,
@@ -34,9 +28,27 @@ export class FileListing implements Listing {
   ) {}
 
   async list(): Promise<SourceFile[]> {
+    this.matches = await matchingPaths(this.baseDir, this.pattern);
+    return this.describe(this.matches.paths);
+  }
+
+  async poll(): Promise<SourceFile[]> {
+    return (await stillHold(this.matches)) ? this.describe(this.matches.paths) : this.list();
+  }
+
+  async isUnchanged(file: SeenFile): Promise<boolean> {
+    const stats = await statIfPresent(resolve(this.baseDir, file.path));
+    return stats?.size === file.sizeBytes && Math.round(stats.mtimeMs) === file.modifiedAtMs;
+  }
+
+  storedAt({ path }: SourceFile): StoragePath {
+    return openPath(resolve(this.baseDir, path));
+  }
+
+  private async describe(absolutePaths: readonly string[]): Promise<SourceFile[]> {
     const files: SourceFile[] = [];
     const firstSeenAtMs = new Map<string, number>();
-    for (const absolutePath of await matchingPaths(this.baseDir, this.pattern)) {
+    for (const absolutePath of absolutePaths) {
       const stats = await statIfPresent(absolutePath);
       if (stats?.isFile() !== true) {
         continue;
@@ -58,44 +70,5 @@ export class FileListing implements Listing {
     }
     this.firstSeenAtMs = firstSeenAtMs;
     return files.sort((left, right) => compareNaturally(left.path, right.path));
-  }
-
-  async isUnchanged(file: SeenFile): Promise<boolean> {
-    const stats = await statIfPresent(resolve(this.baseDir, file.path));
-    return stats?.size === file.sizeBytes && Math.round(stats.mtimeMs) === file.modifiedAtMs;
-  }
-
-  storedAt({ path }: SourceFile): StoragePath {
-    return openPath(resolve(this.baseDir, path));
-  }
-}
-
-async function matchingPaths(baseDir: string, pattern: string): Promise<string[]> {
-  // What exists under its very name is no pattern, so `exports (2)/*.csv` needs no escapes.
-  const parts = pattern.split(sep === "/" ? "/" : /[\\/]/);
-  let root = resolve(baseDir, pattern.startsWith("/") ? "/" : ".");
-  while (parts[0] !== undefined && (await statIfPresent(resolve(root, `${parts[0] || "."}/`))) !== undefined) {
-    root = resolve(root, `${parts.shift() || "."}/`);
-  }
-  if ((await statIfPresent(root))?.isDirectory() !== true) {
-    return parts.length === 0 ? [root] : [];
-  }
-  const paths = await glob(withAnyCaseExtension(parts.join("/") || "**"), { cwd: root, expandDirectories: false });
-  return paths.filter((path) => !TEMPORARY_NAME.test(path)).map((path) => resolve(root, path));
-}
-
-export function withAnyCaseExtension(pattern: string): string {
-  const eitherCase = (letter: string): string => `[${letter.toLowerCase()}${letter.toUpperCase()}]`;
-  return pattern.replace(/\.[a-z]+(?:\.gz)?$/i, (extension) => extension.replace(/[a-z]/gi, eitherCase));
-}
-
-async function statIfPresent(path: string): Promise<Stats | undefined> {
-  try {
-    return await stat(path);
-  } catch (error) {
-    if (ABSENT.has((error as NodeJS.ErrnoException).code)) {
-      return undefined;
-    }
-    throw new CupelError(`Cannot look at ${path}: ${messageOf(error)}. Check its permissions.`);
   }
 }

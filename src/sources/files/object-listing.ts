@@ -6,7 +6,8 @@ import { Instant } from "../../values/instant.js";
 import type { SourceSettings } from "../settings.js";
 import type { SeenFile, SourceFile } from "../source.js";
 import { dateInName } from "./dated-names.js";
-import { type Listing, TEMPORARY_NAME, withAnyCaseExtension } from "./listing.js";
+import type { Listing } from "./listing.js";
+import { TEMPORARY_NAME, withAnyCaseExtension } from "./matching-paths.js";
 import { compareNaturally } from "./natural-order.js";
 
 /** Where a glob begins for certain. Brackets alone are part of a name, as in `exports (2)/`. */
