@@ -6,6 +6,8 @@ import { type Answer, fetchRequest, type Wanted } from "./fetch-request.js";
 import { type Lane, type Network, POLL_CHANNELS } from "./network.js";
 
 const LONG_POLL_MS = 1_000;
+/** For partitions that have all outlasted a long poll. Requests are most of what an idle instance does. */
+const QUIET_POLL_MS = 4_000;
 /** A poll cannot be added to. So the last free connection polls briefly, and a newcomer waits this long at most. */
 const SHORT_POLL_MS = 20;
 /** Below the usual timeout, because a fetch is what notices that a leader has gone silent. */
@@ -151,7 +153,8 @@ export class BrokerReader {
     this.count(watches, long, 1);
     try {
       const wanted = watches.map((watch) => watch.wanted);
-      const answers = await this.send("poll", wanted, long ? LONG_POLL_MS : SHORT_POLL_MS);
+      const longMs = watches.every(({ quiet }) => quiet) ? QUIET_POLL_MS : LONG_POLL_MS;
+      const answers = await this.send("poll", wanted, long ? longMs : SHORT_POLL_MS);
       let timedOut = long;
       for (const watch of watches) {
         const answer = answers.get(keyOf(watch.wanted)) ?? watch.latest;

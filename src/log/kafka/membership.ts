@@ -10,7 +10,7 @@ import { Code, check, UnreachableError } from "./errors.js";
 import { assign, decodeAssignment, encodeSubscription, PROTOCOL_NAME, PROTOCOL_TYPE } from "./group-protocol.js";
 
 /** Heartbeats are also how a member learns of a rebalance, so they go more often than the session needs. */
-const MAX_HEARTBEAT_INTERVAL_MS = 500;
+const MAX_HEARTBEAT_INTERVAL_MS = 1000;
 const MIN_REBALANCE_TIMEOUT_MS = 10_000;
 const LEAVE_TIMEOUT_MS = 3_000;
 
