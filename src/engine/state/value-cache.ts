@@ -1,4 +1,4 @@
-import { ByteWriter, copyWords } from "../../values/byte-writer.js";
+import { ByteWriter, copyWords, moveBytes } from "../../values/byte-writer.js";
 import { HashIndex } from "./hash-index.js";
 import { hashOfKey, type Key, KeyBytes } from "./key-bytes.js";
 import { ModelCodec, SPARE_BYTES } from "./model-codec.js";
@@ -11,7 +11,7 @@ const SLACK_BYTES = 24;
 /** Sizes are multiples of this, so that one entry often fits the hole that another has left. */
 const GRAIN_BYTES = 16;
 /** A segment is compacted once its live entries take no more than this. */
-const SPARSE_BYTES: number = 0.875 * SEGMENT_BYTES;
+const SPARSE_BYTES: number = 0.85 * SEGMENT_BYTES;
 const CACHE_LINE_BYTES = 64;
 /** About a usual entry. */
 const WARMED_BYTES: number = 5 * CACHE_LINE_BYTES;
@@ -269,9 +269,9 @@ export class ValueCache {
   /** Wins back the room of replaced values before it takes more memory, and drops values only at the budget. */
   private segmentWithRoom(): Segment {
     const { segments } = this;
-    const sparse = segments.find(({ liveBytes }) => liveBytes <= SPARSE_BYTES);
-    if (sparse !== undefined) {
-      return this.sweep(sparse, true);
+    const fewestBytes = Math.min(...segments.map(({ liveBytes }) => liveBytes));
+    if (fewestBytes <= SPARSE_BYTES) {
+      return this.sweep(segments.find(({ liveBytes }) => liveBytes === fewestBytes) as Segment, true);
     }
     if (segments.length === 0 || (segments.length + 1) * SEGMENT_BYTES + this.index.byteLength <= this.budgetBytes) {
       const added = new Segment(segments.length * SEGMENT_BYTES);
@@ -295,7 +295,7 @@ export class ValueCache {
       const keyHash = hashOfKey(bytes, at + HEADER_BYTES, valueStartOf(view, at));
       const slot = this.slotOf(hashFor(view.getInt32(at + OWNER_AT), keyHash), location + at);
       if (slot >= 0 && keepsEntries) {
-        bytes.copyWithin(keptBytes, at, at + size);
+        moveBytes(bytes, keptBytes, at, at + size);
         this.index.replace(slot, location + keptBytes);
         keptBytes += size;
       } else if (slot >= 0) {
