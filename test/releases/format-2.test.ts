@@ -1,16 +1,18 @@
-import { rmSync } from "node:fs";
+import { cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { JOURNAL_PREFIX } from "../../src/engine/state/keys.js";
+import { LevelStores } from "../../src/engine/state/level-store.js";
 import { Catalog, queryTables, readHealth, readTable, replayFlow, runSteps, type Topology } from "../../src/index.js";
 import { withLog } from "../../src/log/open.js";
 import { silentLogger } from "../../src/logger.js";
 import { collect } from "../../src/values/collections.js";
-import { storedRows } from "../formats/delta/harness.js";
+import { storedRows, workspace } from "../formats/delta/harness.js";
 import { readAll } from "../log/messages.js";
 import {
   copyOfShop,
   deliverLateExtract,
+  FORMAT_2,
   loadShop,
   ORDERS,
   optionsFor,
@@ -121,4 +123,14 @@ it("shows its health reports and its last verification", async () => {
     instance: expect.any(String),
     verifications: [{ against: null, verdict: "equal", differences: 0 }],
   });
+});
+
+it("finds a large task's frames in both of its databases", async () => {
+  const { folder } = workspace();
+  cpSync(join(FORMAT_2, "large-task"), folder, { recursive: true });
+  const stores = await LevelStores.open(folder);
+  const store = await stores.open("t", 0);
+  expect(await store.getMany(["sbvv", "sc100", "sc101"])).toEqual(["1023", "1024", "1025"]);
+  await store.close();
+  await stores.close();
 });

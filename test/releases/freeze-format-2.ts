@@ -4,6 +4,7 @@ import { cpSync, existsSync, mkdirSync, rmSync, utimesSync, writeFileSync } from
 import { dirname, join, resolve } from "node:path";
 import { globSync } from "tinyglobby";
 import { startRun } from "../../src/engine/run.js";
+import { LevelStores } from "../../src/engine/state/level-store.js";
 import { openPath } from "../../src/formats/storage/open.js";
 import { listAll } from "../../src/formats/storage/storage.js";
 import type { Topology } from "../../src/index.js";
@@ -30,6 +31,7 @@ const catalog = await startIcebergCatalog(s3);
 try {
   await runFlowsOfFormat1();
   await runShop();
+  await writeLargeTask();
   await dumpPostgres();
   await downloadIceberg();
 } finally {
@@ -106,6 +108,16 @@ async function runWithEachSink(): Promise<void> {
   await cupel(shop, "run", "--once", "--env", "postgres");
   await cupel(shop, "run", "--once", "--env", "iceberg");
   await cupel(shop, "run", "--once");
+}
+
+/** The blocks of frames on both sides of where a second LevelDB takes over. A flow would need megabytes to get there. */
+async function writeLargeTask(): Promise<void> {
+  const stores = await LevelStores.open(join(folder, "large-task"));
+  const store = await stores.open("t", 0);
+  await store.write(new Map(Object.entries({ sbvv: "1023", sc100: "first", sc101: "1025" })));
+  await store.write(new Map([["sc100", "1024"]]));
+  await store.close();
+  await stores.close();
 }
 
 async function dumpPostgres(): Promise<void> {
