@@ -11,8 +11,8 @@ import { type Change, OtherFormatError } from "./store.js";
 const LINK_PREFIX = "\x01link ";
 /** Part of the first write, which has no link to replace. */
 const BEGINNING_KEY = "\x01beginning";
-/** Format 1 had no checksums, and its links were empty. */
-const FORMAT = "2";
+/** A store of any other format is rebuilt. The links of format 1 are empty. */
+const FORMAT = "3";
 
 const MAX_BYTES_PER_CHARACTER = 3;
 

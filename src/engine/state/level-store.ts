@@ -11,7 +11,7 @@ import type { Change, Changes, Store, Stores } from "./store.js";
 // A large task keeps its frames in an annex, a second LevelDB. There new keys follow all others, so LevelDB writes them
 // once. Among the heads it would write them three times.
 //
-// The annex is written first, so it may be one commit ahead, which the changelog then repeats. A write that only adds
+// The annex is written first, so it may be ahead, by what the changelog then repeats. A write that only adds
 // frames has no link, since that would make it overlap the others. If it is lost, a frame is missing, which is noticed.
 
 const ANNEX_FOLDER = "frames";
@@ -25,7 +25,7 @@ const MEBIBYTE = 1024 * 1024;
 /** What the annex must have at least: its link, and the last key of a write that had none. */
 type AnnexMark = [link: number, key: string];
 
-/** The instance's tasks share a budget. A larger write buffer means fewer compactions, but larger ones. */
+/** The instance's tasks share a budget, and their annexes another. A larger write buffer means fewer compactions, but larger ones. */
 function tuningFor(tasksHere: number): DatabaseOptions<string, string> {
   return {
     writeBufferSize: Math.max(MEBIBYTE / 4, Math.floor((4 * MEBIBYTE) / Math.max(2, tasksHere))),

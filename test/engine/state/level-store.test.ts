@@ -276,10 +276,10 @@ describe("a task rebuilds its store", () => {
     expect(warnings).toEqual([expect.stringContaining("incomplete")]);
   });
 
-  it("calmly, if a release without checksums has written to it since", async () => {
+  it.each(["", "2"])("calmly, if a release with the format %j has written to it since", async (format) => {
     const { warnings, notes } = await runTwice(async (db) => {
       const [link] = await db.keys({ gt: "\x01link ", limit: 1 }).all();
-      await db.batch().del(link).put("\x01link 99", "").put("!progress", "{}").write();
+      await db.batch().del(link).put("\x01link 99", format).put("!progress", "{}").write();
     });
     expect(warnings).toEqual([]);
     expect(notes).toContain("t/0: Another release of Cupel wrote the local state. It is rebuilt from the changelog.");
