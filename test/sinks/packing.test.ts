@@ -130,7 +130,7 @@ it.each([
   const rows = (count: number, loose: () => string) =>
     Array.from({ length: count }, () => {
       const { date, time, fraction, small, text } = DRAWS;
-      const kind = random.pick(['"a"', '"b"', '"c"', "null", '""']);
+      const kind = random.pick(['"a"', '"a"', '"a"', '"b"', "null", '""']);
       const typed = `"day":${date(random)},"at":${time(random)},"price":${fraction(random)},"size":${small(random)}`;
       return `{"id":${random.below(400)},"kind":${kind},${typed},"note":${text(random)},"loose":${loose()}}`;
     });

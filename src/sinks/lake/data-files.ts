@@ -27,6 +27,8 @@ const MILLION = 1_000_000;
 const BYTES_PER_VALUE = 16;
 /** Unless they must be sorted, rows are passed on so many at a time. */
 const ROWS_PER_RUN = 1000;
+/** Cells take some memory for each column however few they are, and a run of the index. */
+const FEWEST_ROWS_AS_CELLS = 64;
 
 interface Draft {
   readonly partition: Row;
@@ -67,13 +69,12 @@ export class DataFiles {
       return this.addCells(rows, layout.partitionOf({}));
     }
     const all = Array.from({ length: rows.rowCount }, (_, row) => row);
-    if (layout.sortedBy.length > 0) {
-      const columns = [...new Set([...layout.columns, ...layout.fileColumns])];
-      return this.addRows(all.map((row) => rowAt(rows, row, columns)));
-    }
+    const columns = [...new Set([...layout.columns, ...layout.fileColumns])];
     const partitions = all.map((row) => layout.partitionOf(rowAt(rows, row, layout.partitionedBy)));
     for (const group of groupBy(all, (row) => toJson(partitions[row] as Row)).values()) {
-      await this.addCells(pickRows(rows, group), partitions[group[0] as number] as Row);
+      await (layout.sortedBy.length > 0 || group.length < FEWEST_ROWS_AS_CELLS
+        ? this.addRows(group.map((row) => rowAt(rows, row, columns)))
+        : this.addCells(pickRows(rows, group), partitions[group[0] as number] as Row));
     }
   }
 

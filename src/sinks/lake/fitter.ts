@@ -92,7 +92,8 @@ export class Fitter {
   private hasPartition(cells: CellRows, row: number): boolean {
     const { layout } = this;
     try {
-      return layout.partitionedBy.length === 0 || layout.partitionOf(rowAt(cells, row, layout.partitionedBy)) !== null;
+      layout.partitionOf(rowAt(cells, row, layout.partitionedBy));
+      return true;
     } catch (error) {
       rethrowUnless(error, UnfitError);
       return false;
