@@ -1,4 +1,5 @@
 import type { Control } from "../engine/control/control.js";
+import type { TableEvent } from "../engine/tables/events.js";
 import { isLakeSink, type SinkSettings } from "../flow/topology/sink-settings.js";
 import { typeToDdl } from "../values/ddl.js";
 import type { DataType } from "../values/schema.js";
@@ -14,6 +15,8 @@ import { Shaper } from "./shaper.js";
 import type { Reject, Sink, SinkBatch, SinkContext } from "./sink.js";
 
 const IDLE_WAIT_MS = 10_000;
+/** Enough to be worth a look at the control topic, and so few that they are gone before the collector has to move them. */
+const EVENTS_SHAPED_TOGETHER = 1000;
 
 export interface PumpOwner {
   readonly context: SinkContext;
@@ -90,7 +93,7 @@ export class Pump {
     for (let replacesAll = refill !== undefined, isFirst = true; !this.stopping.aborted; isFirst = false) {
       const batch = new Gathering(this.sink, isFirst ? 0 : IDLE_WAIT_MS);
       do {
-        const read = await reader.read(batch.waitMs, this.owner.alarm());
+        const events = await this.readOn(reader, batch);
         await control.refresh();
         const before = basis;
         basis = basisOf(liveManifest(control, context.table), context.table, settings);
@@ -98,10 +101,8 @@ export class Pump {
         if (change !== undefined) {
           return { reason: change };
         }
-        // At once, so that the events are gone before the collector has to move them.
-        await shaper.add(read.events);
-        batch.note(read);
-      } while (!batch.isComplete(this.owner.isAwaited) && !this.stopping.aborted && !this.hasFailed);
+        await shaper.add(events);
+      } while (!this.isComplete(batch));
       const written = this.checkpoint?.columns;
       if (reader.mayHaveMissedRemovals) {
         return { reason: `it lagged for longer than ${basis.topic} remembers removed rows`, columns: written };
@@ -119,6 +120,20 @@ export class Pump {
       replacesAll = false;
     }
     return undefined;
+  }
+
+  private async readOn(reader: TableReader, batch: Gathering): Promise<TableEvent[]> {
+    let events: TableEvent[] = [];
+    do {
+      const read = await reader.read(batch.waitMs, this.owner.alarm());
+      events = events.concat(read.events);
+      batch.note(read);
+    } while (events.length < EVENTS_SHAPED_TOGETHER && !this.isComplete(batch));
+    return events;
+  }
+
+  private isComplete(batch: Gathering): boolean {
+    return batch.isComplete(this.owner.isAwaited) || this.stopping.aborted || this.hasFailed;
   }
 
   private async write(content: Pick<SinkBatch, "changes" | "replacesAll">, checkpoint: Checkpoint): Promise<void> {
