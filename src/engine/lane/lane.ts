@@ -41,7 +41,7 @@ export const LONGEST_RUN = 32;
 const RUN_INPUT_BYTES = 40 * 1024;
 
 export class Lane {
-  /** The variable is for comparing the two ways. Its hash reads words in the processor's own order. */
+  /** The variable is for comparing the two ways. `bytes/hash.ts` needs a little-endian processor. */
   private readonly isSwitchedOff: boolean = process.env.CUPEL_LANE === "off" || endianness() === "BE";
   private readonly stages: Stages;
   /** What lies behind a refused record was read in vain, so runs are short while that is common. */

@@ -23,7 +23,7 @@ import {
 // from its JSON straight to the bytes that Parquet stores. Parsing is the definition: a row is packed only if parsing it
 // would change no column and would store the same values.
 
-/** Each has a block of its own, so rows of more shapes than this are parsed. */
+/** In one batch. Each has buffers of its own, which stay when a column changes and it is given up. */
 const MAX_TEMPLATES = 32;
 
 /** Packs the rows of one batch. */

@@ -151,7 +151,7 @@ export function decimalPacker(maxScale: number, stored: Extract<DataType, { kind
 }
 
 /** The last that `readNumber` has read. */
-const number = { unscaled: 0.5, scale: 0 };
+const number = { unscaled: 0, scale: 0 };
 
 /** For a short number that is not -0. An exponent is left over, and the row then fails to match. */
 function readNumber(bytes: Buffer, start: number): number {

@@ -52,7 +52,7 @@ function xerialBlocks(bytes: Buffer): Buffer[] {
   return blocks;
 }
 
-/** A block is its expanded size, and then steps that refer only backwards. So blocks can be joined while they are small. */
+/** A block is its expanded size, and then steps that refer only backwards. So blocks can be joined unexpanded. */
 function asOneBlock(blocks: readonly Buffer[], expandedBytes: number): Buffer {
   const preamble: number[] = [];
   let rest = expandedBytes;
