@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Contender, Job } from "./contenders/contender.js";
-import { CUPEL_MAIN, dataFolder } from "./contenders/cupel.js";
+import { dataFolder, mainOf } from "./contenders/cupel.js";
 
 /** Every tenth flow reads Kafka, and the others read CSV files. */
 const KAFKA_EVERY = 10;
@@ -33,14 +33,21 @@ export function writeOnboarding(place: Place, flowCount: number): string {
   return join(folder, "onboarding.json");
 }
 
-/** Cupel, running such a file. */
-export function onboarded(flowCount: number, runArguments: readonly string[] = []): Contender {
+/** Cupel, or its first release, running such a file. */
+export function onboarded(
+  name: "cupel" | "release",
+  flowCount: number,
+  runArguments: readonly string[] = [],
+): Contender {
   return {
-    name: "cupel",
+    name,
     async prepare(job) {
       const run = ["run", writeOnboarding(job, flowCount), "--data-dir", dataFolder(job), ...runArguments];
       const topics = Array.from({ length: flowCount }, (_, index) => topicsOf(job.name, index)).flat();
-      return { commands: [[process.execPath, CUPEL_MAIN, ...run]], otherTopics: [`${job.name}.control`, ...topics] };
+      return {
+        commands: [[process.execPath, await mainOf(name), ...run]],
+        otherTopics: [`${job.name}.control`, ...topics],
+      };
     },
   };
 }

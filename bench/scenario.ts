@@ -45,6 +45,12 @@ export function under(title: string, value: number, limit: number, unit: string)
   return { title, value, limit, unit, goal: "under" };
 }
 
+/** For a figure of which less is better. */
+export function noWorseThanRelease(title: string, median: Median, scenario: string, metric: Metric): Target {
+  const ratio = median(scenario, "cupel", metric) / median(scenario, "release", metric);
+  return atMost(`${title}, against the first release`, ratio, 1, "×");
+}
+
 /** Runs something that measures Cupel alone. */
 export async function repeat(bench: Bench, action: () => Promise<void>, byDefault: number = 1): Promise<void> {
   for (let run = 0; run < bench.runs("cupel", byDefault); run++) {

@@ -27,11 +27,12 @@ export function cupel(options: CupelOptions = {}): Contender {
 }
 
 /** The first release, built from this repository's history. */
-export function release(options: CupelOptions): Contender {
-  return {
-    name: "release",
-    prepare: async (job) => launchOf(join(await earlierRelease(), "dist/cli/main.js"), job, options),
-  };
+export function release(options: CupelOptions = {}): Contender {
+  return { name: "release", prepare: async (job) => launchOf(await mainOf("release"), job, options) };
+}
+
+export async function mainOf(name: "cupel" | "release"): Promise<string> {
+  return name === "cupel" ? CUPEL_MAIN : join(await earlierRelease(), "dist/cli/main.js");
 }
 
 async function launchOf(main: string, job: Job, options: CupelOptions): Promise<Launch> {

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Contender } from "../contenders/contender.js";
-import { cupel } from "../contenders/cupel.js";
+import { cupel, release } from "../contenders/cupel.js";
 import { kafkaStreams } from "../contenders/peers.js";
 import { eventOf } from "../read-output.js";
 import { quantile } from "../results.js";
-import { atMost, type Bench, inTurns, type Scenario } from "../scenario.js";
+import { type Bench, inTurns, noWorseThanRelease, type Scenario } from "../scenario.js";
 import { Trial } from "../trial.js";
 import { standardWorkload } from "../workload/changes.js";
 import { type Feeder, withFeeder } from "../workload/input.js";
@@ -23,13 +23,14 @@ export const latency: Scenario = {
       bench,
       [
         [cupel(), 2],
+        [release(), 2],
         [kafkaStreams(), 1],
       ],
       (contender) => measure(bench, contender),
     ),
   targets: (median) => [
-    atMost("Latency: p50", median("latency", "cupel", "p50Ms"), 69, " ms"),
-    atMost("Latency: p99", median("latency", "cupel", "p99Ms"), 126, " ms"),
+    noWorseThanRelease("Latency: p50", median, "latency", "p50Ms"),
+    noWorseThanRelease("Latency: p99", median, "latency", "p99Ms"),
   ],
 };
 
