@@ -6,7 +6,7 @@ const BACKGROUND_NICENESS = 10;
 
 /** By default the heap may grow to four times what is alive. Where little is alive, collecting early is cheap. */
 export function collectEarly(): void {
-  setFlagsFromString("--heap-growing-percent=30");
+  setFlagsFromString("--heap-growing-percent=45");
   // The engine would see that a fetch's messages outlive one collection, and keep them and their buffers until a full one.
   setFlagsFromString("--no-allocation-site-pretenuring");
 }

@@ -149,7 +149,9 @@ export class TopicReader {
         this.work.batch.hasMoved = true;
         const turn = Math.floor(backlog.next / MESSAGES_PER_TURN);
         if (turn > Math.floor(first / MESSAGES_PER_TURN)) {
-          await Promise.all([this.readAhead.before(backlog, turn), yieldToEvents()]);
+          const reading = this.readAhead.before(backlog, turn);
+          await yieldToEvents();
+          await reading;
         }
       }
       backlog.finish();

@@ -9,13 +9,29 @@ function malformed(): never {
   throw new layout.BadBatchError("its records are malformed");
 }
 
+type BufferConstructor = new (memory: ArrayBufferLike, byteOffset: number, length: number) => Buffer;
+
+/** What `subarray` makes its views with. It first asks for the buffer's memory, which takes as long again. */
+const BufferView = (Buffer as unknown as Record<symbol, BufferConstructor>)[Symbol.species] as BufferConstructor;
+
 /** Reads the fields of records, and never past `end`. */
 class Cursor {
+  private readonly memory: ArrayBufferLike;
+  private readonly byteOffset: number;
+
   constructor(
     readonly bytes: Buffer,
     public at: number,
     public end: number,
-  ) {}
+  ) {
+    this.memory = bytes.buffer;
+    this.byteOffset = bytes.byteOffset;
+  }
+
+  /** Null for a size of -1. */
+  viewBefore(end: number, size: number): Buffer | null {
+    return size < 0 ? null : new BufferView(this.memory, this.byteOffset + end - size, size);
+  }
 
   varint(): number {
     let value = 0;
@@ -55,7 +71,7 @@ class Cursor {
 
   field(): Buffer | null {
     const size = this.skipField();
-    return size < 0 ? null : this.bytes.subarray(this.at - size, this.at);
+    return this.viewBefore(this.at, size);
   }
 }
 
@@ -65,41 +81,41 @@ export class BatchRecord implements Message {
   private readonly keySize: number;
   private readonly valueEnd: number;
   private readonly valueSize: number;
-  private readonly records: Buffer;
   private readonly end: number;
 
-  /** The cursor is at the key. */
+  /** The cursor is at the key. All records of a batch share it, and move it for a moment to read a header. */
   constructor(
     readonly offset: number,
     readonly timestampMs: number,
     private readonly start: number,
-    cursor: Cursor,
+    private readonly cursor: Cursor,
   ) {
     this.keySize = cursor.skipField();
     this.keyEnd = cursor.at;
     this.valueSize = cursor.skipField();
     this.valueEnd = cursor.at;
-    this.records = cursor.bytes;
     this.end = cursor.end;
   }
 
   get key(): Buffer | null {
-    return this.keySize < 0 ? null : this.records.subarray(this.keyEnd - this.keySize, this.keyEnd);
+    return this.cursor.viewBefore(this.keyEnd, this.keySize);
   }
 
   get value(): Buffer | null {
-    return this.valueSize < 0 ? null : this.records.subarray(this.valueEnd - this.valueSize, this.valueEnd);
+    return this.cursor.viewBefore(this.valueEnd, this.valueSize);
   }
 
   header(name: string): Buffer | undefined {
-    if (this.records[this.valueEnd] === 0) {
+    const { cursor } = this;
+    if (cursor.bytes[this.valueEnd] === 0) {
       return undefined;
     }
-    const cursor = new Cursor(this.records, this.valueEnd, this.end);
+    cursor.at = this.valueEnd;
+    cursor.end = this.end;
     const wanted = utf8Of(name);
     let found: Buffer | undefined;
     for (let left = cursor.varint(); left > 0; left--) {
-      if (cursor.skipField() === wanted.length && endsWith(this.records, cursor.at, wanted)) {
+      if (cursor.skipField() === wanted.length && endsWith(cursor.bytes, cursor.at, wanted)) {
         found = cursor.field() ?? undefined;
       } else {
         cursor.skipField();
@@ -110,7 +126,7 @@ export class BatchRecord implements Message {
 
   /** The whole record, as compaction copies it. */
   encoded(): Buffer {
-    return this.records.subarray(this.start, this.end);
+    return this.cursor.bytes.subarray(this.start, this.end);
   }
 }
 

@@ -25,6 +25,7 @@ import { MAX_DECIMAL_BYTES, spellCount, spellDecimal, spellIsoTime } from "./spe
 import type { ValueReader } from "./template.js";
 
 const HIGH_HALVES = 0xf0f0f0f0 | 0;
+const HIGH_BITS = 0x80808080 | 0;
 const LONGEST_COUNT = 20;
 const LETTER_N = 0x6e;
 const PADDING = 0x3d;
@@ -52,7 +53,7 @@ export class JsonValue implements ValueReader {
   endOf(start: number): number {
     const first = bytes[start];
     if (first === QUOTE) {
-      const end = endOfPlainString(bytes, start);
+      const end = endOfPlainString(bytes, endOfOrdinaryWords(start + 1) - 1);
       this.isPlainString = end !== NO_END;
       return this.isPlainString ? end : endOfValue(bytes, start);
     }
@@ -107,6 +108,18 @@ export class JsonValue implements ValueReader {
         return spellCount(safeIntegerIn(token), encoding.kind);
       default:
         return NO_SPAN;
+    }
+  }
+}
+
+/** Passes four bytes at a time while they are ASCII, and none is a control character, a quote or a backslash. */
+function endOfOrdinaryWords(start: number): number {
+  for (let at = start; ; at += 4) {
+    const word = words.getInt32(at, true);
+    // A byte that is too low borrows, and so gets its high bit.
+    const marks = word | (word - 0x20202020) | ((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101);
+    if ((marks & HIGH_BITS) !== 0) {
+      return at;
     }
   }
 }

@@ -16,6 +16,7 @@ import {
   spanFrom,
   spanOf,
   startOf,
+  words,
 } from "../bytes/scratch.js";
 import { isUsualTime } from "../bytes/times.js";
 import type { FlatOrigin } from "./flat.js";
@@ -69,10 +70,18 @@ export function readOrigin(text: Span): FlatOrigin | undefined {
 /** Up to the next quote or escape. */
 function textFrom(start: number, end: number): Span {
   let at = start;
+  while (at + 4 <= end && !hasQuoteOrBackslash(words.getInt32(at, true))) {
+    at += 4;
+  }
   while (at < end && bytes[at] !== QUOTE && bytes[at] !== BACKSLASH) {
     at++;
   }
   return spanOf(start, at);
+}
+
+/** It may also say so of bytes that are not ASCII. */
+function hasQuoteOrBackslash(word: number): boolean {
+  return ((((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & 0x80808080) !== 0;
 }
 
 export function logPositionOf(source: number, position: Span): Span {
