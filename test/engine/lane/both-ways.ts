@@ -112,7 +112,14 @@ async function contentsOf(log: Log) {
           partsOf(message)
             .map((part) => part?.toString("latin1") ?? "(none)")
             .join(" | ");
-        tables.set(`${topic}/${partition}`, messages.map(lineOf));
+        const lines = messages.map(lineOf);
+        // A commit announces its schemas in the order in which it met them, and the general path lets records wait.
+        const isSchema = (line) => topic.endsWith(".control") && line.includes('"type":"schema"');
+        const schemas = lines.filter(isSchema).sort();
+        tables.set(
+          `${topic}/${partition}`,
+          lines.map((line) => (isSchema(line) ? schemas.shift() : line)),
+        );
       }
     }
   }
