@@ -25,11 +25,13 @@ const MEBIBYTE = 1024 * 1024;
 /** What the annex must have at least: its link, and the last key of a write that had none. */
 type AnnexMark = [link: number, key: string];
 
-/** The instance's tasks share a budget, and their annexes another. A larger write buffer means fewer compactions, but larger ones. */
-function tuningFor(tasksHere: number): DatabaseOptions<string, string> {
+/** What an instance's tasks share. Larger write buffers mean fewer compactions, of which late records cause many in an annex. */
+const BUDGET_BYTES = { main: 4 * MEBIBYTE, annex: 8 * MEBIBYTE };
+
+function tuningFor(budgetBytes: number, tasksHere: number): DatabaseOptions<string, string> {
   return {
-    writeBufferSize: Math.max(MEBIBYTE / 4, Math.floor((4 * MEBIBYTE) / Math.max(2, tasksHere))),
-    cacheSize: Math.floor((2 * MEBIBYTE) / tasksHere),
+    writeBufferSize: Math.max(MEBIBYTE / 4, Math.floor(budgetBytes / Math.max(2, tasksHere))),
+    cacheSize: Math.floor(budgetBytes / 2 / tasksHere),
   };
 }
 
@@ -40,12 +42,12 @@ class LevelStore implements Store {
   private constructor(
     private readonly main: LevelDatabase,
     private readonly annexFolder: string,
-    private readonly tuning: DatabaseOptions<string, string>,
+    private readonly annexTuning: DatabaseOptions<string, string>,
   ) {}
 
   static async open(directory: string, tasksHere: number): Promise<LevelStore> {
-    const tuning = tuningFor(tasksHere);
-    const store = new LevelStore(await LevelDatabase.open(directory, tuning), join(directory, ANNEX_FOLDER), tuning);
+    const main = await LevelDatabase.open(directory, tuningFor(BUDGET_BYTES.main, tasksHere));
+    const store = new LevelStore(main, join(directory, ANNEX_FOLDER), tuningFor(BUDGET_BYTES.annex, tasksHere));
     try {
       await store.findAnnex();
       return store;
@@ -96,7 +98,7 @@ class LevelStore implements Store {
       return;
     }
     const [link, key]: AnnexMark = JSON.parse(mark);
-    this.annex = await LevelDatabase.open(this.annexFolder, this.tuning);
+    this.annex = await LevelDatabase.open(this.annexFolder, this.annexTuning);
     this.lastAnnexedKey = await this.annex.lastKey();
     if (this.annex.link < link || (this.annex.link === link && this.lastAnnexedKey < key)) {
       throw lostWrite(this.annexFolder);
@@ -107,7 +109,7 @@ class LevelStore implements Store {
     if (this.annex === undefined) {
       // A crash may have left one that was never marked.
       await rm(this.annexFolder, { recursive: true, force: true });
-      this.annex = await LevelDatabase.open(this.annexFolder, this.tuning);
+      this.annex = await LevelDatabase.open(this.annexFolder, this.annexTuning);
     }
     const onlyAdds = changes.every(([key, value]) => key > this.lastAnnexedKey && value !== null);
     this.lastAnnexedKey = changes.reduce((last, [key]) => (key > last ? key : last), this.lastAnnexedKey);
