@@ -24,7 +24,9 @@ export async function topicsHolding(log: Log, name: string, text: string) {
   for (const [topic, { partitions }] of topics) {
     for (let partition = 0; partition < partitions; partition++) {
       for await (const messages of messagesOf(log, { topic, partition })) {
-        if (messages.some((message) => holds((message as unknown as { records: Buffer }).records, text))) {
+        if (
+          messages.some((message) => holds((message as unknown as { cursor: { bytes: Buffer } }).cursor.bytes, text))
+        ) {
           found.add(topic.slice(name.length + 1));
         }
       }
