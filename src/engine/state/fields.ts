@@ -79,10 +79,6 @@ export class FieldReader {
     return this.take(this.count());
   }
 
-  rest(): string {
-    return this.take(this.source.length - this.at);
-  }
-
   textOr(usual: string): string {
     return this.optionalText() ?? usual;
   }
