@@ -114,9 +114,13 @@ export interface Destination {
 
 /** Only the last change of each row. */
 export function lastChanges(changes: readonly SinkChange[]): SinkChange[] {
+  return [...lastChangesById(changes).values()];
+}
+
+export function lastChangesById(changes: readonly SinkChange[]): Map<string, SinkChange> {
   const last = new Map<string, SinkChange>();
   for (const change of changes) {
     last.set(change.id, change);
   }
-  return [...last.values()];
+  return last;
 }

@@ -3,7 +3,15 @@ import { parseDuration } from "../../flow/topology/duration.js";
 import { LONE_SURROGATE } from "../../values/cast.js";
 import { parseDdl } from "../../values/ddl.js";
 import { toJson } from "../../values/json-writer.js";
-import type { Destination, HeldRow, Reject, Sink, SinkBatch, SinkChange, SinkContext } from "../sink.js";
+import {
+  type Destination,
+  type HeldRow,
+  lastChangesById,
+  type Reject,
+  type Sink,
+  type SinkBatch,
+  type SinkContext,
+} from "../sink.js";
 import type { NewRow, UnfitRow } from "./fitter.js";
 import { KeyedTable, type Merge } from "./keyed-table.js";
 import { RowIndex } from "./row-index.js";
@@ -132,10 +140,7 @@ class LakeSink implements Sink {
   }
 
   private async store({ replacesAll, columns, changes, checkpoint }: SinkBatch): Promise<Reject[]> {
-    const last = new Map<string, SinkChange>();
-    for (const change of changes) {
-      last.set(change.id, change);
-    }
+    const last = lastChangesById(changes);
     const merge = { replacesAll, columns, checkpoint, rows: last };
     for (let attempt = 0; attempt < COMMIT_ATTEMPTS; attempt++) {
       await this.refresh();
