@@ -375,6 +375,10 @@ export const COMMANDS: readonly CommandEntry[] = [
     description: "serve a read-only web page of flows, history, quarantine and lineage",
     options: [
       { flags: "--listen <address>", description: "a port, or host:port; by default 127.0.0.1:4780", parse: address },
+      {
+        flags: "--try-proposals",
+        description: "let viewers run a proposed version's unapproved code, to compare rows",
+      },
       { flags: "--allow-host <names>", description: "further host names to answer to, with commas", parse: names },
     ],
     load: () => import("./commands/console.js"),

@@ -10,12 +10,14 @@ import { topologyOf } from "../session.js";
 interface Options {
   readonly listen?: { readonly host: string; readonly port: number };
   readonly allowHost?: readonly string[];
+  readonly tryProposals?: boolean;
 }
 
 export default async function serveConsole(invocation: Invocation<Options>): Promise<void> {
   const { args, options, logger } = invocation;
   const { host, port } = options.listen ?? { host: "127.0.0.1", port: 4780 };
-  const access = { host, allowedHosts: options.allowHost, token: process.env[TOKEN_VARIABLE] || undefined };
+  const token = process.env[TOKEN_VARIABLE] || undefined;
+  const access = { host, allowedHosts: options.allowHost, token, triesProposals: options.tryProposals };
   checkAccess(access);
   const topology = await topologyOf(invocation);
   const { brokers, dataDir, name, env, group, partitions } = options;
