@@ -3,7 +3,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { tailTable } from "../../src/index.js";
 import { Outbox } from "../../src/log/batches/outbox.js";
-import { openLog } from "../../src/log/open.js";
+import { openLog, withLog } from "../../src/log/open.js";
 import { silentLogger } from "../../src/logger.js";
 import { sharedBrokers, uniqueName } from "../services/kafka.js";
 import { AUTHOR, POSITIVE, Project, REVIEWER, show, start } from "../tools/catalog/project.js";
@@ -117,4 +117,27 @@ test("two instances take up an added source, and an added flow, and lose nothing
   const ids = (await bronzeRecords(topology)).map(({ id }) => id).sort((left, right) => left - right);
   expect(ids).toEqual(Array.from({ length: sent + 1 }, (_, index) => index - 1));
   expect(await show(catalog, "more.silver", "id", "sys_spec_version")).toEqual(["-1 1"]);
+});
+
+test("a source that moves to another cluster is tried on the topic there", async () => {
+  const topic = uniqueName("orders");
+  const orders = { source: { topic }, key: ["id"], sequence_by: ["seq"] };
+  const project = await Project.create({ orders });
+  const catalog = await project.open();
+  await project.release(catalog);
+  const topology = await catalog.topology();
+  for (const [id, brokers] of [[], sharedBrokers()].entries()) {
+    const place = { ...topology, kafka: { ...topology.kafka, brokers } };
+    await withLog(place, { access: "write", logger: silentLogger }, async (log) => {
+      await log.createTopics([{ name: topic, partitions: 1, config: {} }]);
+      const outbox = new Outbox(Date.now());
+      outbox.to(topic, 0).add(null, JSON.stringify({ id, seq: 1 }));
+      await log.append(outbox);
+    });
+  }
+  await project.define({ orders: { ...orders, source: { topic, cluster: { brokers: sharedBrokers() } } } });
+  await catalog.propose(AUTHOR);
+  const [{ rows }] = await catalog.diff();
+  const silver = rows.filter(({ table }) => table === "orders.silver");
+  expect(silver.map(({ change, key }) => `${change} ${key.id}`)).toEqual(["removed 0", "added 1"]);
 });

@@ -16,7 +16,8 @@ import { diffTrials, type RowChange } from "./row-diff.js";
 import { Sample } from "./sample.js";
 import { isOutdated } from "./select.js";
 import { diffFiles, diffSettings, type FileChange, type SettingChange } from "./spec-diff.js";
-import { NO_TRIAL, type Trial, tryFlow } from "./trial.js";
+import { type Trial, tryFlows } from "./trial.js";
+import { flowsToTry } from "./upstream.js";
 
 export interface DiffOptions {
   /** How many of the newest records of each source to try the versions on. With 0 no rows are compared. */
@@ -34,7 +35,7 @@ export interface VersionDiff extends VersionId {
   readonly replay: readonly string[];
   /** How many records the comparison of a flow rests on. */
   readonly records: number;
-  /** Undefined if none were compared. */
+  /** Undefined if none were compared, as when the version cannot run. `notes` then says why. */
   readonly rows: readonly RowChange[] | undefined;
   readonly notes: readonly string[];
 }
@@ -43,6 +44,7 @@ interface Comparison {
   readonly definition: Definition;
   readonly ledger: Ledger;
   readonly log: Log;
+  readonly logger: Logger;
   readonly control: Control;
   readonly before: Topology;
   readonly after: Topology;
@@ -66,8 +68,9 @@ export async function diffVersions(
   };
   const before = await assemble(definition, ledger.active, assembly);
   const after = await assemble(definition, activeWith(ledger, [...versions, ...companions]), assembly);
-  return withLog({ ...frame, flows: [...before.flows, ...after.flows] }, { access: "read", logger }, async (log) => {
-    const comparison = { definition, ledger, log, control: await Control.read(log, frame.name), before, after };
+  return withLog(frame, { access: "read", logger }, async (log) => {
+    const control = await Control.read(log, frame.name);
+    const comparison = { definition, ledger, log, logger, control, before, after };
     const diffs: VersionDiff[] = [];
     for (const version of versions) {
       diffs.push(await diffOf(comparison, version, options));
@@ -115,7 +118,7 @@ function columnNotes(control: Control, flow: Flow | undefined): string[] {
 }
 
 async function effectOf(
-  { log, control, before, after }: Comparison,
+  { log, logger, control, before, after }: Comparison,
   { kind, name }: Version,
   { records = DEFAULT_RECORDS, period }: DiffOptions,
 ): Promise<Pick<VersionDiff, "records" | "rows" | "notes">> {
@@ -124,15 +127,15 @@ async function effectOf(
   }
   const folder = await mkdtemp(join(tmpdir(), "cupel-diff-"));
   try {
-    const sample = new Sample(log, folder, records);
+    const sample = new Sample(log, folder, records, logger);
     const tryIn = async (topology: Topology): Promise<Trial> => {
       if (kind === "step") {
-        const { tryProgram } = await import("./step-trial.js");
-        const program = after.steps.find((step) => step.name === name)?.program ?? "";
-        return tryProgram(log, topology, { program, period, folder });
+        const { tryPrograms } = await import("./step-trial.js");
+        // A step that moves to another program changes both.
+        const own = [...before.steps, ...after.steps].filter((step) => step.name === name);
+        return tryPrograms(log, topology, { programs: new Set(own.map(({ program }) => program)), period, folder });
       }
-      const flow = flowIn(topology, name);
-      return flow === undefined ? NO_TRIAL : tryFlow(control, topology, flow, sample);
+      return tryFlows(control, topology, flowsToTry(name, topology, before), sample);
     };
     const [was, is] = [await tryIn(before), await tryIn(after)];
     const notes = [
@@ -141,7 +144,10 @@ async function effectOf(
       ...(was.failure === undefined ? [] : [`The active version stops on this input. ${was.failure}`]),
       ...(is.failure === undefined ? [] : [`This version stops on this input. ${is.failure}`]),
     ];
-    return { records: Math.max(was.records, is.records), rows: diffTrials(was, is), notes };
+    const rows = diffTrials(was, is);
+    // A step that fails writes nothing, and two flows that stop alike say nothing of the records that they did not reach.
+    const isVoid = is.failure !== undefined && (kind === "step" || rows.length === 0);
+    return { records: Math.max(was.records, is.records), rows: isVoid ? undefined : rows, notes };
   } finally {
     await rm(folder, { recursive: true, force: true });
   }

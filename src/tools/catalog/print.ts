@@ -14,10 +14,16 @@ export function yamlText(value: unknown): string {
   return terminalLines(stringify(value, { lineWidth: 0, aliasDuplicateObjects: false }).trimEnd().split("\n"));
 }
 
-/** One line. Rows keep every digit, which `JSON.stringify` would not give them. */
+/** One line. */
 export function diffJson({ rows, ...rest }: VersionDiff): string {
-  const changes = rows?.map(({ before = null, after = null, ...row }) => ({ ...row, before, after })) ?? null;
-  return terminalLines([`${JSON.stringify(rest).slice(0, -1)},"rows":${toJson(changes)}}`]);
+  return terminalLines([
+    `${JSON.stringify(rest).slice(0, -1)},"rows":${rows === undefined ? "null" : rowsJson(rows)}}`,
+  ]);
+}
+
+/** Rows keep every digit, which `JSON.stringify` would not give them. */
+export function rowsJson(rows: readonly RowChange[]): string {
+  return toJson(rows.map(({ before = null, after = null, ...row }) => ({ ...row, before, after })));
 }
 
 export function diffText(diff: VersionDiff, rowsPerTable: number): string {
@@ -41,7 +47,10 @@ export function diffText(diff: VersionDiff, rowsPerTable: number): string {
 
 function rowLines({ kind, rows, records }: VersionDiff, rowsPerTable: number): string[] {
   if (rows === undefined) {
-    return [];
+    return ["Rows: not compared."];
+  }
+  if (kind === "flow" && records === 0 && rows.length === 0) {
+    return ["Rows: not compared, since there is no input to try it on yet."];
   }
   const lead = kind === "flow" ? `Rows, on ${records} recent records` : "Rows, on the present tables";
   const lines = [...groupBy(rows, ({ table }) => table)].flatMap(([table, changes]) => {

@@ -9,10 +9,12 @@ import { openPath } from "../../formats/storage/open.js";
 import { MAX_DIFF_INPUT_BYTES } from "../../limits.js";
 import { encodeHeaders, Outbox } from "../../log/batches/outbox.js";
 import type { Log, Message, TopicPartition } from "../../log/log.js";
+import { openSourceCluster } from "../../log/open.js";
 import { scan, stretchesOf } from "../../log/scan.js";
-import { silentLogger } from "../../logger.js";
+import { type Logger, silentLogger } from "../../logger.js";
 import { parseVersionName } from "../../sources/delta/versions.js";
 import type { FileSource, SourceFile } from "../../sources/source.js";
+import { readsFlow } from "./upstream.js";
 
 const LINE_BASED = /\.(?:csv|tsv|jsonl|ndjson)$/i;
 
@@ -31,17 +33,20 @@ export class Sample {
     private readonly log: Log,
     private readonly folder: string,
     private readonly records: number,
+    private readonly logger: Logger,
   ) {}
 
-  /** The flow's sources, made to read the sample. */
-  async sourcesFor(topology: Topology, flow: Flow, scratch: Log): Promise<FlowSource[]> {
+  /** The flow's sources, made to read the sample. Those that read one of `beside` get what that writes in the trial. */
+  async sourcesFor(topology: Topology, flow: Flow, scratch: Log, beside: readonly Flow[]): Promise<FlowSource[]> {
     const opened = await openSources(topology, flow, silentLogger);
     const limitBytes = MAX_DIFF_INPUT_BYTES / flow.sources.length;
     const sources: FlowSource[] = [];
     for (const [index, source] of flow.sources.entries()) {
       const files = opened[index]?.files;
-      if (source.topic !== undefined) {
-        await this.copyTopic(source.topic, flow, scratch, limitBytes);
+      if (beside.some((other) => readsFlow(source, other))) {
+        sources.push({ ...source, format: "json", start: "earliest" });
+      } else if (source.topic !== undefined) {
+        await copyTopic(source.topic, await this.messagesOf(topology, source, limitBytes), flow, scratch);
         sources.push({ ...source, start: "earliest" });
       } else if (files !== undefined) {
         const pattern = source.files ?? "";
@@ -68,62 +73,34 @@ export class Sample {
     return notes;
   }
 
-  private async copyTopic(topic: string, flow: Flow, scratch: Log, limitBytes: number): Promise<void> {
-    if ((await scratch.describeTopics([topic])).has(topic)) {
-      return;
+  /** Two versions may read topics of one name on different clusters. */
+  private async messagesOf(topology: Topology, source: FlowSource, limitBytes: number): Promise<Message[][]> {
+    const { cluster, remoteTopic, topic = "" } = source;
+    const place = JSON.stringify([cluster?.brokers, remoteTopic ?? topic]);
+    const known = this.messages.get(place);
+    if (known !== undefined) {
+      return known;
     }
-    const partitions = this.messages.get(topic) ?? (await this.readTopic(topic, limitBytes));
-    this.messages.set(topic, partitions);
-    await scratch.createTopics([{ name: topic, partitions: Math.max(1, partitions.length), config: {} }]);
-    const loadHeaders = flow.sources.flatMap(({ load_id }) => /^header:(.+)/.exec(load_id ?? "")?.[1] ?? []);
-    const names = [
-      EVENT_HEADER,
-      FLAGS_HEADER,
-      ORIGIN_HEADER,
-      SCHEMA_HEADER,
-      TABLE_HEADER,
-      ...ID_HEADERS,
-      ...loadHeaders,
-    ];
-    for (const [partition, messages] of partitions.entries()) {
-      for (const message of messages) {
-        const headers = names.flatMap((name) => {
-          const value = message.header(name);
-          return value === undefined ? [] : [[name, value]];
-        });
-        const outbox = new Outbox(message.timestampMs);
-        outbox.to(topic, partition).add(message.key, message.value, encodeHeaders(Object.fromEntries(headers)));
-        await scratch.append(outbox);
-      }
+    const remote = cluster && (await openSourceCluster(topology, cluster, this.logger));
+    try {
+      const partitions = await this.readTopic(remote ?? this.log, remoteTopic ?? topic, limitBytes);
+      this.messages.set(place, partitions);
+      return partitions;
+    } finally {
+      await remote?.close();
     }
   }
 
-  private async readTopic(topic: string, limitBytes: number): Promise<Message[][]> {
-    const count = (await this.log.describeTopics([topic])).get(topic)?.partitions ?? 0;
+  private async readTopic(log: Log, topic: string, limitBytes: number): Promise<Message[][]> {
+    const count = (await log.describeTopics([topic])).get(topic)?.partitions ?? 0;
     if (count === 0) {
       this.notes.add(`The topic ${topic} does not exist yet.`);
     }
     const partitions: Message[][] = [];
     for (const partition of partitionsOf(topic, count)) {
-      partitions.push(await this.readPartition(partition, Math.ceil(this.records / count), limitBytes / count));
+      partitions.push(await readPartition(log, partition, Math.ceil(this.records / count), limitBytes / count));
     }
     return partitions;
-  }
-
-  private async readPartition(partition: TopicPartition, count: number, limitBytes: number): Promise<Message[]> {
-    const newest = await stretchesOf(this.log, [partition], (_, end) => end - count);
-    const messages: Message[] = [];
-    let bytes = 0;
-    for await (const fetched of scan(this.log, newest)) {
-      for (const message of fetched.messages) {
-        messages.push(message);
-        bytes += (message.key?.length ?? 0) + (message.value?.length ?? 0);
-      }
-      if (bytes >= limitBytes) {
-        break;
-      }
-    }
-    return messages;
   }
 
   /** The newest files, whole, until they hold enough records. */
@@ -160,6 +137,47 @@ export class Sample {
     const nowhere = join(this.folder, "absent");
     return { delta: nowhere, files: nowhere, start_version: undefined };
   }
+}
+
+async function copyTopic(topic: string, partitions: readonly Message[][], flow: Flow, scratch: Log): Promise<void> {
+  if ((await scratch.describeTopics([topic])).has(topic)) {
+    return;
+  }
+  await scratch.createTopics([{ name: topic, partitions: Math.max(1, partitions.length), config: {} }]);
+  const loadHeaders = flow.sources.flatMap(({ load_id }) => /^header:(.+)/.exec(load_id ?? "")?.[1] ?? []);
+  const names = [EVENT_HEADER, FLAGS_HEADER, ORIGIN_HEADER, SCHEMA_HEADER, TABLE_HEADER, ...ID_HEADERS, ...loadHeaders];
+  for (const [partition, messages] of partitions.entries()) {
+    for (const message of messages) {
+      const headers = names.flatMap((name) => {
+        const value = message.header(name);
+        return value === undefined ? [] : [[name, value]];
+      });
+      const outbox = new Outbox(message.timestampMs);
+      outbox.to(topic, partition).add(message.key, message.value, encodeHeaders(Object.fromEntries(headers)));
+      await scratch.append(outbox);
+    }
+  }
+}
+
+async function readPartition(
+  log: Log,
+  partition: TopicPartition,
+  count: number,
+  limitBytes: number,
+): Promise<Message[]> {
+  const newest = await stretchesOf(log, [partition], (_, end) => end - count);
+  const messages: Message[] = [];
+  let bytes = 0;
+  for await (const fetched of scan(log, newest)) {
+    for (const message of fetched.messages) {
+      messages.push(message);
+      bytes += (message.key?.length ?? 0) + (message.value?.length ?? 0);
+    }
+    if (bytes >= limitBytes) {
+      break;
+    }
+  }
+  return messages;
 }
 
 async function wholeLinesWithin(limitBytes: number, file: SourceFile, topology: Topology): Promise<number> {

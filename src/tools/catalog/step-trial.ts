@@ -13,36 +13,41 @@ import { StepStore } from "../steps/store.js";
 import { NO_TRIAL, type Rows, reasonOf, type Trial } from "./trial.js";
 
 export interface StepTrialOptions {
-  readonly program: string;
+  readonly programs: ReadonlySet<string>;
   readonly period: string | undefined;
   readonly folder: string;
 }
 
-/** Runs a whole program on the flows' live tables and on a copy of the steps' own, since a step feeds those after it. */
-export async function tryProgram(
+/** Runs whole programs on the flows' live tables and on a copy of the steps' own, since a step feeds those after it. */
+export async function tryPrograms(
   log: Log,
   live: Topology,
-  { program, period, folder }: StepTrialOptions,
+  { programs, period, folder }: StepTrialOptions,
 ): Promise<Trial> {
   const steps = live.steps
-    .filter((step) => step.program === program)
+    .filter((step) => programs.has(step.program))
     .map((step): Step => ({ ...step, snapshot_mode: undefined }));
   if (steps.length === 0) {
     return NO_TRIAL;
   }
   const scratch: Topology = { ...live, steps, dataDir: await mkdtemp(join(folder, "steps-")) };
+  const store = new StepStore(scratch);
   const { tablesFolder } = new StepStore(live);
   if (existsSync(tablesFolder)) {
-    await cp(tablesFolder, new StepStore(scratch).tablesFolder, { recursive: true });
+    await cp(tablesFolder, store.tablesFolder, { recursive: true });
   }
-  const written = new Set<string>();
-  const running = runStepsOn(log, scratch, { period, onStep: ({ table }) => table && written.add(table) });
-  const failure = await running.then(() => undefined, reasonOf);
+  let failure: string | undefined;
+  for (const program of new Set(steps.map((step) => step.program))) {
+    failure ??= await runStepsOn(log, scratch, { program, period }).then(() => undefined, reasonOf);
+  }
   const tables = new Map<string, Rows>();
   const workspace = await Workspace.open(log, scratch, {});
   try {
-    for (const table of written) {
-      tables.set(table, await rowsOf(workspace, table));
+    // A table that a failure kept it from writing counts as it is stored.
+    for (const table of new Set(steps.flatMap((step) => step.table ?? []))) {
+      if ((await store.stateOf(table)) !== undefined) {
+        tables.set(table, await rowsOf(workspace, table));
+      }
     }
   } finally {
     await workspace.close();

@@ -11,6 +11,7 @@ import type { Log } from "../../log/log.js";
 import { MemoryLog } from "../../log/memory/memory-log.js";
 import { silentLogger } from "../../logger.js";
 import type { Sample } from "./sample.js";
+import { readsFlow } from "./upstream.js";
 
 /** By what identifies each row. */
 export type Rows = Map<string, { readonly key: string; readonly cells: ReadonlyMap<string, Cell> }>;
@@ -28,25 +29,39 @@ export const NO_TRIAL: Trial = { records: 0, tables: new Map(), failure: undefin
 /** These differ between any two runs, or versions. */
 const ROLES_OF_THE_RUN: readonly Role[] = ["validated_at", "job_id", "system_info", "spec_version"];
 
-/** Runs one flow's real tasks on the sample, in memory. Nothing reaches its topics, its sinks or a registry. */
-export async function tryFlow(live: Control, topology: Topology, planned: Flow, sample: Sample): Promise<Trial> {
+/**
+ * Runs the flows' real tasks on the sample, in memory, and gives the tables of the last. Nothing reaches their topics,
+ * their sinks or a registry.
+ */
+export async function tryFlows(
+  live: Control,
+  topology: Topology,
+  planned: readonly Flow[],
+  sample: Sample,
+): Promise<Trial> {
   const log = new MemoryLog();
   try {
-    const flow: Flow = {
-      ...planned,
-      sources: await sample.sourcesFor(topology, planned, log),
-      output: { format: "json" },
-      partitions: 1,
-    };
-    const scratch: Topology = { ...topology, flows: [flow] };
-    await inherit(flow, live, await Control.create(log, scratch.name));
+    const control = await Control.create(log, topology.name);
+    const flows: Flow[] = [];
+    for (const one of planned) {
+      const sources = await sample.sourcesFor(topology, one, log, planned);
+      const sampled = sources.filter((source) => !planned.some((other) => readsFlow(source, other)));
+      await inherit({ ...one, sources: sampled }, live, control);
+      flows.push({ ...one, sources, output: { format: "json" }, partitions: 1 });
+    }
+    const flow = flows.at(-1);
+    if (flow === undefined) {
+      return NO_TRIAL;
+    }
+    const scratch: Topology = { ...topology, flows };
     const run = await startRun(scratch, { log, logger: silentLogger, once: true, state: "memory" });
     const failure = await run.done.then(() => undefined, reasonOf);
     const tables = new Map<string, Rows>();
     for (const table of tablesOf(flow)) {
       tables.set(table.name, await rowsOf(log, scratch, table));
     }
-    return { records: run.counts()[0]?.records ?? 0, tables, failure, notes: [...sample.notes] };
+    const records = run.counts().find((counts) => counts.flow === flow.name)?.records ?? 0;
+    return { records, tables, failure, notes: [...sample.notes] };
   } finally {
     await log.close();
   }

@@ -2,6 +2,7 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { forgetKey, queryTables, runSteps } from "../../../src/index.js";
+import { diffText } from "../../../src/tools/catalog/print.js";
 import { AUTHOR, ORDERS, POSITIVE, Project, runOnce, show } from "./project.js";
 
 const ROWS = [5, -1, 7].map((amount, index) => ({ id: index + 1, seq: 1, amount }));
@@ -46,6 +47,39 @@ test("a flow that reads another is tried on that one's table", async () => {
     { orders: ORDERS, copy: { ...COPY, silver: { where: "amount > 0" } } },
   );
   expect(diff.changes?.sort()).toEqual(["copy.silver removed 2", "copy.silver removed 9"]);
+});
+
+test("a new flow that reads another new one is tried on what that would write", async () => {
+  const project = await Project.create({
+    orders: { ...ORDERS, quality: [POSITIVE] },
+    copy: { ...ORDERS, source: { flow: "orders.silver" } },
+  });
+  await project.deliver(ROWS);
+  const catalog = await project.open();
+  await catalog.propose(AUTHOR);
+  const copy = (await catalog.diff()).find(({ name }) => name === "copy");
+  expect(copy.rows.filter(({ table }) => table === "copy.silver").map(({ key }) => key.id)).toEqual([1, 3]);
+});
+
+test("where nothing could be compared, it does not say that no row would change", async () => {
+  const steps = { total: { query: "SELECT $month_year AS month", table: "total" } };
+  const project = await Project.create({ orders: ORDERS }, { steps });
+  const catalog = await project.open();
+  await catalog.propose(AUTHOR);
+  expect((await catalog.diff()).map((diff) => diffText(diff, 10))).toEqual([
+    expect.stringContaining("Rows: not compared, since there is no input"),
+    expect.stringMatching(/Rows: not compared\.\n.*needs a period/),
+  ]);
+});
+
+test("a step that moves to another program changes no row", async () => {
+  const total = { query: "SELECT 1 AS one", table: "total" };
+  const project = await Project.create();
+  const catalog = await project.open();
+  await project.release(catalog, { orders: ORDERS }, { steps: { total } });
+  await project.define({ orders: ORDERS }, { steps: { total: { ...total, program: "nightly" } } });
+  await catalog.propose(AUTHOR);
+  expect(await catalog.diff()).toMatchObject([{ rows: [], notes: [] }]);
 });
 
 test("a forgotten key does not come back in a diff", async () => {
