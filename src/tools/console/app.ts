@@ -28,11 +28,12 @@ const MEDIA_TYPES: ReadonlyMap<string, string> = new Map([
 ]);
 
 export function consoleApp(indexes: Indexes, monitor: Monitor, access: Access, logger: Logger): Hono {
+  const catalog = new CatalogView(indexes.log, indexes.live, logger, access.triesProposals ?? false);
   const app = new Hono();
   app.use(requestGuard(access));
   app.use("/api/*", dataGuard(access));
   app.route("/api/v1", serviceRoutes(indexes));
-  app.route("/api", pageRoutes(indexes, monitor));
+  app.route("/api", pageRoutes(indexes, monitor, catalog));
   app.get("/:file{[a-z-]*(?:\\.[a-z]+)?}?", async (context) => {
     const name = context.req.param("file") || "index.html";
     const type = MEDIA_TYPES.get(name.slice(name.indexOf(".") + 1));
@@ -51,9 +52,8 @@ export function consoleApp(indexes: Indexes, monitor: Monitor, access: Access, l
   return app;
 }
 
-function pageRoutes(indexes: Indexes, monitor: Monitor): Hono {
-  const { log, live } = indexes;
-  const catalog = new CatalogView(log, live);
+function pageRoutes(indexes: Indexes, monitor: Monitor, catalog: CatalogView): Hono {
+  const { live } = indexes;
   const outlineOf = (topology: Topology): Outline => ({
     name: topology.name,
     storage: topology.kafka.brokers.length > 0 ? "Kafka" : "local log",
@@ -98,6 +98,11 @@ function pageRoutes(indexes: Indexes, monitor: Monitor): Hono {
   routes.get("/catalog/version", async (context) => {
     const { subject = "", version = "" } = context.req.query();
     return context.json(await catalog.version(subject, version));
+  });
+  routes.post("/catalog/trial", async (context) => {
+    const { subject = "", version = "", sequence, period } = context.req.query();
+    const request = { sequence: Number(sequence), period: period || undefined, signal: context.req.raw.signal };
+    return context.json(await catalog.version(subject, version, request));
   });
   return routes;
 }

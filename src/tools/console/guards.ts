@@ -11,7 +11,12 @@ export interface Access {
   /** Further names under which the console is reached, as behind a proxy. */
   readonly allowedHosts?: readonly string[] | undefined;
   readonly token?: string | undefined;
+  /** Lets a viewer have a proposed version run whose code or input nobody has approved. */
+  readonly triesProposals?: boolean | undefined;
 }
+
+/** The one route that is no GET, so that no link can set it off. */
+const TRIAL_PATH = "/api/catalog/trial";
 
 const SECURITY_HEADERS: Readonly<Record<string, string>> = {
   "Content-Security-Policy": [
@@ -51,7 +56,7 @@ export function checkAccess({ host, allowedHosts = [], token }: Access): void {
 }
 
 /** For every request. The Host check keeps out a page whose own name has been pointed at this address. */
-export function requestGuard({ host, allowedHosts = [] }: Access): MiddlewareHandler {
+export function requestGuard({ host, allowedHosts = [], triesProposals }: Access): MiddlewareHandler {
   const names = new Set([host, ...allowedHosts].map((name) => name.toLowerCase()));
   // Nobody can point an address elsewhere, and a console that listens on all of its own cannot list them.
   const takesAddresses = !isLoopback(host.toLowerCase());
@@ -63,7 +68,10 @@ export function requestGuard({ host, allowedHosts = [] }: Access): MiddlewareHan
     if (name === undefined || !(isLoopback(name) || names.has(name) || (takesAddresses && isIP(name) !== 0))) {
       return context.json({ error: "The console does not answer to this host name. Add it with --allow-host." }, 403);
     }
-    if (context.req.method !== "GET" && context.req.method !== "HEAD") {
+    const { method, path } = context.req;
+    // No form can send this header, and another site's script may not.
+    const isTrial = method === "POST" && path === TRIAL_PATH && context.req.header("X-Requested-With") !== undefined;
+    if (method !== "GET" && method !== "HEAD" && !(isTrial && triesProposals)) {
       return context.json({ error: "The console is read-only." }, 405, { Allow: "GET, HEAD" });
     }
     return next();

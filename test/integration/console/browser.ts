@@ -16,8 +16,8 @@ export function launchChromium(): Promise<Browser> {
 }
 
 /** A console that ends with the test. */
-export async function serve({ log, topology, origin = undefined }, token = undefined) {
-  const options = { host: "127.0.0.1", port: 0, token, origin, logger: silentLogger };
+export async function serve({ log, topology, origin = undefined, triesProposals = false }, token = undefined) {
+  const options = { host: "127.0.0.1", port: 0, token, origin, triesProposals, logger: silentLogger };
   const running = await startConsole(log, topology, options);
   onTestFinished(() => running.close());
   return running.url;

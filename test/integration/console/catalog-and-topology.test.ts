@@ -51,6 +51,33 @@ test("a proposed version shows its settings, the need for a replay and its rows,
   await texts('[aria-label="Versions"] .badge').toEqual(expect.arrayContaining(["active", "inactive", "outdated"]));
 });
 
+test("a proposed step says why no rows were compared, and shows them at the press of a button", async () => {
+  const site = await releasedProject({ orders: ORDERS }, ROWS);
+  const total = { query: "SELECT sum(amount)::INT AS amount FROM orders.current", table: "t", write_mode: "snapshot" };
+  await site.project.define({ orders: ORDERS }, { steps: { total } });
+  await site.catalog.propose(AUTHOR);
+  const address = "#catalog?subject=step+total&version=1";
+  const plain = await openPage(browser, `${await serve(site)}${address}`);
+  await plain.texts(".uncompared h3").toEqual(["No rows have been compared"]);
+  await plain
+    .texts(".uncompared code")
+    .toEqual([`cupel catalog diff ${site.project.file} step:total@1`, "--try-proposals"]);
+  expect(await plain.page.locator("main button").count()).toBe(0);
+
+  const { page, texts } = await openPage(browser, `${await serve({ ...site, triesProposals: true })}${address}`);
+  await texts(".uncompared li").toEqual(["run the query or module of step:total@1"]);
+  const button = page.getByRole("button", { name: "Run it and compare rows" });
+  await button.click();
+  await texts(".uncompared .reason").toEqual([expect.stringContaining("needs a period")]);
+  await page.getByLabel("Period").fill("202403");
+  await button.click();
+  await texts('.changed-table[data-key="t"] dd').toEqual(["11", "202403"]);
+
+  // Only the button runs it.
+  await page.getByRole("button", { name: "Refresh" }).click();
+  await texts(".uncompared h3").toEqual(["No rows have been compared"]);
+});
+
 test("under --catalog the views follow approvals, and not the file", async () => {
   const site = await releasedProject({ orders: ORDERS }, ROWS);
   const { page, texts } = await openPage(browser, `${await serve(site)}#history?table=orders.silver`);

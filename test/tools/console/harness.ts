@@ -11,8 +11,8 @@ export async function openApp({ log, topology, origin = undefined }, access = {}
   const indexes = await Indexes.open(log, live, silentLogger);
   onTestFinished(() => indexes.close());
   const app = consoleApp(indexes, new Monitor(log, live), { host: "127.0.0.1", ...access }, silentLogger);
-  const request = (path: string, headers = {}, method = "GET") =>
-    app.request(path, { method, headers: { Host: "localhost:4780", ...headers } });
+  const request = (path: string, headers = {}, method = "GET", signal = undefined) =>
+    app.request(path, { method, signal, headers: { Host: "localhost:4780", ...headers } });
   const ask = async (route: string, query = {}) => {
     for (;;) {
       const answer = await (await request(`/api/${route}?${new URLSearchParams(query)}`)).json();

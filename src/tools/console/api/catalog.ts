@@ -81,8 +81,14 @@ export interface Effect {
   readonly notes: readonly string[];
   /** Undefined if no rows were compared. */
   readonly trial: Trial | undefined;
-  /** Why no rows were compared, or why they are only counted. */
+  /** Why the trial failed, or why rows are only counted. */
   readonly withheld: string | undefined;
+  /** What a trial would do that nobody has approved, such as "read the topic shop.orders". It then needs a request. */
+  readonly unapproved: readonly string[];
+  /** True if the console takes such requests. */
+  readonly takesRequests: boolean;
+  /** The command that makes the same comparison. */
+  readonly command: string;
 }
 
 export interface VersionDetail {

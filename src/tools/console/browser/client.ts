@@ -23,12 +23,13 @@ export function hasToken(): boolean {
   return sessionStorage.getItem(TOKEN_KEY) !== null;
 }
 
-export async function ask<Answer>(route: string, query: Query = {}): Promise<Answer> {
-  const headers: Record<string, string> = hasToken()
-    ? { Authorization: `Bearer ${sessionStorage.getItem(TOKEN_KEY)}` }
-    : {};
+export async function ask<Answer>(route: string, query: Query = {}, method: "GET" | "POST" = "GET"): Promise<Answer> {
+  const headers: Record<string, string> = { "X-Requested-With": "fetch" };
+  if (hasToken()) {
+    headers.Authorization = `Bearer ${sessionStorage.getItem(TOKEN_KEY)}`;
+  }
   const signal = AbortSignal.timeout(PATIENCE_MS);
-  const response = await fetch(withQuery(`api/${route}`, query), { headers, signal }).catch(() => {
+  const response = await fetch(withQuery(`api/${route}`, query), { method, headers, signal }).catch(() => {
     throw new Outage("The console does not answer. Is it still running?");
   });
   if (response.ok) {

@@ -1,24 +1,34 @@
-import type {
-  Catalog,
-  ChangedFile,
-  ChangedRow,
-  ChangedSetting,
-  ChangedTable,
-  Effect,
-  VersionDetail,
-} from "../api/catalog.js";
+import type { Catalog, ChangedFile, ChangedSetting, Effect, VersionDetail } from "../api/catalog.js";
 import { labelOf, logTable, statusBadge, versionLink } from "./catalog-parts.js";
 import { ask } from "./client.js";
 import { type Child, element, userText } from "./dom.js";
-import { badge, count, notice, section, type Tone, table, withCode } from "./parts.js";
-import { type Drawn, linkTo } from "./place.js";
-import { fieldList } from "./records.js";
+import { count, section, table, withCode } from "./parts.js";
+import { ASKED_AGAIN, type Drawn, linkTo, type Query } from "./place.js";
+import { main } from "./screen.js";
+import { type Requester, rowsSection } from "./version-rows.js";
 
-const TONES: Readonly<Record<ChangedRow["change"], Tone>> = { added: "good", removed: "bad", changed: "warm" };
+/** A press of the button counts for one drawing. It is not in the address, so no link or refresh runs unapproved code. */
+let pressed: Query | undefined;
 
 /** What one version changes. A trial is costly, so it is run again only when asked, or when the catalog has changed. */
 export async function versionPage(subject: string, number: string): Promise<Drawn> {
-  const detail = await ask<VersionDetail>("catalog/version", { subject, version: number });
+  const named = { subject, version: number };
+  const request = pressed?.subject === subject && pressed.version === number ? pressed : undefined;
+  pressed = undefined;
+  const detail = await (request === undefined
+    ? ask<VersionDetail>("catalog/version", named)
+    : ask<VersionDetail>("catalog/trial", request, "POST"));
+  const requester: Requester = {
+    isStep: subject.startsWith("step "),
+    sequence: detail.sequence,
+    request(period: string | undefined): void {
+      // A second press would start a second trial.
+      if (main.ariaBusy !== "true") {
+        pressed = { ...named, sequence: String(detail.sequence), period };
+        dispatchEvent(new Event(ASKED_AGAIN));
+      }
+    },
+  };
   const { version, settings, files, effect, log } = detail;
   const { against, author, reason } = version;
   const basis =
@@ -36,7 +46,7 @@ export async function versionPage(subject: string, number: string): Promise<Draw
     effect && verdict(effect),
     settings.length > 0 && section("Settings", settingTable(settings)),
     files.length > 0 && section("Files", files.map(fileCard)),
-    effect && rows(effect),
+    effect && !version.retires && rowsSection(effect, requester),
     section("Log", logTable(log)),
   );
   return { content, hasChanged: async () => (await ask<Catalog>("catalog")).sequence !== detail.sequence };
@@ -77,37 +87,4 @@ function fileCard({ file, line, before, after }: ChangedFile): HTMLElement {
     lines("del", "-", before),
     lines("ins", "+", after),
   );
-}
-
-function rows({ trial, withheld }: Effect): Child {
-  const reason = withheld !== undefined && notice(withCode(`${withheld} \`cupel catalog diff\` prints the rows.`));
-  if (trial === undefined) {
-    return reason && section("Rows", reason);
-  }
-  const { records, tables, notes } = trial;
-  const method = `Tried on ${count(records, "recent record")}, from an empty state.`;
-  const nothing = records === 0 ? "There is no input to try it on yet." : `${method} No row would change.`;
-  return section(
-    "Rows",
-    element("p", "muted", tables.length === 0 ? nothing : method),
-    reason,
-    notes.map((note) => notice(withCode(note))),
-    tables.map(tableCard),
-  );
-}
-
-function tableCard(changes: ChangedTable, position: number): HTMLElement {
-  const counts = (["changed", "removed", "added"] as const).map(
-    (change) => changes[change] > 0 && badge(`${count(changes[change])} ${change}`, TONES[change]),
-  );
-  const items = changes.rows.map(({ change, key, fields }) =>
-    element("li", "changed-row", element("div", "row", badge(change, TONES[change]), userText(key)), fieldList(fields)),
-  );
-  const rest = changes.added + changes.removed + changes.changed - items.length;
-  const title = element("header", "row", element("h3", {}, userText(changes.name)), counts);
-  const list = element("ol", {}, items, rest > 0 && element("li", "muted", `… and ${count(rest, "more row")}`));
-  const attributes = { class: "changed-table card padded", "data-key": changes.name };
-  return items.length === 0
-    ? element("article", attributes, title)
-    : element("details", { ...attributes, open: position === 0 }, element("summary", {}, title), list);
 }

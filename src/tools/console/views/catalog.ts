@@ -1,6 +1,7 @@
 import { stringify } from "yaml";
 import { UsageError } from "../../../errors.js";
 import type { Log } from "../../../log/log.js";
+import type { Logger } from "../../../logger.js";
 import type { Spec, VersionId, Written } from "../../catalog/entry.js";
 import type { Ledger, LogLine, Version } from "../../catalog/ledger.js";
 import { isOutdated, isSame, versionOf } from "../../catalog/select.js";
@@ -8,15 +9,22 @@ import { diffFiles, diffSettings } from "../../catalog/spec-diff.js";
 import { Store } from "../../catalog/store.js";
 import type { Catalog, CatalogEvent, CatalogVersion, VersionDetail } from "../api/catalog.js";
 import type { LiveTopology } from "../live-topology.js";
-import { effectOf } from "./catalog-effect.js";
+import { effectOf, type TrialRequest } from "../trial/effect.js";
+
+type Queue = "opened" | "requested";
 
 export class CatalogView {
-  /** A trial may hold much input in memory, so they take turns. */
-  private lastTrial: Promise<unknown> = Promise.resolve();
+  /** A trial may hold much input in memory, so they take turns. A requested one may be long, and holds up no page. */
+  private readonly lastTrials: Record<Queue, Promise<unknown>> = {
+    opened: Promise.resolve(),
+    requested: Promise.resolve(),
+  };
 
   constructor(
     private readonly log: Log,
     private readonly live: LiveTopology,
+    private readonly logger: Logger,
+    private readonly takesRequests: boolean,
   ) {}
 
   /** Newest first. */
@@ -30,7 +38,7 @@ export class CatalogView {
   }
 
   /** No result is kept, so none can outlive an erasure or a new row filter. */
-  async version(subject: string, number: string): Promise<VersionDetail> {
+  async version(subject: string, number: string, request?: TrialRequest): Promise<VersionDetail> {
     const ledger = await this.readLedger();
     const history = ledger.versions.filter((one) => subjectOf(one) === subject);
     const version = history.find((one) => String(one.version) === number);
@@ -40,6 +48,9 @@ export class CatalogView {
     }
     const before = specBefore(ledger, version);
     const events = ledger.log.filter((line) => isSame(line, version) && line.version === version.version);
+    const { log, live, logger, takesRequests } = this;
+    const review = { log, live, logger, takesRequests, ledger, version, request };
+    const queue = request === undefined ? "opened" : "requested";
     return {
       sequence: ledger.sequence,
       version: describeVersion(ledger, version),
@@ -47,7 +58,7 @@ export class CatalogView {
         return { setting: change.setting, before: yamlOf(change.before), after: yamlOf(change.after) };
       }),
       files: diffFiles(before, version.spec),
-      effect: version.status === "staged" ? await this.inTurn(() => effectOf(this.live, ledger, version)) : undefined,
+      effect: version.status === "staged" ? await this.inTurn(queue, () => effectOf(review)) : undefined,
       log: events.map(describeEvent).reverse(),
     };
   }
@@ -56,9 +67,9 @@ export class CatalogView {
     return (await Store.open(this.log, this.live.current)).ledger;
   }
 
-  private inTurn<Result>(trial: () => Promise<Result>): Promise<Result> {
-    const result = this.lastTrial.then(trial);
-    this.lastTrial = result.then(
+  private inTurn<Result>(queue: Queue, trial: () => Promise<Result>): Promise<Result> {
+    const result = this.lastTrials[queue].then(trial);
+    this.lastTrials[queue] = result.then(
       () => undefined,
       () => undefined,
     );

@@ -1,13 +1,14 @@
 import { type Cell, cellText, NULL_CELL, splitCells } from "../../../engine/tables/cells.js";
 import type { Role } from "../../../flow/columns/column-set.js";
+import type { Flow } from "../../../flow/topology/plan.js";
 import { groupBy } from "../../../values/collections.js";
 import type { Finding } from "../../../values/finding.js";
 import { toJson } from "../../../values/json-writer.js";
 import type { Row } from "../../../values/value.js";
 import type { RowChange } from "../../catalog/row-diff.js";
 import type { ChangedRow, ChangedTable } from "../api/catalog.js";
-import type { Flows } from "./catalog-limits.js";
-import { fieldsOf } from "./shown-rows.js";
+import { fieldsOf } from "../views/shown-rows.js";
+import type { Hiding } from "./hiding.js";
 
 /** Of each kind of change in each table. */
 const SHOWN_ROWS = 10;
@@ -19,16 +20,19 @@ const TELLING_ROLES: readonly Role[] = ["valid_from", "valid_until", "dq_message
 /** Of the system columns, by name. */
 type Roles = ReadonlyMap<string, Role>;
 
-/** Silver comes first, since that is what others read. */
-export function changedTables(changes: readonly RowChange[], flows: Flows, showsRows: boolean): ChangedTable[] {
-  const system = [flows.active, flows.proposed].flatMap((flow) =>
-    flow ? [...flow.columns.bronze, ...flow.columns.silver] : [],
-  );
+/** Silver comes first, since that is what others read. `flows` are the two versions, and none for a step. */
+export function changedTables(
+  changes: readonly RowChange[],
+  flows: readonly Flow[],
+  hiding: Hiding | undefined,
+): ChangedTable[] {
+  const system = flows.flatMap(({ columns }) => [...columns.bronze, ...columns.silver]);
+  const shownChanges = CHANGES.filter((change) => !hiding?.changes.includes(change));
   const roles: Roles = new Map(system.map(({ name, role }) => [name, role]));
   const tables = [...groupBy(changes, ({ table }) => table)].map(([name, own]): ChangedTable => {
     const byChange = groupBy(own, ({ change }) => change);
     const rowsOf = (change: RowChange["change"]): RowChange[] => byChange.get(change) ?? [];
-    const shown = showsRows ? CHANGES.flatMap((change) => rowsOf(change).slice(0, SHOWN_ROWS)) : [];
+    const shown = shownChanges.flatMap((change) => rowsOf(change).slice(0, SHOWN_ROWS));
     return {
       name,
       added: rowsOf("added").length,
