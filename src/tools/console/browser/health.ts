@@ -23,7 +23,7 @@ export function stateBadge(health: Health): HTMLElement {
   return badge(stateText(health.state), toneOf(health));
 }
 
-export function concernBadge({ label, severity }: Concern): HTMLElement {
+function concernBadge({ label, severity }: Concern): HTMLElement {
   return badge(label, severity === "fault" ? "bad" : "warm");
 }
 

@@ -37,7 +37,7 @@ export function recordSource({ receivedAt, origin }: BronzeRecord): HTMLElement 
   return element("span", "origin muted", "received ", moment(receivedAt), " · ", userText(origin));
 }
 
-export function cell({ text, kind, omitted }: Shown): HTMLElement {
+function cell({ text, kind, omitted }: Shown): HTMLElement {
   return element(
     "span",
     { class: "value", "data-kind": kind },

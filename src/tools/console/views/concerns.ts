@@ -1,6 +1,7 @@
 import type { FlowHealth, Health, SinkHealth } from "../../../engine/health/assess.js";
 import type { LastVerification } from "../../../engine/health/verifications.js";
 import type { TaskStatus } from "../../../engine/operations/status.js";
+import { sumOf } from "../../../values/collections.js";
 import { counted } from "../../printers/counts.js";
 import type { Concern } from "../api/flows.js";
 
@@ -18,7 +19,7 @@ export function concernsOf(health: FlowHealth, tasks: readonly TaskStatus[]): Co
 }
 
 export function missingKeysOf(tasks: readonly TaskStatus[]): number {
-  return tasks.reduce((total, { missingKeys = 0 }) => total + missingKeys, 0);
+  return sumOf(tasks, ({ missingKeys = 0 }) => missingKeys);
 }
 
 function unwell(about: Concern["about"], prefix: string, { state, error, remedy }: Health): Concern {

@@ -2,6 +2,7 @@ import type { FlowHealth as Assessed } from "../../../engine/health/assess.js";
 import { STATES } from "../../../engine/health/verdicts.js";
 import { UsageError } from "../../../errors.js";
 import { nearestName } from "../../../flow/topology/problems.js";
+import { sumOf } from "../../../values/collections.js";
 import type { FlowDetail, FlowHealth, FlowList, Flows } from "../api/flows.js";
 import type { Measurement, Monitor } from "../monitor/monitor.js";
 import { concernsOf, missingKeysOf } from "./concerns.js";
@@ -56,8 +57,7 @@ function describeFlows(measurement: Measurement): FlowHealth[] {
 function describeFlow(measurement: Measurement, assessed: Assessed, rate: number | null = null): FlowHealth {
   const { flow, sinks, verifications = [], ...health } = assessed;
   const tasks = measurement.tasks.get(flow) ?? [];
-  const sum = (field: "lag" | "keys" | "records" | "quarantined"): number =>
-    tasks.reduce((total, task) => total + (task[field] ?? 0), 0);
+  const sum = (field: "lag" | "keys" | "records" | "quarantined"): number => sumOf(tasks, (task) => task[field] ?? 0);
   const isDeployed = tasks.some(({ partition }) => partition !== null);
   return {
     ...health,

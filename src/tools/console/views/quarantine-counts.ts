@@ -1,7 +1,7 @@
 import { statusOfTasks } from "../../../engine/operations/status.js";
 import { ownTable } from "../../../engine/tables/resolve.js";
 import { rowFilterOf } from "../../../engine/tables/row-filter.js";
-import { groupBy } from "../../../values/collections.js";
+import { groupBy, sumOf } from "../../../values/collections.js";
 import type { QuarantineCount, QuarantineCounts } from "../api/quarantine.js";
 import type { Indexes } from "../index/indexes.js";
 
@@ -17,7 +17,7 @@ export async function quarantineCountsView(indexes: Indexes): Promise<Quarantine
     return {
       flow: flow.name,
       table: table.name,
-      count: tasks.reduce((total, { quarantined }) => total + quarantined, 0),
+      count: sumOf(tasks, ({ quarantined }) => quarantined),
       isFiltered: rowFilterOf(table) !== undefined,
       doubt: unread?.note ?? undefined,
     };
