@@ -73,8 +73,8 @@ export interface Checkpoint {
   readonly positions: Record<string, SourcePosition>;
   inboxOffset: number;
   readonly census: Census;
-  /** The tables' topics that it has written to. Absent in format 1. */
-  filledTopics?: string[];
+  /** By topic: an offset that its partition of each table has reached. Absent in format 1. */
+  tableEnds?: Readonly<Record<string, number>>;
   /** The rows that quarantine holds in this partition. */
   quarantined: number;
   /** How many of the flow's erasures it has carried out. */

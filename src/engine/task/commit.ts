@@ -23,9 +23,12 @@ export interface CommitTarget {
 
 /**
  * One transaction, and only then the disk, which is therefore never ahead of the log. If this throws, the outcome is
- * unknown: the caller must drop its overlay and its producer, and take over anew.
+ * unknown: the caller must drop its overlay and its producer, and take over anew. Returns what `Producer.commit` does.
  */
-export async function commit({ outbox, changes, checkpoint, offsets }: Commit, target: CommitTarget): Promise<void> {
+export async function commit(
+  { outbox, changes, checkpoint, offsets }: Commit,
+  target: CommitTarget,
+): Promise<Position[]> {
   const { producer, store, group, changelog, lineage } = target;
   changes.set(CHECKPOINT_KEY, checkpoint);
   const writer = outbox.to(changelog.topic, changelog.partition);
@@ -39,4 +42,5 @@ export async function commit({ outbox, changes, checkpoint, offsets }: Commit, t
   const progress: Progress = { lineage, offset, completeAtMs: Date.now() };
   changes.set(PROGRESS_KEY, JSON.stringify(progress));
   await store.write(changes);
+  return ends;
 }

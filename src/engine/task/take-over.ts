@@ -6,8 +6,8 @@ import { CHECKPOINT_KEY, LINEAGE_KEY, REVISION_PREFIX, STATE_FORMAT } from "../s
 import { Overlay } from "../state/overlay.js";
 import type { Store } from "../state/store.js";
 import { type Checkpoint, firstCheckpoint } from "./checkpoint.js";
-import { requireFilledTopics } from "./filled-topics.js";
 import type { Lineage } from "./restore.js";
+import { TableEnds } from "./table-ends.js";
 import { Task } from "./task.js";
 import type { FlowContext } from "./work.js";
 
@@ -36,14 +36,14 @@ export async function resumeTask(
   }
   const checkpoint =
     restoredLineage === undefined ? firstCheckpoint(manifest) : present(state.getJson<Checkpoint>(CHECKPOINT_KEY));
-  await requireFilledTopics(context, partition, checkpoint);
+  const tableEnds = await TableEnds.open(context, partition, checkpoint.tableEnds);
   if (checkpoint.columnsVersion < manifest.columnsVersion) {
     checkpoint.columnsVersion = manifest.columnsVersion;
     checkpoint.sweeps.push({ kind: "restate" });
   }
   const revisions = await Revisions.compile(compiled, withRevision(state, checkpoint, revisionOf(compiled.flow)));
   const changelog = { topic: manifest.topics.changelog, partition };
-  return new Task(context, state, checkpoint, revisions, {
+  return new Task(context, state, checkpoint, revisions, tableEnds, {
     producer,
     store,
     group,

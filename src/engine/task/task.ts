@@ -1,5 +1,7 @@
 import type { Revisions } from "../../flow/records/revisions.js";
+import { Outbox } from "../../log/batches/outbox.js";
 import { sleep } from "../../waiting.js";
+import { lostTopic } from "../deploy.js";
 import { FileReader } from "../input/file-reader.js";
 import { TopicReader } from "../input/topic-reader.js";
 import { Nodes } from "../state/nodes.js";
@@ -10,12 +12,12 @@ import type { Checkpoint } from "./checkpoint.js";
 import { Columns } from "./columns.js";
 import { type CommitTarget, commit } from "./commit.js";
 import { Eraser } from "./eraser.js";
-import { noteFilledTopics } from "./filled-topics.js";
 import { Intake } from "./intake.js";
 import { Processor } from "./processor.js";
 import { Renaming } from "./renaming.js";
 import { SnapshotEnds } from "./snapshot-ends.js";
 import { Sweeper } from "./sweeper.js";
+import { type TableEnds, UNREACHABLE_END } from "./table-ends.js";
 import { type FlowContext, HaltError, isBatchFull, type Work } from "./work.js";
 
 const TRIM_INTERVAL_MS = 30_000;
@@ -54,6 +56,7 @@ export class Task implements Work {
     readonly state: Overlay,
     readonly checkpoint: Checkpoint,
     readonly revisions: Revisions,
+    private readonly tableEnds: TableEnds,
     private readonly target: CommitTarget,
   ) {
     this.partition = target.changelog.partition;
@@ -93,6 +96,7 @@ export class Task implements Work {
             this.sweeper.begin();
           }
         }
+        await this.tableEnds.checkIfDue();
         await this.gather();
         await this.processor.catchUp();
         if (this.checkpoint.isErasing) {
@@ -188,24 +192,35 @@ export class Task implements Work {
     // What arrived since the last read has been waiting already.
     this.intervalStartMs = this.polledAtMs ?? Date.now();
     this.nodes.flush(this.context.tasksHere());
-    noteFilledTopics(this.checkpoint, this.context.manifest, batch.outbox);
-    this.committing = this.commitBatch(batch, this.state.seal(), JSON.stringify(this.checkpoint));
+    this.committing = this.commitBatch(batch, this.state.seal(), JSON.parse(JSON.stringify(this.checkpoint)));
     this.committing.catch(() => this.interruption.abort());
   }
 
-  private async commitBatch(batch: Batch, changes: Map<string, Change>, checkpoint: string): Promise<void> {
+  private async commitBatch(batch: Batch, changes: Map<string, Change>, committed: Checkpoint): Promise<void> {
     const offsets = this.topics.positions();
     await batch.encode();
     await this.context.control.publishSchemas(batch.forControl);
     this.intake.keyGuard.confirm();
-    await commit({ outbox: batch.outbox, changes, checkpoint, offsets }, this.target);
+    const { outbox } = batch;
+    const tableEnds = this.tableEnds.after(outbox);
+    const checkpoint = JSON.stringify({ ...committed, tableEnds });
+    const written = await commit({ outbox, changes, checkpoint, offsets }, this.target);
     this.state.release();
 
-    const committed: Checkpoint = JSON.parse(checkpoint);
+    const lost = this.tableEnds.confirm(written, tableEnds);
+    if (lost !== undefined) {
+      await this.commitCheckpoint({ ...committed, tableEnds: { ...tableEnds, [lost]: UNREACHABLE_END } });
+      throw lostTopic(this.context.manifest, lost);
+    }
     this.context.onCommit(this.partition, batch, committed);
     if (Date.now() - this.trimmed.atMs >= TRIM_INTERVAL_MS) {
       await this.trimInbox(committed.inboxOffset);
     }
+  }
+
+  private async commitCheckpoint(checkpoint: Checkpoint): Promise<void> {
+    const outbox = new Outbox(Date.now());
+    await commit({ outbox, changes: new Map(), checkpoint: JSON.stringify(checkpoint), offsets: [] }, this.target);
   }
 
   private async trimInbox(offset: number): Promise<void> {

@@ -238,10 +238,6 @@ export class Outbox {
     return this.totals.byteLength;
   }
 
-  writesTo(topic: string): boolean {
-    return this.writers.has(topic);
-  }
-
   get messageCount(): number {
     return this.totals.messageCount;
   }

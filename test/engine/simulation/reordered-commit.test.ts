@@ -8,7 +8,7 @@ vi.mock("../../../src/engine/task/commit.js", async (importOriginal) => {
   return {
     commit: async (batch, target) => {
       await target.store.write(new Map([...batch.changes, [CHECKPOINT_KEY, batch.checkpoint]]));
-      await commit(batch, target);
+      return commit(batch, target);
     },
   };
 });

@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import kafkajs from "kafkajs";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { CHECKPOINT_KEY } from "../../../src/engine/state/keys.js";
 import { partitionsOf } from "../../../src/engine/topics.js";
-import { replayFlow } from "../../../src/index.js";
+import { replayFlow, runTopology } from "../../../src/index.js";
 import { readMessages } from "../kafka/harness.js";
 import { IDS, openAdmin, PARTITIONS, Site } from "./site.js";
 
@@ -110,6 +110,26 @@ test.each(["bronze", "silver"])("a %s topic that was made anew does not go on wi
   await site.send(2);
   await followRemedy(site, site.runOnce(), new RegExp(`${table} was deleted or emptied`));
   await site.runOnce();
+  await site.expectHistory(1, 2);
+});
+
+test("a table's topic that is made anew during a run stops the flow, and keeps it stopped", async () => {
+  const site = await siteAfterFirstRun();
+  // So seldom that it is a write which finds the new topic.
+  const runtime = { ...site.topology.runtime, partition_poll_ms: 600_000 };
+  const run = await runTopology({ ...site.topology, runtime }, { logger: site.rig.logger });
+  run.done.catch(() => {});
+  onTestFinished(() => run.stop().catch(() => {}));
+  await run.drain();
+  const name = site.topic("silver");
+  await site.rig.log.deleteTopics([name]);
+  await site.rig.log.createTopics([{ name, partitions: PARTITIONS, config: { "cleanup.policy": "compact" } }]);
+  await site.send(2);
+  await expect(run.done).rejects.toThrow(/silver was deleted or emptied/);
+  await followRemedy(site, site.runOnce(), /silver was deleted or emptied/);
+  await site.runOnce();
+  // The commit that found the new topic has closed versions which that never had.
+  site.rig.isCompacted = true;
   await site.expectHistory(1, 2);
 });
 

@@ -1,0 +1,82 @@
+import type { Outbox } from "../../log/batches/outbox.js";
+import type { Position } from "../../log/log.js";
+import { lostTopic } from "../deploy.js";
+import { tableTopics } from "../topics.js";
+import type { FlowContext } from "./work.js";
+
+/** By topic: an offset that the task's partition has reached, or passed. */
+export type Ends = Readonly<Record<string, number>>;
+
+/** Stored for a topic that is lost, which may have outgrown its old end by the time that the task starts again. */
+export const UNREACHABLE_END: number = Number.MAX_SAFE_INTEGER;
+
+/**
+ * Knows where a task's partitions of the flow's tables end, which is never earlier than before. A topic that was deleted
+ * and made anew looks sound in every other way, and would go on without its earlier rows.
+ */
+export class TableEnds {
+  private readonly topics: readonly string[];
+  private readonly ends: Record<string, number> = {};
+  private checkedAtMs = 0;
+
+  private constructor(
+    private readonly context: FlowContext,
+    private readonly partition: number,
+    stored: Ends,
+  ) {
+    this.topics = tableTopics(context.manifest.topics);
+    // After a replay in place, the checkpoint names the topics that the flow was rebuilt on instead.
+    for (const topic of this.topics) {
+      this.ends[topic] = stored[topic] ?? 0;
+    }
+  }
+
+  /** Throws if a topic is shorter than the checkpoint says. The task's previous owner must be fenced. */
+  static async open(context: FlowContext, partition: number, stored: Ends = {}): Promise<TableEnds> {
+    const tables = new TableEnds(context, partition, stored);
+    Object.assign(tables.ends, await tables.check());
+    return tables;
+  }
+
+  /** For the topics that the task seldom writes to. */
+  async checkIfDue(): Promise<void> {
+    if (Math.abs(Date.now() - this.checkedAtMs) >= this.context.topology.runtime.partition_poll_ms) {
+      await this.check();
+    }
+  }
+
+  /** The least that the ends are once the outbox is committed. Transaction markers can put them further on. */
+  after(outbox: Outbox): Ends {
+    const ends = { ...this.ends };
+    for (const { topic, batches } of outbox.partitions().filter(({ topic }) => this.topics.includes(topic))) {
+      ends[topic] = batches.reduce((end, { messageCount }) => end + messageCount, ends[topic] ?? 0);
+    }
+    return ends;
+  }
+
+  /** Takes what a commit has returned. Gives a topic that falls short of what was expected, if there is one. */
+  confirm(written: readonly Position[], expected: Ends): string | undefined {
+    for (const { topic, offset } of written.filter(({ topic }) => this.topics.includes(topic))) {
+      if (offset < (expected[topic] ?? 0)) {
+        return topic;
+      }
+      this.ends[topic] = offset;
+    }
+    return undefined;
+  }
+
+  /** Gives the present ends. */
+  private async check(): Promise<Ends> {
+    const { context, topics, partition } = this;
+    // A commit may end while the broker's answer is on its way.
+    const known = { ...this.ends };
+    const bounds = await context.log.bounds(topics.map((topic) => ({ topic, partition })));
+    const present = Object.fromEntries(topics.map((topic, index) => [topic, bounds[index]?.written ?? 0]));
+    const lost = topics.find((topic) => (present[topic] ?? 0) < (known[topic] ?? 0));
+    if (lost !== undefined) {
+      throw lostTopic(context.manifest, lost);
+    }
+    this.checkedAtMs = Date.now();
+    return present;
+  }
+}
