@@ -12,6 +12,7 @@ import type { SourcePosition } from "../task/checkpoint.js";
 import type { Intake } from "../task/intake.js";
 import type { Processor } from "../task/processor.js";
 import type { Work } from "../task/work.js";
+import { RetractionWatch } from "./retraction-watch.js";
 import { TopicLoads } from "./topic-loads.js";
 import { Upstream } from "./upstream.js";
 
@@ -30,6 +31,7 @@ export interface Pending {
 export class SourceReader {
   readonly topic: string;
   readonly loads: TopicLoads | undefined;
+  readonly retractions: RetractionWatch | undefined;
   private readonly decoder: Decoder;
   private readonly entrance: TopicEntrance | undefined;
   private upstream: Upstream | undefined;
@@ -46,6 +48,7 @@ export class SourceReader {
     this.decoder = work.context.compiled.sources[source]?.decoder as Decoder;
     this.entrance = TopicEntrance.open(work, processor, intake.keyGuard, source);
     this.loads = settings.load_id === undefined ? undefined : new TopicLoads(work, intake, source);
+    this.retractions = settings.flow === undefined ? undefined : new RetractionWatch(work, settings);
   }
 
   /** Does the waiting that decoding needs, such as for a schema registry. */

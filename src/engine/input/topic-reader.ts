@@ -237,16 +237,17 @@ export class TopicReader {
     this.prefetch = canPrefetch ? this.ask(next, 0, signal) : undefined;
 
     for (const reader of this.readers) {
-      await this.queueSource(reader, results);
+      await this.queueSource(reader, results, fetching.askedAtMs);
     }
     this.queueInbox(results.at(-1) as Fetched);
   }
 
-  private async queueSource(reader: SourceReader, results: readonly Fetched[]): Promise<void> {
+  private async queueSource(reader: SourceReader, results: readonly Fetched[], askedAtMs: number): Promise<void> {
     const partitions: { fetched: Fetched; position: SourcePosition; pending: Pending[] }[] = [];
     for (const [index, { reader: owner, position }] of this.partitions.entries()) {
       const fetched = results[index] as Fetched;
       if (owner === reader) {
+        await reader.retractions?.inspect(fetched, position, askedAtMs);
         partitions.push({
           fetched,
           position,
@@ -272,8 +273,11 @@ export class TopicReader {
       finish: () => {
         for (const { fetched, position } of partitions) {
           const isTakenWhole = position.offset > (fetched.messages.at(-1)?.offset ?? -1);
-          this.work.batch.hasMoved ||= isTakenWhole && position.offset < fetched.nextOffset;
-          position.offset = isTakenWhole ? fetched.nextOffset : position.offset;
+          if (isTakenWhole) {
+            reader.retractions?.pass(fetched, position, askedAtMs);
+            this.work.batch.hasMoved ||= position.offset < fetched.nextOffset;
+            position.offset = fetched.nextOffset;
+          }
         }
       },
     };

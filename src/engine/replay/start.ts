@@ -98,15 +98,18 @@ export async function startAfterPast(
   const { log, logger } = cluster;
   const topics = await log.describeTopics(sourceTopics([flow]));
   const positions = new Map<string, SourcePosition>();
-  for (const [name, position] of past.positions) {
+  for (const [name, stored] of past.positions) {
     const { source, partition } = partitionNamed(name);
     const topic = flow.sources[source]?.topic;
     if (topic === undefined) {
       continue;
     }
+    const isOtherTopic = old.fingerprint[`source[${source}].topic`] !== JSON.stringify(topic);
+    // Another flow's retractions that have expired unread are lost input too.
+    const waivesRetractions = flow.sources[source]?.flow !== undefined && (skipsLost || isOtherTopic);
+    const position = waivesRetractions ? { ...stored, safeSinceMs: Date.now() } : stored;
     const exists = partition < (topics.get(topic)?.partitions ?? 0);
     const [{ start = 0 } = {}] = exists ? await log.bounds([{ topic, partition }]) : [];
-    const isOtherTopic = old.fingerprint[`source[${source}].topic`] !== JSON.stringify(topic);
     const replaced = exists && !isOtherTopic ? await replacedFrom(log, { topic, partition }, position) : undefined;
     const isAnew = isOtherTopic || (exists ? replaced !== undefined : position.offset > 0);
     // What a truncated partition still has of the old messages must not be read twice.

@@ -20,6 +20,8 @@ export interface SourcePosition {
   epoch?: number | undefined;
   /** Under `once`: where the partition ended when it was first read. */
   endOffset?: number | undefined;
+  /** In another flow's table: every retraction before this time that concerns the flow has been read. */
+  safeSinceMs?: number | undefined;
 }
 
 /** A pass over many keys. It runs in chunks, and has done the state keys up to `cursor` if it has begun. */
