@@ -1,4 +1,5 @@
 import { expect, it } from "vitest";
+import { landing } from "./input/landing.js";
 import { Rig, second } from "./random/rig.js";
 
 const FLOW = {
@@ -37,4 +38,20 @@ it("builds another history from bronze, also after compaction has left only the 
   const columns = ["k", "v", "sys_valid_from", "sys_valid_until", "sys_is_deleted"];
   expect(await rig.show("next.silver", ...columns)).toEqual(await rig.show("t.silver", ...columns));
   expect(await rig.rows("next.bronze")).toHaveLength(7);
+});
+
+it.each([
+  ["sequence_in_load", ["a 2", "a 2", "a 2", "b 3", "b 3", "b null"]],
+  ["is_missing", ["a false", "a false", "a false", "b false", "b false", "b true"]],
+])("gives the delete of a key that an extract lacks the %s that it has upstream", async (role, expected) => {
+  const columns = { shared: ["*", { name: "shown", role }] };
+  const reading = (flow: string) => ({ source: { flow }, key: "k", columns });
+  const more = { next: reading("t.bronze"), last: reading("next.bronze") };
+  const { rig, load } = await landing({ extract: "full" }, { columns }, more);
+  await load("1.csv", 1, "k,v\na,1\nb,1\n");
+  await load("2.csv", 2, "k,v\na,2\n");
+  await load("3.csv", 3, "k,v\na,3\nb,2\n");
+  for (const table of ["t.bronze", "t.silver", "next.bronze", "next.silver", "last.bronze", "last.silver"]) {
+    expect(await rig.show(table, "k", "shown"), table).toEqual(expected);
+  }
 });

@@ -1,3 +1,4 @@
+import { columnOfRole } from "../../flow/columns/column-set.js";
 import { keylessKey, keyOf } from "../../flow/keys.js";
 import type { Classified } from "../../flow/records/classifier.js";
 import type { ColumnSighting } from "../../flow/records/column-list.js";
@@ -46,7 +47,7 @@ export class Processor {
     this.advice = new SettingsAdvice(work);
     this.markers = new StoredMarkers(work);
     this.keys = new OpenKeys(work, this.markers, this.publisher);
-    this.lane = Lane.open(work, this);
+    this.lane = showsMissingUpstream(work.context) ? undefined : Lane.open(work, this);
     this.queue = new JobQueue(work.nodes, (jobs) => this.applyGroup(jobs));
     this.hasStopRule = rules.some(({ severity }) => severity === "stop");
   }
@@ -229,4 +230,12 @@ export class Processor {
       }
     }
   }
+}
+
+/** The lane takes every delete for a feed's own, but another flow's bronze also has those that an extract made. */
+function showsMissingUpstream({ compiled, manifest }: Work["context"]): boolean {
+  const hasColumn = (layer: "bronze" | "silver"): boolean =>
+    columnOfRole(manifest.columns, layer, "is_missing") !== undefined;
+  const readsBronze = compiled.flow.sources.some(({ flow }) => flow?.endsWith(".bronze"));
+  return readsBronze && (hasColumn("bronze") || hasColumn("silver"));
 }

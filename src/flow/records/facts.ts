@@ -1,7 +1,7 @@
 import type { BronzeRow } from "../../history/bronze.js";
 import { DELETED, type Entry, isMarker, type Origin } from "../../history/entry.js";
 import type { SilverRow } from "../../history/events.js";
-import { copyId } from "../../sources/addresses.js";
+import { copyId, isLoadEndId } from "../../sources/addresses.js";
 import type { Finding } from "../../values/finding.js";
 import { xxh64 } from "../../values/hash.js";
 import type { Schema } from "../../values/schema.js";
@@ -131,7 +131,9 @@ export class Facts implements RowFacts {
   }
 
   get isMissing(): boolean {
-    return this.entry.kind === "absence";
+    const { kind, origin } = this.entry;
+    // From another flow's bronze, the copy of a load's end arrives as a delete.
+    return kind === "absence" || (kind === "delete" && isLoadEndId(origin.recordId));
   }
 
   get changeType(): "I" | "U" | "D" {
