@@ -51,7 +51,9 @@ export class Comparison {
     private readonly findings: Findings,
     private readonly repairs?: Repairs,
   ) {
-    this.checks = subject.flow.silver.map((_, index) => new TableCheck(subject, index));
+    this.checks = subject.flow.silver.map(
+      (_, index) => new TableCheck(subject, index, readers[0]?.path.tablesBefore ?? []),
+    );
     this.positions = new Positions(subject, readers);
     this.isLive = readers.some(({ table }) => table.isLive);
   }
@@ -203,7 +205,13 @@ export class Comparison {
     if (isKeyedByRow(this.subject.flow) && reading.omissions.size > 0) {
       return "partial";
     }
-    return facts.sourceRows.length === 0 && this.readers.some(({ refused }) => refused.size > 0) ? "unread" : undefined;
+    if (facts.sourceRows.length > 0) {
+      return undefined;
+    }
+    if (this.readers.some(({ refused }) => refused.size > 0)) {
+      return "unread";
+    }
+    return this.readers.some(({ path }) => path.chain.some((step) => step.hasUnknownSkips)) ? "skipped" : undefined;
   }
 
   private columns(): ComparedColumns {

@@ -6,6 +6,8 @@ const DOUBTS = {
   moving: " that kept changing while they were checked. Verify again.",
   ambiguous: " under which the source has several rows. Check the flow's key, and that it is the right table.",
   unread: " that the source may have among the rows which gave no record.",
+  skipped:
+    " that may be left from rows which an earlier flow skips. Under another key than that flow's, nobody can tell.",
   partial: ', but under `key: ["*"]` a row cannot be found without all of its columns.',
 } as const;
 

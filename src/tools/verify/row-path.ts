@@ -5,16 +5,20 @@ import { ProtectedSource } from "../../flow/protect/protected-source.js";
 import type { Classified } from "../../flow/records/classifier.js";
 import { type Coordinates, type Delivery, deliveryOf } from "../../flow/records/delivery.js";
 import type { Validation } from "../../flow/records/entries.js";
+import { isKeyedByRow } from "../../flow/records/row-key.js";
+import { selectedKey } from "../../flow/records/selected-key.js";
 import type { Shaper } from "../../flow/records/source-shaper.js";
 import type { ViewInputs } from "../../flow/records/table-view.js";
 import { StopRuleError } from "../../flow/rules/checks.js";
 import type { TypedRow } from "../../flow/rules/transform.js";
+import type { SilverTable } from "../../flow/topology/plan.js";
 import type { Entry } from "../../history/entry.js";
 import { NO_ARRIVAL } from "../../history/places.js";
 import type { View } from "../../history/rules.js";
 import { repairId } from "../../sources/addresses.js";
 import type { Change } from "../../sources/change.js";
 import { type Finding, fatalFinding, hasFatal, NO_FINDINGS } from "../../values/finding.js";
+import { pickColumns } from "../../values/value.js";
 import type { Subject } from "./subject.js";
 import type { TruthRow } from "./truth.js";
 
@@ -42,10 +46,12 @@ export type Erased = "here" | "upstream" | undefined;
 export interface Taken extends Judged {
   /** Costly, so it is asked only of rows that differ. */
   erased(): Erased;
+  /** True if an earlier flow skips the row, so that only its key is known here. */
+  readonly isSkippedBefore?: boolean;
 }
 
 /** With what the flow before this one, if there is one, makes of the row. */
-type SentRow = TruthRow & Partial<Pick<Taken, "fault" | "erased">>;
+type SentRow = TruthRow & Partial<Pick<Taken, "fault" | "erased" | "isSkippedBefore">>;
 
 const VALIDATION: Validation = { revision: 0, runId: "", atMs: 0 };
 const NONE: readonly string[] = [];
@@ -55,8 +61,12 @@ export class RowPath {
   /** The columns that rows have had, before the source's `select` and after it. */
   readonly sentColumns: Set<string> = new Set();
   readonly takenColumns: Set<string> = new Set();
+  /** True once an earlier flow has skipped a row whose key in this flow is not known. */
+  hasUnknownSkips = false;
   private readonly at: Coordinates;
   private readonly inputs: ViewInputs;
+  /** The columns from which the source's `select` makes the key. */
+  private readonly keyInputs: readonly string[];
   private lastShape: Classified["shape"] | undefined;
 
   constructor(
@@ -70,11 +80,23 @@ export class RowPath {
     const nowhere = { load: undefined, fileName: undefined, line: undefined };
     this.at = { source, recordId: "", arrival: NO_ARRIVAL, receivedAtMs: Date.now(), ...nowhere };
     this.inputs = { keyColumns, initialColumns };
+    const select = subject.flow.sources[source]?.select;
+    this.keyInputs =
+      select === undefined ? keyColumns : selectedKey(select, compiled.renames.current.names(keyColumns)).inputs;
   }
 
   /** The paths from the one that reads the source to this one. */
   get chain(): RowPath[] {
     return [...(this.upstream?.path.chain ?? []), this];
+  }
+
+  /** The silver tables of other flows that every row of this one has come through. */
+  get tablesBefore(): SilverTable[] {
+    if (this.upstream === undefined || this.subject.flow.sources.length > 1) {
+      return [];
+    }
+    const { path, table } = this.upstream;
+    return [...path.tablesBefore, ...path.subject.flow.silver.filter((_, index) => index === table)];
   }
 
   /**
@@ -83,6 +105,9 @@ export class RowPath {
    */
   take(given: TruthRow): Taken | undefined {
     const row: SentRow | undefined = this.upstream === undefined ? given : this.fromUpstream(given, this.upstream);
+    if (row?.isSkippedBefore) {
+      return this.takeSkipped(row);
+    }
     const change = row && this.shaped(row, this.subject.compiled.shapers[this.source]);
     if (row === undefined || change === undefined) {
       return undefined;
@@ -127,6 +152,9 @@ export class RowPath {
     if (shown === "refused") {
       throw new BadInputError(String(fault), "The row does not reach this flow.");
     }
+    if (taken !== undefined && (taken.isSkippedBefore || shown === "skipped")) {
+      return path.keyOfSkipped(taken);
+    }
     if (typeof shown !== "object") {
       return undefined;
     }
@@ -134,6 +162,45 @@ export class RowPath {
     // The refusal of another silver table does not keep the row from this one.
     const isOfRecord = taken?.expected.includes("refused") === false;
     return { row, schema, findings: NO_FINDINGS, fault: isOfRecord ? fault : undefined, erased: taken?.erased };
+  }
+
+  /** Undefined where the row is its own key, and so has no earlier version that a table could have kept. */
+  private keyOfSkipped({ classified: { delivery, keyColumns } }: Taken): SentRow | undefined {
+    if (keyColumns.length === 0 || isKeyedByRow(this.subject.flow)) {
+      return undefined;
+    }
+    const key = { row: pickColumns(delivery.row, keyColumns), schema: delivery.schema };
+    return { ...this.subject.compiled.renames.current.subject(key), findings: NO_FINDINGS, isSkippedBefore: true };
+  }
+
+  /** The earlier flow keeps the key's last version, and so does this one. */
+  private takeSkipped(key: SentRow): Taken | undefined {
+    const { shapers, views } = this.subject.compiled;
+    const outcome = outcomeOf(() => {
+      const change = this.hasKeyIn(key) ? this.shaped(key, shapers[this.source], "delete") : undefined;
+      return change && this.byKeyAlone(deliveryOf(change, this.at, 0));
+    });
+    if (outcome === undefined || outcome instanceof BadInputError) {
+      this.hasUnknownSkips = true;
+      return undefined;
+    }
+    const expected = views.map((): Expected => "skipped");
+    return {
+      classified: outcome,
+      content: "",
+      fault: undefined,
+      expected,
+      erased: () => undefined,
+      isSkippedBefore: true,
+    };
+  }
+
+  /** True if the flow's key is made from no other columns than these. */
+  private hasKeyIn({ row }: TruthRow): boolean {
+    const { compiled, keyColumns } = this.subject;
+    const comparable = (name: string): string => compiled.renames.firstInAnyCase(name).toLowerCase();
+    const present = Object.keys(row).map(comparable);
+    return keyColumns.length > 0 && this.keyInputs.every((name) => present.includes(comparable(name)));
   }
 
   /** By any erasure, however old. One from before the key was protected knows it only in clear. */
@@ -162,10 +229,14 @@ export class RowPath {
     );
   }
 
-  private shaped({ row, schema, findings, table }: TruthRow, shaper: Shaper | undefined): Change | undefined {
+  private shaped(
+    { row, schema, findings, table }: TruthRow,
+    shaper: Shaper | undefined,
+    operation: "upsert" | "delete" = "upsert",
+  ): Change | undefined {
     const { keyColumns } = this.subject;
     const change: Change = {
-      operation: "upsert",
+      operation,
       row,
       schema,
       keyColumns: keyColumns.length === 0 ? undefined : keyColumns,
@@ -181,7 +252,7 @@ export class RowPath {
     if (shaper === undefined) {
       return change;
     }
-    addAll(this.sentColumns, Object.keys(row));
+    addAll(this.sentColumns, operation === "upsert" ? Object.keys(row) : NONE);
     return shaper.decoded([change], this.at, () => undefined)[0];
   }
 

@@ -61,6 +61,8 @@ export class TableCheck {
   constructor(
     private readonly subject: Subject,
     private readonly index: number,
+    /** The silver tables of other flows that its rows have come through. */
+    private readonly tablesBefore: readonly SilverTable[],
   ) {
     this.settings = subject.compiled.flow.silver[index] as SilverTable;
     this.name = `${subject.flow.name}.${this.settings.name}`;
@@ -139,7 +141,7 @@ export class TableCheck {
     if (missing === SKIPPED) {
       return "`skip_when` or `transform`";
     }
-    if (facts.sourceRows.length === 0 && this.settings.deletes === "ignore" && this.settings.strategy !== "append") {
+    if (facts.sourceRows.length === 0 && this.ignoresDeletes()) {
       return "`deletes: ignore`";
     }
     const isPair = missing !== undefined && extra !== undefined;
@@ -171,10 +173,18 @@ export class TableCheck {
     return keyOf(row, showsRow ? Object.keys(row).filter((name) => name !== ROW_KEY) : current.names(keyColumns));
   }
 
+  private ignoresDeletes(): boolean {
+    const { deletes, strategy } = this.settings;
+    return (
+      (deletes === "ignore" && strategy !== "append") || this.tablesBefore.some((table) => table.deletes === "ignore")
+    );
+  }
+
   private fillsNulls(source: string, table: string): boolean {
-    const fill = nullFiller(this.settings.ignore_null_updates);
+    const fillers = [...this.tablesBefore, this.settings].flatMap((each) => nullFiller(each.ignore_null_updates) ?? []);
     const stored = (text: string): StoredRow => new StoredRow(text.slice(1, -1), UNKNOWN_SCHEMA);
-    return fill !== undefined && toCanonical(fill(stored(source), stored(table)).values()) === table;
+    const filled = fillers.reduce((row, fill) => fill(row, stored(table)), stored(source));
+    return fillers.length > 0 && toCanonical(filled.values()) === table;
   }
 
   /** Why quarantine holds the record that the table lacks. An older fault, which the source has mended, is no reason. */
