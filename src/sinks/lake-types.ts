@@ -73,6 +73,8 @@ function isInconvertible(before: DataType, after: DataType, unfitValues: UnfitVa
     case "float":
       return after.kind !== "float";
     case "date":
+      // The day that stands for `infinity` would become its start, and not the last instant.
+      return after.kind !== "date" && (after.kind !== "timestamp" || unfitValues !== "reject");
     case "timestamp":
       return after.kind !== "date" && after.kind !== "timestamp";
     case "decimal":

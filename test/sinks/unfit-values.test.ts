@@ -69,6 +69,7 @@ it.each([
   ["FLOAT", "DOUBLE", "0.1", "0.25", "0.1"],
   ["ARRAY<FLOAT>", "STRING", "[0.1]", '"none"', '"[0.1]"'],
   ["DATE", "STRING", '"infinity"', '"soon"', '"infinity"'],
+  ["DATE", "TIMESTAMP", '"infinity"', '"2024-01-01T10:00:00Z"', `"${LAST}"`],
   ["TIMESTAMP", "INT", '"2024-01-01T00:00:00.123456789Z"', "1", '"2024-01-01T00:00:00.123456789Z"'],
 ])("a %s column that meets a %s has its true values afterwards", async (before, after, first, second, expected) => {
   const { rig, settings, stored } = await openLake({ schema: `id INT, v ${before}` });
