@@ -6,7 +6,7 @@ import type { Api, RequestOf, ResponseOf } from "./apis.js";
 import { connectionFault, unsupported } from "./connection-faults.js";
 import { UnreachableError, UnsupportedError } from "./errors.js";
 import { apiKeys, type Broker, type Connection, createBroker, protocolFor, versionsOf } from "./kafkajs.js";
-import { secureContextFor } from "./security.js";
+import { renewableContextFor } from "./security.js";
 import type { TlsSettings } from "./settings.js";
 import { WireReader, type WireRequest, WireWriter } from "./wire.js";
 
@@ -203,7 +203,7 @@ export class Channel {
       this.socket =
         tls === false
           ? connect({ host, port }, onConnect)
-          : connectTls({ host, port, servername, secureContext: secureContextFor(tls) }, onConnect);
+          : connectTls({ host, port, servername, secureContext: renewableContextFor(tls) }, onConnect);
     } catch (error) {
       this.close(error);
       throw error;

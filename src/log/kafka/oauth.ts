@@ -8,6 +8,8 @@ const DEFAULT_LIFETIME_SECONDS = 60;
 const USABLE_SHARE = 0.5;
 /** MSK turns down logins that come too fast, with the code for a wrong one. */
 const MSK_RATE_LIMIT = "Too many connects";
+/** The refusals of RFC 6749. Other text from the endpoint is not shown, since it could repeat the secret. */
+const REFUSAL_CODE = /^(?:invalid_(?:request|client|grant|scope)|unauthorized_client|unsupported_grant_type)$/;
 const SEPARATOR = "\u0001";
 
 type TokenSettings = Pick<SaslSettings, "token" | "token_file" | "token_url" | "client_id" | "client_secret" | "scope">;
@@ -15,6 +17,12 @@ type TokenSettings = Pick<SaslSettings, "token" | "token_file" | "token_url" | "
 export interface IssuedToken {
   readonly token: string;
   readonly lifetimeSeconds: number;
+}
+
+interface TokenAnswer {
+  readonly access_token?: unknown;
+  readonly expires_in?: unknown;
+  readonly error?: unknown;
 }
 
 interface Exchange {
@@ -96,11 +104,15 @@ export function renewing(issue: () => Promise<IssuedToken>): () => Promise<strin
 }
 
 async function readToken(file: string, path: string): Promise<string> {
-  try {
-    return (await readFile(file, "utf8")).trim();
-  } catch (error) {
+  const text = await readFile(file, "utf8").catch((error: unknown) => {
     throw new CupelError(`The token cannot be read (${messageOf(error)}). Check ${path}.token_file.`);
+  });
+  const token = text.trim();
+  if (token === "") {
+    // Whoever renews the token in place empties the file first.
+    throw new RetriableError(`The token file ${file} is empty. Check ${path}.token_file, and what writes it.`);
   }
+  return token;
 }
 
 async function requestToken(
@@ -119,14 +131,15 @@ async function requestToken(
   }).catch(() => {
     throw new RetriableError(`${endpoint} did not answer. Check ${path}.token_url.`);
   });
-  const body = (await response.json().catch(() => null)) as { access_token?: unknown; expires_in?: unknown } | null;
+  const body = (await response.json().catch(() => null)) as TokenAnswer | null;
   if (response.status >= 500 || response.status === 429) {
     throw new RetriableError(`${endpoint} answered with status ${response.status}.`);
   }
   if (!response.ok || typeof body?.access_token !== "string") {
+    const code = typeof body?.error === "string" && REFUSAL_CODE.test(body.error) ? `, ${body.error}` : "";
     throw new CupelError(
-      `${endpoint} gave no token (status ${response.status}). Check token_url, client_id, client_secret and scope ` +
-        `in ${path}.`,
+      `${endpoint} gave no token (status ${response.status}${code}). Check token_url, client_id, client_secret and ` +
+        `scope in ${path}.`,
     );
   }
   return { token: body.access_token, lifetimeSeconds: Number(body.expires_in) || DEFAULT_LIFETIME_SECONDS };

@@ -1,11 +1,22 @@
 import { readFileSync } from "node:fs";
 import { createSecureContext, type SecureContext } from "node:tls";
-import { CupelError, messageOf } from "../../errors.js";
+import { CupelError, messageOf, RetriableError } from "../../errors.js";
 import { iamTokenSource } from "./aws-iam.js";
 import { bearerAuthenticator, tokenSource } from "./oauth.js";
 import type { SaslSettings, TlsSettings } from "./settings.js";
 
-/** The files are read for each connection, so renewed certificates need no restart. */
+/**
+ * The files are read for each connection, so renewed certificates need no restart. A renewal writes them one after
+ * another, so files that cannot be used now may be fine in a moment.
+ */
+export function renewableContextFor(tls: Exclude<TlsSettings, false>): SecureContext {
+  try {
+    return secureContextFor(tls);
+  } catch (error) {
+    throw new RetriableError(messageOf(error));
+  }
+}
+
 export function secureContextFor(tls: Exclude<TlsSettings, false>): SecureContext {
   if (tls === true) {
     return createSecureContext();

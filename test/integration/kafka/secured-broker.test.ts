@@ -50,7 +50,8 @@ async function roundTrip(log: Log) {
 async function tokenEndpoint(client_secret: string) {
   const server = createServer((request, response) => {
     response.statusCode = request.headers.authorization === `Basic ${btoa(`app:${PASSWORD}`)}` ? 200 : 401;
-    response.end(JSON.stringify(response.statusCode === 200 ? { access_token: unsignedToken(ADMIN, 600) } : {}));
+    const refusal = { error: "invalid_client", error_description: `${client_secret} is wrong` };
+    response.end(JSON.stringify(response.statusCode === 200 ? { access_token: unsignedToken(ADMIN, 600) } : refusal));
   });
   await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
   onTestFinished(() => void server.close());
@@ -98,7 +99,7 @@ test.each<[string, Setup, RegExp]>([
   ["a wrong PLAIN password", () => login("plain", "hidden"), /refused the login/],
   ["a wrong SCRAM password", () => login("scram-sha-512", "hidden"), /refused the login/],
   ["an expired token", () => sasl({ mechanism: "oauthbearer", token: unsignedToken(ADMIN, -60) }), /refused the OAuth/],
-  ["a wrong client secret", () => tokenEndpoint("hidden"), /status 401/],
+  ["a wrong client secret", () => tokenEndpoint("hidden"), /status 401, invalid_client/],
 ])("opening with %s names the remedy", async (_, setup, remedy) => {
   const error = await connect(await setup()).catch((caught) => caught);
   expect(error.constructor).toBe(CupelError);
@@ -152,6 +153,27 @@ test("commits outlast a session, which is renewed from the token file, even for 
   }
   writeFileSync(token_file, unsignedToken(ADMIN, -60));
   await expect.poll(() => log.describeTopics([topic]).catch(String)).toMatch(/refused the OAuth token/);
+});
+
+test("a certificate or a token file that is half renewed is waited for", async () => {
+  const folder = folderWith({ token: unsignedToken(ADMIN, 600) });
+  const [key, token_file] = [`${folder}/client.key`, `${folder}/token`];
+  copyFileSync(kafka.files.key, key);
+  const cases = [
+    [tls("MUTUAL", { cert: kafka.files.cert, key }), key, readFileSync(kafka.files.strangerKey), /belong together/],
+    [sasl({ mechanism: "oauthbearer", token_file }), token_file, "", /token file .* is empty/],
+  ] as const;
+  for (const [settings, file, halfRenewed, message] of cases) {
+    const log = await openLog(settings);
+    const whole = readFileSync(file);
+    writeFileSync(file, halfRenewed);
+    // The first topic takes a new connection.
+    const error = await createTopic(log).catch((caught) => caught);
+    expect(error).toBeInstanceOf(RetriableError);
+    expect(error.message).toMatch(message);
+    writeFileSync(file, whole);
+    await roundTrip(log);
+  }
 });
 
 test("missing ACLs are named, and the documented ones are enough", async () => {
