@@ -1,12 +1,11 @@
 import { putFloating, putInteger, putMicros } from "../../formats/parquet/cell-values.js";
 import { LENGTH_BYTES } from "../../formats/parquet/cells.js";
 import { widthOf } from "../../formats/parquet/elements.js";
+import { DATE_BYTES, epochDaysIn, epochSecondsIn, microsAt, TIMESTAMP_BYTES } from "../../formats/time-bytes.js";
 import { type ByteWriter, copyWords } from "../../values/byte-writer.js";
-import { CalendarDate, MILLIS_PER_DAY } from "../../values/calendar-date.js";
 import {
   BACKSLASH,
   CLOSE_BRACKET,
-  COLON,
   endOfDigits,
   endOfPlainString,
   integerIn,
@@ -30,13 +29,9 @@ export type PackToken = (json: ByteWriter, start: number, cells: ByteWriter) => 
 /** A double holds any 15 digits. */
 const MAX_DIGITS = 15;
 const POWERS_OF_TEN: readonly number[] = Array.from({ length: MAX_DIGITS + 1 }, (_, power) => Number(`1e${power}`));
-const LETTER_T = 0x54;
-const LETTER_Z = 0x5a;
 const TRUE_WORD: number = Buffer.from("true").readInt32LE();
 const FALSE_WORD: number = Buffer.from("fals").readInt32LE();
 const LETTER_E = 0x65;
-const DATE_BYTES: number = '"2024-01-05"'.length;
-const TIME_BYTES: number = '"2024-01-05T10:00:00.000000Z"'.length;
 const UNESCAPED: ReadonlyMap<number, number> = new Map(
   [..."bfnrt"].map((letter) => [letter.charCodeAt(0), JSON.parse(`"\\${letter}"`).charCodeAt(0)]),
 );
@@ -89,28 +84,23 @@ function packText({ bytes, words }: ByteWriter, start: number, cells: ByteWriter
 }
 
 export const packDate: PackToken = ({ bytes }, start, cells) => {
-  const days = daysIn(bytes, start);
-  if (Number.isNaN(days) || bytes[start + DATE_BYTES - 1] !== QUOTE) {
+  const end = start + DATE_BYTES;
+  const days = epochDaysIn(bytes, start, end);
+  if (Number.isNaN(days)) {
     return NO_END;
   }
   putInteger(cells, days, 4);
-  return start + DATE_BYTES;
+  return end;
 };
 
-/** As `Instant` spells a time without nanoseconds. */
 export const packTime: PackToken = ({ bytes }, start, cells) => {
-  const hours = digitsAfter(bytes, start + 11, LETTER_T, 2);
-  const minutes = digitsAfter(bytes, start + 14, COLON, 2);
-  const seconds = digitsAfter(bytes, start + 17, COLON, 2);
-  const micros = digitsAfter(bytes, start + 20, POINT, 6);
-  const millisOfDay = ((hours * 60 + minutes) * 60 + seconds) * 1000 + Math.floor(micros / 1000);
-  const millis = daysIn(bytes, start) * MILLIS_PER_DAY + millisOfDay;
-  const end = start + TIME_BYTES;
-  const isInDay = hours < 24 && minutes < 60 && seconds < 60;
-  if (!isInDay || Number.isNaN(millis) || bytes[end - 2] !== LETTER_Z || bytes[end - 1] !== QUOTE) {
+  const end = start + TIMESTAMP_BYTES;
+  const seconds = epochSecondsIn(bytes, start, end);
+  if (Number.isNaN(seconds)) {
     return NO_END;
   }
-  putMicros(cells, millis, (micros | 0) % 1000);
+  const micros = microsAt(bytes, start);
+  putMicros(cells, 1000 * seconds + Math.floor(micros / 1000), micros % 1000);
   return end;
 };
 
@@ -167,37 +157,4 @@ function readNumber(bytes: Buffer, start: number): number {
   const magnitude = whole + integerIn(bytes, point + 1, end);
   number.unscaled = first > start ? -magnitude : magnitude;
   return first > start && magnitude === 0 ? NO_END : end;
-}
-
-/** NaN unless the mark is there, and that many digits follow it. */
-function digitsAfter(bytes: Buffer, at: number, mark: number, count: number): number {
-  let value = 0;
-  let isSound = bytes[at] === mark;
-  for (let index = 1; index <= count; index++) {
-    const digit = (bytes[at + index] as number) - ZERO;
-    isSound &&= digit >= 0 && digit <= 9;
-    value = 10 * value + digit;
-  }
-  return isSound ? value : Number.NaN;
-}
-
-/** By year and month. A `Date` is slow to make. */
-const months = new Map<number, { readonly daysBefore: number; readonly length: number }>();
-
-/** For the text that opens at `start`. NaN unless it begins with a day of the years 0 to 9999. */
-function daysIn(bytes: Buffer, start: number): number {
-  const year = digitsAfter(bytes, start, QUOTE, 4);
-  const month = digitsAfter(bytes, start + 5, MINUS, 2);
-  const day = digitsAfter(bytes, start + 8, MINUS, 2);
-  if (!(year >= 0 && month >= 1 && month <= 12 && day >= 1)) {
-    return Number.NaN;
-  }
-  const key = (12 * year + month) | 0;
-  let known = months.get(key);
-  if (known === undefined) {
-    const length = [31, 30, 29].find((last) => CalendarDate.of(year, month, last) !== undefined) ?? 28;
-    known = { daysBefore: (CalendarDate.of(year, month, 1) as CalendarDate).epochDays - 1, length };
-    months.set(key, known);
-  }
-  return day <= known.length ? known.daysBefore + day : Number.NaN;
 }

@@ -6,10 +6,10 @@ import { BACKSLASH, QUOTE } from "../../../values/json-bytes.js";
 import type { DataType } from "../../../values/schema.js";
 import { fitsInteger } from "../../../values/types.js";
 import { AvroSchema } from "../../avro/avro-schema.js";
+import { epochDaysIn, epochSecondsIn, microsAt } from "../../time-bytes.js";
 import { deriveSchema } from "../avro-derivation.js";
 import { bytesOfInteger, type Cell } from "./cell.js";
 import { WORD_BYTES } from "./members.js";
-import { epochDaysOf, epochSecondsOf, microsOf } from "./times.js";
 
 /** Every field is a union of null and its type. These are the two branches' numbers, as varints. */
 export const NULL_BRANCH = 0;
@@ -54,7 +54,7 @@ function writeUsual(out: ByteWriter, cell: Cell, type: DataType): boolean {
       return fitsInteger(integer, type) && writeInteger(out, integer);
     }
     case "date":
-      return writeInteger(out, epochDaysOf(cell));
+      return writeInteger(out, epochDaysIn(cell.bytes, cell.start, cell.end));
     case "double":
       return writeDouble(out, cell.double());
     case "decimal":
@@ -128,11 +128,11 @@ function writeDecimal(out: ByteWriter, unscaled: number): boolean {
 
 /** The microseconds of the year 9999 are past 2^53, but a 64th of them is not. */
 function writeTimestamp(out: ByteWriter, cell: Cell): boolean {
-  const seconds = epochSecondsOf(cell);
+  const seconds = epochSecondsIn(cell.bytes, cell.start, cell.end);
   if (Number.isNaN(seconds)) {
     return false;
   }
-  const micros = microsOf(cell);
+  const micros = microsAt(cell.bytes, cell.start);
   const high = seconds * (1_000_000 / FIRST_BYTE_RANGE) + Math.floor(micros / FIRST_BYTE_RANGE);
   writeLong(out, high, micros % FIRST_BYTE_RANGE);
   return true;

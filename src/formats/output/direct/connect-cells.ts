@@ -1,9 +1,9 @@
 import { toJson } from "../../../values/json-writer.js";
 import type { DataType } from "../../../values/schema.js";
 import { fitsInteger } from "../../../values/types.js";
+import { epochDaysIn, epochSecondsIn } from "../../time-bytes.js";
 import { hasNotFinite, schemaOf, toPayload } from "../connect-schema.js";
 import { bytesOfInteger, type Cell } from "./cell.js";
-import { epochDaysOf, epochSecondsOf } from "./times.js";
 
 const decimalBytes: Buffer = Buffer.alloc(6);
 
@@ -13,7 +13,7 @@ export function staysAsItIs(cell: Cell, type: DataType): boolean {
     case "string":
       return cell.isPlainText();
     case "timestamp":
-      return !Number.isNaN(epochSecondsOf(cell));
+      return !Number.isNaN(epochSecondsIn(cell.bytes, cell.start, cell.end));
     case "boolean":
       return cell.isBoolean();
     case "int":
@@ -29,7 +29,7 @@ export function staysAsItIs(cell: Cell, type: DataType): boolean {
 /** The JSON of any other value. Undefined if it does not fit the type. */
 export function payloadText(cell: Cell, type: DataType): string | undefined {
   if (type.kind === "double" || type.kind === "date") {
-    const number = type.kind === "double" ? cell.double() : epochDaysOf(cell);
+    const number = type.kind === "double" ? cell.double() : epochDaysIn(cell.bytes, cell.start, cell.end);
     if (!Number.isNaN(number)) {
       return String(number);
     }

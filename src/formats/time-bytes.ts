@@ -1,8 +1,9 @@
-import { COLON, MINUS, POINT, QUOTE, ZERO } from "../../../values/json-bytes.js";
-import type { Cell } from "./cell.js";
+import { COLON, MINUS, POINT, QUOTE, ZERO } from "../values/json-bytes.js";
 
-const DATE_BYTES: number = '"2024-01-05"'.length;
-const TIMESTAMP_BYTES: number = '"2024-01-05T10:00:00.000000Z"'.length;
+// Reads dates and timestamps from the bytes of JSON strings, quotes included, without making an object.
+
+export const DATE_BYTES: number = '"2024-01-05"'.length;
+export const TIMESTAMP_BYTES: number = '"2024-01-05T10:00:00.000000Z"'.length;
 const CAPITAL_T = 0x54;
 const CAPITAL_Z = 0x5a;
 const DAYS_BEFORE_MONTH: readonly number[] = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365];
@@ -11,14 +12,14 @@ const DAYS_BEFORE_1970 = 719_528;
 const NO_DIGITS = -1_000_000;
 
 /** The days since 1970 of a date as Cupel spells it. NaN for anything else. */
-export function epochDaysOf({ bytes, start, end }: Cell): number {
-  return end - start === DATE_BYTES && bytes[start] === QUOTE ? daysAt(bytes, start + 1) : Number.NaN;
+export function epochDaysIn(bytes: Buffer, start: number, end: number): number {
+  const isQuoted = bytes[start] === QUOTE && bytes[end - 1] === QUOTE;
+  return end - start === DATE_BYTES && isQuoted ? daysAt(bytes, start + 1) : Number.NaN;
 }
 
 /** The whole seconds since 1970 of a timestamp as Cupel spells it, without nanoseconds. NaN for anything else. */
-export function epochSecondsOf(cell: Cell): number {
-  const { bytes, start, end } = cell;
-  if (end - start !== TIMESTAMP_BYTES || bytes[start] !== QUOTE) {
+export function epochSecondsIn(bytes: Buffer, start: number, end: number): number {
+  if (end - start !== TIMESTAMP_BYTES || bytes[start] !== QUOTE || bytes[end - 1] !== QUOTE) {
     return Number.NaN;
   }
   const hasMarks =
@@ -30,14 +31,14 @@ export function epochSecondsOf(cell: Cell): number {
   const hour = twoDigits(bytes, start + 12);
   const minute = twoDigits(bytes, start + 15);
   const second = twoDigits(bytes, start + 18);
-  if (!hasMarks || (hour | minute | second | microsOf(cell)) < 0 || hour > 23 || minute > 59 || second > 59) {
+  if (!hasMarks || (hour | minute | second | microsAt(bytes, start)) < 0 || hour > 23 || minute > 59 || second > 59) {
     return Number.NaN;
   }
   return daysAt(bytes, start + 1) * 86_400 + (hour * 60 + minute) * 60 + second;
 }
 
 /** The fraction of such a timestamp. */
-export function microsOf({ bytes, start }: Cell): number {
+export function microsAt(bytes: Buffer, start: number): number {
   const high = twoDigits(bytes, start + 21);
   return high < 0 ? high : high * 10_000 + twoDigits(bytes, start + 23) * 100 + twoDigits(bytes, start + 25);
 }
