@@ -3,7 +3,7 @@ import { Catalog, type CatalogRequest } from "../tools/catalog/catalog.js";
 import type { Version } from "../tools/catalog/ledger.js";
 import { labelOf } from "../tools/catalog/select.js";
 import { terminalText } from "../tools/printers/terminal-text.js";
-import type { Invocation } from "./invocation.js";
+import { type Invocation, topologyOptionsOf } from "./invocation.js";
 import { writeOutput } from "./output.js";
 
 export interface Signature {
@@ -16,8 +16,7 @@ export async function withCatalog<Result>(
   { args: [file = ""], options, logger }: Invocation,
   action: (catalog: Catalog) => Promise<Result>,
 ): Promise<Result> {
-  const { brokers, dataDir, name, env, group, partitions } = options;
-  const catalog = await Catalog.open(file, { brokers, dataDir, name, env, group, partitions, logger });
+  const catalog = await Catalog.open(file, { ...topologyOptionsOf(options), logger });
   return action(catalog).finally(() => catalog.close());
 }
 

@@ -1,3 +1,4 @@
+import type { TopologyOptions } from "../flow/topology/load.js";
 import type { Logger } from "../logger.js";
 
 export interface CommonOptions {
@@ -19,6 +20,14 @@ export interface Invocation<Options = object> {
   readonly args: readonly (string | undefined)[];
   readonly options: Options & CommonOptions;
   readonly logger: Logger;
+}
+
+/** The common options that say how a topology is loaded. */
+export function topologyOptionsOf(
+  options: CommonOptions,
+): Pick<TopologyOptions, keyof TopologyOptions & keyof CommonOptions> {
+  const { brokers, dataDir, name, env, group, partitions } = options;
+  return { brokers, dataDir, name, env, group, partitions };
 }
 
 /** The default export of a command's file. It fails by throwing: `UsageError` exits with 2, any other error with 1. */

@@ -2,6 +2,7 @@ import type { FlowCounts, Run } from "../engine/run.js";
 import type { Logger } from "../logger.js";
 import type { SinkStatus } from "../sinks/run.js";
 import { counted, grouped } from "../tools/printers/counts.js";
+import { sumOf } from "../values/collections.js";
 import type { CommonOptions } from "./invocation.js";
 import { statusLine } from "./status-line.js";
 
@@ -48,5 +49,5 @@ export function logSinks(sinks: readonly SinkStatus[], logger: Logger): void {
 }
 
 function sum(counts: readonly FlowCounts[], name: "records" | "quarantined"): number {
-  return counts.reduce((total, flow) => total + flow[name], 0);
+  return sumOf(counts, (flow) => flow[name]);
 }

@@ -3,7 +3,7 @@ import type { TopologyOptions } from "../flow/topology/load.js";
 import type { Flow, Topology } from "../flow/topology/plan.js";
 import { named, type Problem, problemText } from "../flow/topology/problems.js";
 import { loadTopology } from "../tools/library/load.js";
-import type { Invocation } from "./invocation.js";
+import { type Invocation, topologyOptionsOf } from "./invocation.js";
 
 /** The topology that the first argument names, under the common options. Commands that give `more` need the file itself. */
 export async function topologyOf(invocation: Invocation, more?: TopologyOptions): Promise<Topology> {
@@ -17,9 +17,8 @@ export async function topologyOf(invocation: Invocation, more?: TopologyOptions)
     const instead = options.specVersion === undefined ? [] : [`flow:${flow}@${options.specVersion}`];
     return withCatalog(invocation, (catalog) => catalog.topology(instead));
   }
-  const { brokers, dataDir, name, env, group, partitions } = options;
   const onWarning = (warning: Problem): void => invocation.logger.warn({}, problemText(warning));
-  return loadTopology(file, { brokers, dataDir, name, env, group, partitions, onWarning, ...more });
+  return loadTopology(file, { ...topologyOptionsOf(options), onWarning, ...more });
 }
 
 /** The flow of this name, or all flows if none is given. */

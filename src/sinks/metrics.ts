@@ -1,6 +1,7 @@
 import { Counter, Gauge, type Registry } from "prom-client";
 import { deployedTopic } from "../engine/tables/events.js";
 import { partitionsOf } from "../engine/topics.js";
+import { sumOf } from "../values/collections.js";
 import { within } from "../waiting.js";
 import type { SinkRunner } from "./runner.js";
 
@@ -59,5 +60,5 @@ async function lagOf({ context, control, committed }: SinkRunner): Promise<numbe
   const manifest = control.manifestOf(context.table.flow.name);
   const bounds = await context.log.bounds(partitionsOf(deployedTopic(context.table, manifest), manifest?.tasks ?? 0));
   const lags = bounds.map(({ start, end }, partition) => end - (committed?.places[partition]?.offset ?? start));
-  return lags.reduce((sum, lag) => sum + Math.max(lag, 0), 0);
+  return sumOf(lags, (lag) => Math.max(lag, 0));
 }

@@ -4,7 +4,7 @@ import { checkAccess, TOKEN_VARIABLE } from "../../tools/console/guards.js";
 import type { Origin } from "../../tools/console/origin.js";
 import { startConsole } from "../../tools/console/server.js";
 import { interruptSignal } from "../interrupts.js";
-import type { Invocation } from "../invocation.js";
+import { type Invocation, topologyOptionsOf } from "../invocation.js";
 import { topologyOf } from "../session.js";
 
 interface Options {
@@ -20,10 +20,9 @@ export default async function serveConsole(invocation: Invocation<Options>): Pro
   const access = { host, allowedHosts: options.allowHost, token, triesProposals: options.tryProposals };
   checkAccess(access);
   const topology = await topologyOf(invocation);
-  const { brokers, dataDir, name, env, group, partitions } = options;
   const origin: Origin = {
     file: args[0] ?? "",
-    options: { brokers, dataDir, name, env, group, partitions },
+    options: topologyOptionsOf(options),
     usesCatalog: options.catalog ?? false,
   };
   await withLog(topology, { access: "read", logger }, async (log) => {

@@ -2,6 +2,7 @@ import type { Step } from "../../flow/topology/plan.js";
 import { type PrintFormat, printRows } from "../../tools/printers/print.js";
 import { chooseSteps, type StepChoice } from "../../tools/steps/select.js";
 import { StepStore } from "../../tools/steps/store.js";
+import { sumOf } from "../../values/collections.js";
 import { toJson } from "../../values/json-writer.js";
 import type { Invocation } from "../invocation.js";
 import { writeOutput } from "../output.js";
@@ -29,7 +30,7 @@ async function cellsOf(step: Step, store: StepStore): Promise<string[]> {
     step.temp_view,
     step.table,
     step.table && step.write_mode,
-    parts?.reduce((total, { rowCount }) => total + rowCount, 0),
+    parts && sumOf(parts, ({ rowCount }) => rowCount),
     parts?.at(-1)?.writtenAt,
   ];
   return values.map((value) => toJson(value ?? null));

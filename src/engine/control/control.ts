@@ -106,15 +106,11 @@ export class Control {
   }
 
   columnsOf(incarnation: string): ColumnList {
-    const list = this.columnLists.get(incarnation) ?? new ColumnList();
-    this.columnLists.set(incarnation, list);
-    return list;
+    return getOrCreate(this.columnLists, incarnation, () => new ColumnList());
   }
 
   keyOf(incarnation: string): KeyInUse {
-    const key = this.keys.get(incarnation) ?? new KeyInUse();
-    this.keys.set(incarnation, key);
-    return key;
+    return getOrCreate(this.keys, incarnation, () => new KeyInUse());
   }
 
   forgottenOf(flow: string): ForgottenKeys {

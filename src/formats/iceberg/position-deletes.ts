@@ -59,7 +59,7 @@ export async function readPositionDeletes(root: StoragePath, file: ContentFile):
   return new Map([...runsByPath].map(([path, runs]) => [path, joinRuns(runs)]));
 }
 
-function joinRuns(runs: readonly Uint32Array[]): Uint32Array {
+export function joinRuns(runs: readonly Uint32Array[]): Uint32Array {
   const joined = new Uint32Array(sumOf(runs, ({ length }) => length));
   let at = 0;
   for (const run of runs) {

@@ -1,5 +1,6 @@
 import { rethrowUnless, UsageError } from "../../errors.js";
 import type { RegistrySettings } from "../../log/kafka/settings.js";
+import { getOrCreate } from "../../values/collections.js";
 import { backoffMs, jittered, sleep } from "../../waiting.js";
 import { uuidText } from "../typing/logical-types.js";
 import { Apicurio, apicurioAddress } from "./apicurio.js";
@@ -156,7 +157,5 @@ export function openRegistry(settings: RegistrySettings | undefined): Registry {
   if (settings === undefined) {
     throw new UsageError("These messages need a schema registry. Set `kafka.schema_registry.url`.");
   }
-  const registry = opened.get(settings) ?? new Registry(settings);
-  opened.set(settings, registry);
-  return registry;
+  return getOrCreate(opened, settings, () => new Registry(settings));
 }

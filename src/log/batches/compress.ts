@@ -22,8 +22,7 @@ export async function compressRecords(
       const compressed = allocate(size).subarray(0, size);
       let at = 0;
       for (const piece of pieces) {
-        compressed.set(piece, at);
-        at += piece.length;
+        at += piece.copy(compressed, at);
       }
       return { bytes: compressed, codecId: COMPRESSIONS.indexOf(compression) };
     }

@@ -2,13 +2,14 @@ import { Positions } from "../../formats/deletion-vectors/positions.js";
 import { type LiveFile, type PlacedFile, partitionKeyOf } from "../../formats/iceberg/contents.js";
 import { Content, keyOf } from "../../formats/iceberg/manifests.js";
 import {
+  joinRuns,
   type PositionDeletes,
   readPositionDeletes,
   writePositionDeletes,
 } from "../../formats/iceberg/position-deletes.js";
 import { isVector, readVector, writeVectors } from "../../formats/iceberg/puffin.js";
 import type { StoragePath } from "../../formats/storage/storage.js";
-import { getOrCreate, groupBy } from "../../values/collections.js";
+import { getOrCreate, groupBy, sumOf } from "../../values/collections.js";
 import { xxh64 } from "../../values/hash.js";
 import type { Deletion } from "../lake/table-format.js";
 import type { FileNames } from "./file-names.js";
@@ -78,7 +79,7 @@ export class Deletes {
     if (vector !== undefined) {
       return readVector(this.root, vector.data_file);
     }
-    return Positions.of(joined([...(this.positions.get(path)?.values() ?? [])]));
+    return Positions.of(joinRuns([...(this.positions.get(path)?.values() ?? [])]));
   }
 
   /** Stores a commit's deletes. Those of data files that do not stay are removed, whoever left them. */
@@ -129,7 +130,7 @@ export class Deletes {
       for (const { entry, live, size } of olderByPartition.get(partition) ?? []) {
         if (size <= 2 * total && total + size <= MAX_MERGED_DELETES) {
           for (const [path, positions] of live) {
-            deletes.set(path, joined([positions, deletes.get(path) ?? new Uint32Array()]));
+            deletes.set(path, joinRuns([positions, deletes.get(path) ?? new Uint32Array()]));
           }
           total += size;
           changes.removed.push(entry);
@@ -144,15 +145,5 @@ export class Deletes {
 }
 
 function countOf(lists: readonly Uint32Array[]): number {
-  return lists.reduce((sum, { length }) => sum + length, 0);
-}
-
-function joined(lists: readonly Uint32Array[]): Uint32Array {
-  const all = new Uint32Array(countOf(lists));
-  let end = 0;
-  for (const list of lists) {
-    all.set(list, end);
-    end += list.length;
-  }
-  return all;
+  return sumOf(lists, ({ length }) => length);
 }

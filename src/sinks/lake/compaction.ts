@@ -1,4 +1,5 @@
 import { MAX_LAKE_FILE_ROWS } from "../../limits.js";
+import { getOrCreate, sumOf } from "../../values/collections.js";
 import { fullnessOf } from "./data-files.js";
 import type { DataFile } from "./table-format.js";
 
@@ -41,9 +42,10 @@ function sparseGroups(uses: readonly FileUse[]): FileUse[][] {
     ({ liveRows, deletedRows }) => deletedRows >= Math.max(FEWEST_DELETED_ROWS, DELETED_PER_LIVE_ROW * liveRows),
   );
   const isDue =
-    sumOf(sparse, "liveRows") >= ROWS_PER_COMPACTION ||
-    sumOf(sparse, "deletedRows") >= TOLERATED_WASTE * sumOf(uses, "liveRows");
-  return isDue ? sparse.sort((left, right) => liveShare(left) - liveShare(right)).map((use) => [use]) : [];
+    liveRowsOf(sparse) >= ROWS_PER_COMPACTION ||
+    sumOf(sparse, ({ deletedRows }) => deletedRows) >= TOLERATED_WASTE * liveRowsOf(uses);
+  sparse.sort((left, right) => liveShare(left) - liveShare(right));
+  return isDue ? sparse.map((use) => [use]) : [];
 }
 
 /** Only files of like size merge, so a row moves a few times. */
@@ -53,10 +55,7 @@ function smallGroups(uses: readonly FileUse[]): FileUse[][] {
     const fullness = fullnessOf(use.file);
     if (fullness < FULL_ENOUGH) {
       const tier = Math.floor(Math.log(fullness / FULL_ENOUGH) / Math.log(FILES_PER_MERGE));
-      const key = `${tier} ${use.file.partitionKey}`;
-      const group = groups.get(key) ?? [];
-      group.push(use);
-      groups.set(key, group);
+      getOrCreate(groups, `${tier} ${use.file.partitionKey}`, () => []).push(use);
     }
   }
   return [...groups.values()].filter((group) => group.length >= FILES_PER_MERGE);
@@ -78,10 +77,10 @@ function firstGroups(groups: readonly (readonly FileUse[])[]): DataFile[] {
   return files;
 }
 
-function liveShare({ liveRows, deletedRows }: FileUse): number {
-  return liveRows / (liveRows + deletedRows);
+export function liveRowsOf(uses: readonly FileUse[]): number {
+  return sumOf(uses, ({ liveRows }) => liveRows);
 }
 
-function sumOf(uses: readonly FileUse[], count: "liveRows" | "deletedRows"): number {
-  return uses.reduce((sum, use) => sum + use[count], 0);
+function liveShare({ liveRows, deletedRows }: FileUse): number {
+  return liveRows / (liveRows + deletedRows);
 }

@@ -48,6 +48,11 @@ export function fullnessOf({ path, rowCount = 0, sizeBytes }: DataFile): number 
     : Number(stated) / MILLION;
 }
 
+/** Throws `UnfitError`. */
+export function partitionAt(layout: Layout, rows: CellRows, row: number): Row {
+  return layout.partitionOf(rowAt(rows, row, layout.partitionedBy));
+}
+
 /** Sorts stored rows into new data files. Over all partitions it holds as much as one full file. */
 export class DataFiles {
   private readonly written: WrittenFile[] = [];
@@ -70,7 +75,7 @@ export class DataFiles {
     }
     const all = Array.from({ length: rows.rowCount }, (_, row) => row);
     const columns = [...new Set([...layout.columns, ...layout.fileColumns])];
-    const partitions = all.map((row) => layout.partitionOf(rowAt(rows, row, layout.partitionedBy)));
+    const partitions = all.map((row) => partitionAt(layout, rows, row));
     for (const group of groupBy(all, (row) => toJson(partitions[row] as Row)).values()) {
       await (layout.sortedBy.length > 0 || group.length < FEWEST_ROWS_AS_CELLS
         ? this.addRows(group.map((row) => rowAt(rows, row, columns)))

@@ -6,8 +6,8 @@ import type { Row } from "../../values/value.js";
 import { yieldToEvents } from "../../waiting.js";
 import type { PackedBlock, PackedRow, SinkChange } from "../sink.js";
 import type { Column } from "./columns.js";
-import type { DataFiles } from "./data-files.js";
-import { rowAt, StoredRows, sortRows } from "./stored-rows.js";
+import { type DataFiles, partitionAt } from "./data-files.js";
+import { StoredRows, sortRows } from "./stored-rows.js";
 import { UnfitError } from "./stored-values.js";
 import type { Layout } from "./table-format.js";
 
@@ -89,10 +89,10 @@ export class Fitter {
     return { cells: { rowCount, columns: byName }, rows: [] };
   }
 
+  /** Asked before the files are given the row, since they could not set one row aside. */
   private hasPartition(cells: CellRows, row: number): boolean {
-    const { layout } = this;
     try {
-      layout.partitionOf(rowAt(cells, row, layout.partitionedBy));
+      partitionAt(this.layout, cells, row);
       return true;
     } catch (error) {
       rethrowUnless(error, UnfitError);

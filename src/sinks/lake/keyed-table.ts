@@ -1,7 +1,8 @@
+import { compareText } from "../../values/collections.js";
 import type { Field } from "../../values/schema.js";
 import { STRING } from "../../values/types.js";
 import { type HeldRow, ID_COLUMN } from "../sink.js";
-import { type FileUse, overdueFiles, wastefulFiles } from "./compaction.js";
+import { type FileUse, liveRowsOf, overdueFiles, wastefulFiles } from "./compaction.js";
 import { DataFiles } from "./data-files.js";
 import { Fitter, type NewRow, type UnfitRow } from "./fitter.js";
 import { readStored } from "./read-stored.js";
@@ -85,7 +86,7 @@ export class KeyedTable {
   }
 
   async countRows(): Promise<number> {
-    return (await this.uses()).reduce((sum, { liveRows }) => sum + liveRows, 0);
+    return liveRowsOf(await this.uses());
   }
 
   /** As a reader of the loaded version finds them, a partition at a time. */
@@ -130,5 +131,5 @@ export class KeyedTable {
 }
 
 function byPartition({ partitionKey: left }: DataFile, { partitionKey: right }: DataFile): number {
-  return Number(left > right) - Number(left < right);
+  return compareText(left, right);
 }

@@ -1,6 +1,7 @@
 import { Positions } from "../../formats/deletion-vectors/positions.js";
 import { cellsOf } from "../../formats/parquet/cell-values.js";
 import { type CellRows, type Cells, hashAt, NULL_CELL } from "../../formats/parquet/cells.js";
+import { sumOf } from "../../values/collections.js";
 import { STRING } from "../../values/types.js";
 import type { Row } from "../../values/value.js";
 import { yieldToEvents } from "../../waiting.js";
@@ -96,7 +97,7 @@ export class RowIndex {
       return file.rowCount;
     }
     const runs = this.idsByPath.get(file.path) ?? (await this.readIds(table, file));
-    return runs.reduce((sum, { hashes }) => sum + hashes.length, 0);
+    return sumOf(runs, ({ hashes }) => hashes.length);
   }
 
   noteDeleted({ path, deletesId }: DataFile, positions: Positions): void {
