@@ -51,6 +51,9 @@ export const MAX_PATTERN_SIZE = 4096;
 /** The most work that one call of a regular expression may risk: its instructions times the characters to scan. */
 export const MAX_PATTERN_STEPS = 200_000_000;
 
+/** The most work that one call of `levenshtein` may take: the product of its texts' lengths. */
+export const MAX_EDIT_STEPS = 25_000_000;
+
 /** The most types that an Avro, Protobuf or JSON schema may hold once its named types are spelt out. */
 export const MAX_AVRO_SCHEMA_TYPES = 100_000;
 
@@ -71,6 +74,12 @@ export const MAX_PARQUET_PAGE_BYTES: number = 128 * MEBIBYTE;
 
 /** How much of a Parquet row group in an object store is held in memory. A larger one goes to a temporary file. */
 export const MAX_FETCHED_MEMORY_BYTES: number = 32 * MEBIBYTE;
+
+/** The longest text that an envelope may give as a position in its database's log, or as a transaction's id. */
+export const MAX_POSITION_CHARACTERS = 500;
+
+/** How much of its table's name a record keeps, counted from the end. */
+export const MAX_TABLE_NAME_LENGTH = 500;
 
 /** The most columns that a flow's records may have between them. */
 export const MAX_FLOW_COLUMNS = 4096;

@@ -4,7 +4,7 @@ import type { Datum, Format, RawInput } from "../formats/input/format.js";
 import { tooLarge } from "../formats/input/format.js";
 import { type Declaration, RowTyper } from "../formats/typing/row-typer.js";
 import type { Spelling } from "../formats/typing/spelling.js";
-import { MAX_INPUT_BYTES } from "../limits.js";
+import { MAX_INPUT_BYTES, MAX_TABLE_NAME_LENGTH } from "../limits.js";
 import { BoundedCache } from "../values/bounded-cache.js";
 import { NO_FINDINGS } from "../values/finding.js";
 import { type Schema, UNKNOWN_SCHEMA } from "../values/schema.js";
@@ -26,9 +26,6 @@ import { TombstoneTyper } from "./tombstone-typer.js";
 
 /** The members in which feeds nest their rows. A schema that declares one asks for such messages as they are. */
 const NESTING_MEMBERS: ReadonlySet<string> = new Set(["after", "data", "payload"]);
-
-/** Every record keeps the name of its table. */
-const MAX_TABLE_NAME_LENGTH = 500;
 
 const HIDDEN_SNAPSHOTS =
   "`snapshots: full` deletes nothing, since the messages do not show where a snapshot ends. Add `op`, " +

@@ -1,5 +1,6 @@
 import { BadInputError } from "../../errors.js";
 import { instantFromCount, type TimeUnit } from "../../formats/typing/logical-types.js";
+import { MAX_POSITION_CHARACTERS } from "../../limits.js";
 import { Instant } from "../../values/instant.js";
 import { preview } from "../../values/preview.js";
 import type { Field } from "../../values/schema.js";
@@ -10,7 +11,6 @@ import { isRow, type Row, setColumn, type Value } from "../../values/value.js";
 type Member = Value | undefined;
 
 const DIGITS = /^\d{1,40}$/;
-const MAX_POSITION_CHARACTERS = 500;
 
 export function rowIn(member: Member): Row | undefined {
   return isRow(member) ? member : undefined;

@@ -1,8 +1,8 @@
+import { MAX_EDIT_STEPS } from "../../limits.js";
 import { SqlError } from "../error.js";
 import { BOOLEAN, INT, STRING } from "../values/types.js";
 import { type Family, scalar } from "./define.js";
 
-const MAX_EDIT_STEPS = 25_000_000;
 /** For A to Z. 0 separates equal codes, and 7 does not. */
 const SOUNDEX_CODES = "01230127022455012623017202";
 
