@@ -13,7 +13,7 @@ import type { TypedRow } from "./transform.js";
 
 const MAX_EXACT_DIGITS = 10n ** 15n;
 
-interface Step {
+interface PlannedColumn {
   readonly name: string;
   readonly run: Evaluator;
   /** Undefined where a column passes through. */
@@ -26,7 +26,7 @@ interface Step {
 interface Plan {
   readonly inputColumns: readonly string[];
   readonly keyColumns: readonly string[];
-  readonly steps: readonly Step[];
+  readonly columns: readonly PlannedColumn[];
   readonly schema: Schema;
   readonly changesNothing: boolean;
 }
@@ -53,7 +53,7 @@ export class Selection {
     }
     const row: Row = {};
     const refined: Field[] = [];
-    for (const { name, run, expression, openType } of plan.steps) {
+    for (const { name, run, expression, openType } of plan.columns) {
       try {
         let value = run(subject.row, subject);
         if (openType !== undefined && needsType(value)) {
@@ -115,7 +115,7 @@ export class Selection {
     return {
       inputColumns,
       keyColumns,
-      steps: outputs.map((output) => stepOf(output, source)),
+      columns: outputs.map((output) => plannedColumn(output, source)),
       schema: isSameSchema ? source : this.schemas.get(signature, () => made),
       changesNothing:
         isSameSchema &&
@@ -140,12 +140,12 @@ function typeOf({ name, item }: Output, schema: Schema): DataType {
   try {
     return item.expression.typeIn(schema);
   } catch {
-    // The step reports this for each row.
+    // Evaluating it reports this for each row.
     return ANY;
   }
 }
 
-function stepOf(output: Output, schema: Schema): Step {
+function plannedColumn(output: Output, schema: Schema): PlannedColumn {
   const { name, item } = output;
   if (item === undefined) {
     return { name, run: (row) => column(row, name), expression: undefined, openType: undefined };

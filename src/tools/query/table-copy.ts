@@ -26,7 +26,7 @@ export class TableCopy {
 
   private constructor(
     private readonly database: Database,
-    private readonly catalog: string,
+    private readonly alias: string,
     readonly label: CopyLabel,
     /** By message key: the rows that settled the columns' types, less those that have changed since. */
     readonly samples: Map<string, KeyedRow>,
@@ -36,18 +36,18 @@ export class TableCopy {
 
   /** Throws if the file is missing or damaged. Once it is open, it can be replaced or removed without harm. */
   static async open(database: Database, file: string): Promise<TableCopy> {
-    const catalog = newCatalog(database);
-    await database.run(`ATTACH ${quoteText(file)} AS ${catalog} (TYPE duckdb, READ_ONLY)`);
+    const alias = newAlias(database);
+    await database.run(`ATTACH ${quoteText(file)} AS ${alias} (TYPE duckdb, READ_ONLY)`);
     try {
-      const [[label = ""] = []] = await database.texts(`FROM ${catalog}.label`);
-      const rows = await database.texts(`SELECT key, sample, flags FROM ${catalog}.rows WHERE sample IS NOT NULL`);
+      const [[label = ""] = []] = await database.texts(`FROM ${alias}.label`);
+      const rows = await database.texts(`SELECT key, sample, flags FROM ${alias}.rows WHERE sample IS NOT NULL`);
       const samples = rows.map(([key = "", value = "", flags = ""]): [string, KeyedRow] => [
         key,
         { key, value, flags },
       ]);
-      return new TableCopy(database, catalog, JSON.parse(label), new Map(samples));
+      return new TableCopy(database, alias, JSON.parse(label), new Map(samples));
     } catch (error) {
-      await database.run(`DETACH ${catalog}`);
+      await database.run(`DETACH ${alias}`);
       throw error;
     }
   }
@@ -74,18 +74,18 @@ export class TableCopy {
 
   /** The SQL for today's table, given a table of the same layout that has the samples and the changed rows. */
   async joinedWith(changed: string): Promise<string> {
-    const { database, catalog, changedKeys } = this;
+    const { database, alias, changedKeys } = this;
     const replaced = database.newTable().sql;
     // The noted keys include those of hidden rows, so they must not stay where a query could read them.
     await database.run(`CREATE TABLE ${replaced} AS
-        SELECT rowid AS id FROM ${catalog}.rows SEMI JOIN ${changedKeys.sql} USING (key);
+        SELECT rowid AS id FROM ${alias}.rows SEMI JOIN ${changedKeys.sql} USING (key);
       DROP TABLE ${changedKeys.sql}`);
     return `(FROM ${changed} UNION ALL
-      SELECT kept.* FROM ${catalog}.rows AS kept ANTI JOIN ${replaced} ON kept.rowid = id WHERE sample IS NULL)`;
+      SELECT kept.* FROM ${alias}.rows AS kept ANTI JOIN ${replaced} ON kept.rowid = id WHERE sample IS NULL)`;
   }
 
   async close(): Promise<void> {
-    await this.database.run(`DROP TABLE IF EXISTS ${this.changedKeys.sql}; DETACH ${this.catalog}`);
+    await this.database.run(`DROP TABLE IF EXISTS ${this.changedKeys.sql}; DETACH ${this.alias}`);
   }
 }
 
@@ -107,13 +107,13 @@ export async function writeCopy(
   // An interrupt ends the process without unwinding.
   process.on("exit", removeDraft);
   try {
-    const catalog = newCatalog(database);
-    await database.run(`ATTACH ${quoteText(draft)} AS ${catalog} (TYPE duckdb, STORAGE_VERSION 'latest')`);
+    const alias = newAlias(database);
+    await database.run(`ATTACH ${quoteText(draft)} AS ${alias} (TYPE duckdb, STORAGE_VERSION 'latest')`);
     try {
-      await database.run(`CREATE TABLE ${catalog}.rows AS FROM ${rows};
-        CREATE TABLE ${catalog}.label AS SELECT ${quoteText(JSON.stringify(label))} AS json; CHECKPOINT ${catalog}`);
+      await database.run(`CREATE TABLE ${alias}.rows AS FROM ${rows};
+        CREATE TABLE ${alias}.label AS SELECT ${quoteText(JSON.stringify(label))} AS json; CHECKPOINT ${alias}`);
     } finally {
-      await database.run(`DETACH ${catalog}`);
+      await database.run(`DETACH ${alias}`);
     }
     await syncFile(draft);
     if (await isWanted()) {
@@ -125,6 +125,6 @@ export async function writeCopy(
   }
 }
 
-function newCatalog(database: Database): string {
+function newAlias(database: Database): string {
   return quoteName(`cupel copy ${database.newTable().name}`);
 }
