@@ -20,7 +20,11 @@ export async function execute(
     process.exitCode = reportFailure(error, logger);
   }
   // A client library's retry timer must not keep a finished command alive.
-  setTimeout(() => process.stdout.write("", () => process.stderr.write("", () => process.exit())), LINGER_MS).unref();
+  setTimeout(exitOnceFlushed, LINGER_MS).unref();
+}
+
+function exitOnceFlushed(): void {
+  process.stdout.write("", () => process.stderr.write("", () => process.exit()));
 }
 
 function reportFailure(error: unknown, logger: Logger): number {

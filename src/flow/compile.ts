@@ -131,7 +131,8 @@ export function openSources({ baseDir, storage, kafka }: Topology, flow: Flow, l
     const { select, kafka_columns } = settings;
     const isSelected = select !== undefined && kafka_columns !== true && key !== undefined && key.length > 0;
     const isRenamed = !replacesColumns(settings) && key?.some((name) => namesOf(name).length > 1);
-    const flowKey = isSelected ? selectedKey(select, key) : key && isRenamed ? plainKey(key) : undefined;
+    const unselectedKey = key && isRenamed ? plainKey(key) : undefined;
+    const flowKey = isSelected ? selectedKey(select, key) : unselectedKey;
     return openSource(settings, {
       ...context,
       selectedKey: flowKey && renamedKey(flowKey, renames),

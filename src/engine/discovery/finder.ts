@@ -94,9 +94,8 @@ class Finder {
       const match = manifest.status === "dropped" ? undefined : matchOf(rules, sourceOf(manifest));
       return match?.flow === manifest.flow && !Object.hasOwn(written, match.flow) ? [match] : [];
     });
-    const known = new Map(
-      [...created, ...[...overrides.values()].flatMap((match) => match ?? [])].map((match) => [match.topic, match]),
-    );
+    const overridden = [...overrides.values()].flatMap((match) => match ?? []);
+    const known = new Map([...created, ...overridden].map((match) => [match.topic, match]));
     const others = [...topics].filter((topic) => !known.has(topic) && !isServiceTopic(topic)).sort();
     const matching = others.flatMap((topic) => matchOf(rules, topic) ?? []);
     const ofCupel = await this.cupelTopics.among(

@@ -17,7 +17,8 @@ export function settleNames(
   for (const [name, rivals] of groupBy(matches, ({ flow }) => likeness(flow))) {
     const named = rivals.find(({ flow, topic }) => discovery.overrides.get(flow)?.topic === topic);
     const created = rivals.find(({ flow, topic }) => sourceOf(control.manifestOf(flow)) === topic);
-    const owner = written.has(name) ? undefined : (named ?? created ?? (rivals.length === 1 ? rivals[0] : undefined));
+    const only = rivals.length === 1 ? rivals[0] : undefined;
+    const owner = written.has(name) ? undefined : (named ?? created ?? only);
     settled.push(...(owner ? [owner] : []));
     for (const { flow, topic } of rivals.filter((match) => match !== owner)) {
       const others = rivals.flatMap((other) => (other.topic === topic ? [] : [other.topic]));

@@ -117,7 +117,8 @@ function expandList(list: ColumnList, listName: ListName, above: Convention, sco
     own.set(draft.name, draft);
     order.push(draft.name);
   }
-  return [...new Set(order)].flatMap((name) => own.get(name) ?? above[listName].filter((draft) => draft.name === name));
+  const inherited = (name: string): DraftColumn[] => above[listName].filter((draft) => draft.name === name);
+  return [...new Set(order)].flatMap((name) => own.get(name) ?? inherited(name));
 }
 
 /** Looks for a name, then a role, in the list above and the shared list. A role that neither has is a new column. */

@@ -119,7 +119,11 @@ async function inspect(
   const problems = await inspectFlows(topology, warn);
   for (const { name, kind, message } of topology.troubles ?? []) {
     const problem = { path: ["discover"], message: `${name}: ${message}` };
-    kind === "faulty" ? problems.push(problem) : warn(problem);
+    if (kind === "faulty") {
+      problems.push(problem);
+    } else {
+      warn(problem);
+    }
   }
   return topology.steps.length > 0 && inspectSteps ? [...problems, ...(await inspectSteps(topology))] : problems;
 }

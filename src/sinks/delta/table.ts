@@ -167,7 +167,8 @@ export class DeltaTable implements TableFormat<DeltaFile, DeltaLayout> {
       ...(isSame ? {} : { schemaString: layout.schemaString, partitionColumns: [...layout.partitionColumns] }),
       configuration: { ...present.configuration, ...(turnsVectorsOn ? { [VECTORS_PROPERTY]: "true" } : {}) },
     };
-    return [...(protocol === undefined ? [] : [{ protocol }]), ...(isSame && !turnsVectorsOn ? [] : [{ metaData }])];
+    const actions: Action[] = protocol === undefined ? [] : [{ protocol }];
+    return isSame && !turnsVectorsOn ? actions : [...actions, { metaData }];
   }
 
   private newMetadata(): Metadata {

@@ -73,16 +73,14 @@ export class Fitter {
     return true;
   }
 
-  /** Null if a column has changed its type since the block was packed. */
+  /** Null if the table is sorted, or a column has changed its type since the block was packed. */
   private selectionOf(block: PackedBlock): Selection | null {
     const { columns, sortedBy } = this.layout;
     const { rowCount, columns: bySource } = block.seal();
     const types = new Map(block.fields.map(({ name, type }) => [name, type]));
     const packed = columns.filter(({ source }) => types.has(source));
-    if (
-      sortedBy.length > 0 ||
-      !packed.every((column) => storesAsPacked(column, types.get(column.source) as DataType))
-    ) {
+    const isAsPacked = packed.every((column) => storesAsPacked(column, types.get(column.source) as DataType));
+    if (sortedBy.length > 0 || !isAsPacked) {
       return null;
     }
     const byName = new Map(packed.map(({ name, source }) => [name, bySource.get(source) as Cells]));

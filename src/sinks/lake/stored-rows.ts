@@ -56,8 +56,11 @@ export function rowAt(rows: CellRows, index: number, columns: readonly Column[])
   for (const { name, type } of columns) {
     const cells = rows.columns.get(name);
     const start = cells?.starts[index] ?? NULL_CELL;
-    const isNull = cells === undefined || start === NULL_CELL;
-    setColumn(row, name, isNull ? null : isNested(type) ? [] : valueAt(cells, start, type));
+    if (cells === undefined || start === NULL_CELL) {
+      setColumn(row, name, null);
+    } else {
+      setColumn(row, name, isNested(type) ? [] : valueAt(cells, start, type));
+    }
   }
   return row;
 }

@@ -211,7 +211,8 @@ function filledCount(cells: readonly string[]): number {
 }
 
 function compareMerits(left: Candidate, right: Candidate): number {
-  return left.merits.map((merit, index) => merit - (right.merits[index] ?? 0)).find((order) => order !== 0) ?? 0;
+  const orders = left.merits.map((merit, index) => merit - (right.merits[index] ?? 0));
+  return orders.find((order) => order !== 0) ?? 0;
 }
 
 function typedCells(

@@ -37,7 +37,8 @@ function signsOf({ leadingSign, trailingSign }: NumberFormat, isNegative: boolea
   if (trailingSign === "PR") {
     return isNegative ? ["<", ">"] : ["", "  "];
   }
-  const signOf = (token: string): string => (isNegative ? "-" : token === "S" ? "+" : " ");
+  const plusOf = (token: string): string => (token === "S" ? "+" : " ");
+  const signOf = (token: string): string => (isNegative ? "-" : plusOf(token));
   return [leadingSign && signOf(leadingSign), trailingSign && signOf(trailingSign)];
 }
 

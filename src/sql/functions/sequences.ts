@@ -44,7 +44,8 @@ function sequence(start: Term, stop: Term, step?: Term): Term {
     return dateSequence(start, stop, step);
   }
   const inputs = step === undefined ? [start, stop] : [start, stop, step];
-  const type = inputs.every((input) => isIntegral(input.type)) ? commonType(inputs.map((input) => input.type)) : BIGINT;
+  const types = inputs.map((input) => input.type);
+  const type = types.every(isIntegral) ? commonType(types) : BIGINT;
   const integers = inputs.map((input) => coerce(input, type));
   return combine(integers, arrayOf(type), steps);
 }

@@ -124,8 +124,12 @@ function mask(input: Term, ...masks: Term[]): Term {
     if ([upper, lower, digit, other].some((mark) => typeof mark === "string" && characterCount(mark) !== 1)) {
       throw invalidArgument("Each mask must be one character, or null to keep those characters.");
     }
-    const replace = (character: string, isUpper?: string, isLower?: string, isDigit?: string): string =>
-      String((isUpper ? upper : isLower ? lower : isDigit ? digit : other) ?? character);
+    const replace = (character: string, isUpper?: string, isLower?: string, isDigit?: string): string => {
+      if (isUpper || isLower) {
+        return String((isUpper ? upper : lower) ?? character);
+      }
+      return String((isDigit ? digit : other) ?? character);
+    };
     return typeof text === "string" ? text.replace(/(\p{Lu})|(\p{Ll})|(\p{Nd})|./gsu, replace) : null;
   });
 }

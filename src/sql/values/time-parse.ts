@@ -131,7 +131,9 @@ function resolve({ numbers, zone }: Progress): Instant | undefined {
     return undefined;
   }
   const { H, k, K, h, a, m = 0, s = 0, S = 0 } = numbers;
-  const hour = (H ?? k ?? ((K ?? h ?? 0) % 12) + (a === 2 ? 12 : 0)) % 24;
+  const hourOfHalfDay = (K ?? h ?? 0) % 12;
+  const halfDayStart = a === 2 ? 12 : 0;
+  const hour = (H ?? k ?? halfDayStart + hourOfHalfDay) % 24;
   const millis = date.epochDays * MILLIS_PER_DAY + ((hour * 60 + m) * 60 + s) * 1000 + Math.floor(S / 1_000_000);
   const wallClock = new Instant(millis, (S % 1_000_000) - (S % 1000));
   return zone === undefined ? wallClock : fromWallClock(wallClock, zone);

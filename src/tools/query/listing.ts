@@ -14,7 +14,12 @@ export async function listingSql(topology: Topology): Promise<string> {
   const store = new StepStore(topology);
   for (const name of await store.tableNames()) {
     const state = await store.stateOf(name);
-    rows.push(...(state ? [[name, "step table"]] : []), ...(state?.archive ? [[archiveNameOf(name), "archive"]] : []));
+    if (state) {
+      rows.push([name, "step table"]);
+    }
+    if (state?.archive) {
+      rows.push([archiveNameOf(name), "archive"]);
+    }
   }
   if (rows.length === 0) {
     return "SELECT '' AS name, '' AS kind WHERE false";
