@@ -78,10 +78,7 @@ export async function fillTable(
   // The fold reads all events before it gives a row, so the types are settled by then.
   async function* withTypesNoted(): AsyncGenerator<TableEvent[]> {
     for await (const chunk of events) {
-      for (const id of new Set(chunk.map(({ message }) => schemaIdOf(message)))) {
-        schemaIds.delete(id);
-        schemaIds.add(id);
-      }
+      noteSchemas(schemaIds, chunk);
       yield chunk;
     }
     declare(types, [...rawFields, ...sourceFields, ...structure.fields]);
@@ -97,21 +94,26 @@ export async function fillTable(
     await add(rows);
   }
 
-  // A query must bind on an empty table too.
-  const description = describeTableIn(control, flow, table.layer);
-  const expected = knownColumns(
-    table,
-    description && { ...description, fields: [...sourceFields, ...description.fields] },
-  );
-  const names = structure.columns([
-    ...loader.columns,
-    ...(flow.key ?? []),
-    ...expected,
-    ...rawFields.map(({ name }) => name),
-  ]);
+  const expected = [...expectedColumns(control, table, sourceFields), ...rawFields.map(({ name }) => name)];
+  const names = structure.columns([...loader.columns, ...expected]);
   const loaded = await loader.finish(names);
   const systemNames = system.map(({ name }) => name);
   return { ...loaded, columns: distinctNames(names, systemNames), key: key ?? [], system, schemaIds: [...schemaIds] };
+}
+
+/** Keeps the ids in the order of their last use. */
+function noteSchemas(schemaIds: Set<string>, events: readonly TableEvent[]): void {
+  for (const id of new Set(events.map(({ message }) => schemaIdOf(message)))) {
+    schemaIds.delete(id);
+    schemaIds.add(id);
+  }
+}
+
+/** Those that no row need have, since a query must bind on an empty table too. */
+function expectedColumns(control: Control, table: Table, sourceFields: readonly Field[]): string[] {
+  const description = describeTableIn(control, table.flow, table.layer);
+  const withSources = description && { ...description, fields: [...sourceFields, ...description.fields] };
+  return [...(table.flow.key ?? []), ...knownColumns(table, withSources)];
 }
 
 function declare(types: Map<string, DataType>, fields: readonly Field[]): void {
