@@ -68,6 +68,16 @@ export class FlowRunner {
     this.failure = undefined;
   }
 
+  /** Tells them to stop, and does not wait for them. */
+  stopTasks(isMeant: (partition: number) => boolean = () => true): void {
+    for (const [partition, supervisor] of this.supervisors) {
+      if (isMeant(partition)) {
+        supervisor.stop();
+        this.supervisors.delete(partition);
+      }
+    }
+  }
+
   /** A broker that lags may still give an older count. */
   notePartitions(topics: ReadonlyMap<string, TopicInfo>): void {
     for (const [topic, { partitions }] of topics) {

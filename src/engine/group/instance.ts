@@ -11,9 +11,11 @@ import { Conditions, RUNNING } from "../health/conditions.js";
 import { defaultInstanceName } from "../instance-name.js";
 import type { Stores } from "../state/store.js";
 import { ValueCache } from "../state/value-cache.js";
+import { Announcer } from "./announcer.js";
 import { FlowRunner, type SharedContext } from "./flow-runner.js";
 import { CONTROL_WAIT_MS, type FlowsListener, Reloader } from "./reloader.js";
-import { describe, errorOf, failed, type Standstill } from "./standstill.js";
+import { errorOf, failed, type Standstill } from "./standstill.js";
+import { StoreTurns } from "./store-turns.js";
 import { Supervisor } from "./supervisor.js";
 
 export interface InstanceOptions {
@@ -46,13 +48,11 @@ export class Instance {
   /** What stopped the whole instance. */
   failure: Error | undefined;
   private readonly stopping = new AbortController();
-  /** By task: settles when its store is free. */
-  private readonly lastSupervised = new Map<string, Promise<void>>();
+  private readonly storeTurns: StoreTurns;
+  private readonly announcer: Announcer;
   private readonly waiters = new Waiters();
   private readonly shared: SharedContext;
   private readonly reloader: Reloader | undefined;
-  /** By flow: the standstill that the log last told of. */
-  private readonly announced = new Map<string, string>();
   private offered = "";
   private assignment: readonly TaskId[] = [];
   private membership: Promise<Membership> | undefined;
@@ -64,6 +64,8 @@ export class Instance {
   ) {
     // Hundreds of flows may wait on it, and Node would take that for a leak.
     setMaxListeners(0, this.signal);
+    this.storeTurns = new StoreTurns(options.stores, cluster.logger);
+    this.announcer = new Announcer(cluster.logger);
     this.reloader = options.errand === undefined ? new Reloader(cluster, this) : undefined;
     this.shared = {
       ...cluster,
@@ -113,7 +115,7 @@ export class Instance {
     this.applyAssignment();
     this.waiters.wakeAll();
     await this.chores;
-    await Promise.allSettled(this.lastSupervised.values());
+    await this.storeTurns.allEnded();
     await (await this.membership)?.leave();
   }
 
@@ -144,18 +146,16 @@ export class Instance {
     } else {
       const before = runner.context.manifest;
       await runner.load(deployment);
-      this.stopTasks(runner, () => true);
+      runner.stopTasks();
       if (before.incarnation !== manifest.incarnation) {
         runner.checkpoints.clear();
-        this.discardState(before);
+        this.storeTurns.discard(tasksOf(before));
       }
     }
     this.flows.get(flow.name)?.notePartitions(sources);
     this.standstills.delete(flow.name);
     this.conditions.report(flow.name, RUNNING);
-    if (this.announced.delete(flow.name)) {
-      this.cluster.logger.info({ flow: flow.name }, `${flow.name} is running.`);
-    }
+    this.announcer.announceRunning(flow.name);
   }
 
   /** Stops the flow's tasks here. The group hears of it at the next `applyFlows`. */
@@ -171,18 +171,15 @@ export class Instance {
     if (runner !== undefined) {
       runner.failure =
         state === "failed" || state === "needs_replay" ? (standstill.cause ?? new CupelError(error)) : undefined;
-      this.stopTasks(runner, () => true);
+      runner.stopTasks();
     }
   }
 
   remove(name: string): void {
-    const runner = this.flows.get(name);
-    if (runner !== undefined) {
-      this.stopTasks(runner, () => true);
-    }
+    this.flows.get(name)?.stopTasks();
     this.flows.delete(name);
     this.standstills.delete(name);
-    this.announced.delete(name);
+    this.announcer.forget(name);
     this.conditions.forget(name);
   }
 
@@ -190,7 +187,7 @@ export class Instance {
   applyFlows(): void {
     for (const dropped of this.cluster.control.newestManifests().filter(({ status }) => status === "dropped")) {
       if (!this.flows.get(dropped.flow)?.supervisors.size) {
-        this.discardState(dropped);
+        this.storeTurns.discard(tasksOf(dropped));
       }
     }
     const offer = this.offer();
@@ -254,7 +251,7 @@ export class Instance {
     for (const runner of this.runnable()) {
       const partitions = assigned.get(runner.name)?.map(({ partition }) => partition);
       const wanted = new Set(partitions?.filter((partition) => partition < runner.context.manifest.tasks));
-      this.stopTasks(runner, (partition) => !wanted.has(partition));
+      runner.stopTasks((partition) => !wanted.has(partition));
       for (const partition of wanted) {
         if (!runner.supervisors.has(partition) && this.membership !== undefined) {
           this.startTask(runner, partition, this.membership);
@@ -264,59 +261,28 @@ export class Instance {
   }
 
   private startTask(runner: FlowRunner, partition: number, membership: Promise<Membership>): void {
-    const name = `${runner.name}/${partition}`;
     const { context } = runner;
     const { stores, errand } = this.options;
     const requireMandate = async (): Promise<void> =>
       errand ? errand.requireMandate() : this.reloader?.requireMandate(context.manifest);
-    const predecessor = this.lastSupervised.get(name);
-    const supervisor = new Supervisor(context, partition, stores, membership, requireMandate, predecessor);
-    runner.supervisors.set(partition, supervisor);
     const onFailure = (error: unknown): void => {
       // What stops a deployment that has been replaced says nothing of its successor.
       if (runner.context === context) {
         this.failFlow(runner, error);
       }
     };
-    this.lastSupervised.set(name, supervisor.done.catch(onFailure));
-  }
-
-  private stopTasks(runner: FlowRunner, isMeant: (partition: number) => boolean): void {
-    for (const [partition, supervisor] of runner.supervisors) {
-      if (isMeant(partition)) {
-        supervisor.stop();
-        runner.supervisors.delete(partition);
-      }
-    }
-  }
-
-  /** The tasks must have been told to stop. */
-  private discardState(manifest: Manifest): void {
-    const { stores } = this.options;
-    for (const { flow, partition } of tasksOf(manifest).filter((task) => stores.has(task.flow, task.partition))) {
-      const name = `${flow}/${partition}`;
-      const discarding = Promise.resolve(this.lastSupervised.get(name)).then(() => stores.destroy(flow, partition));
-      const warn = (error: unknown): void =>
-        this.cluster.logger.warn({ flow }, `${name}: the old state stays on the disk. ${messageOf(error)}`);
-      this.lastSupervised.set(name, discarding.catch(warn));
-    }
+    this.storeTurns.take({ flow: runner.name, partition }, (turnBefore) => {
+      const supervisor = new Supervisor(context, partition, stores, membership, requireMandate, turnBefore);
+      runner.supervisors.set(partition, supervisor);
+      return supervisor.done.catch(onFailure);
+    });
   }
 
   private announce(): void {
-    const { logger } = this.cluster;
-    // Where the run ends with it, its error is the message.
-    const due = [...this.standstills].filter(([, { harm }]) => harm === "none" || !this.isSpent);
-    for (const [flow, standstill] of due.filter(
-      ([flow, standstill]) => this.announced.get(flow) !== describe(standstill),
-    )) {
-      const text = describe(standstill);
-      this.announced.set(flow, text);
-      if (standstill.harm === "none") {
-        logger.info({ flow }, `${flow}: ${text}`);
-      } else if (standstill.harm === "delay") {
-        logger.warn({ flow }, `${flow} is waiting. ${text}`);
-      } else {
-        logger.error({ flow }, `${flow} has stopped, and the other flows go on. ${text}`);
+    for (const [flow, standstill] of this.standstills) {
+      // Where the run ends with it, its error is the message.
+      if (standstill.harm === "none" || !this.isSpent) {
+        this.announcer.announceStandstill(flow, standstill);
       }
     }
   }
