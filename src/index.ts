@@ -1,4 +1,3 @@
-export type { FlowHealth, SinkHealth } from "./engine/health/assess.js";
 export type { TaskStatus } from "./engine/operations/status.js";
 export type { FlowCounts, Run } from "./engine/run.js";
 export type { ReadOptions } from "./engine/tables/events.js";
@@ -19,7 +18,6 @@ export type { Version } from "./tools/catalog/ledger.js";
 export { buildTopology, loadTopology } from "./tools/library/load.js";
 export {
   dropFlow,
-  type ForgetOptions,
   forgetKey,
   type OperationOptions,
   pauseFlow,

@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { expect, it } from "vitest";
+import * as cupel from "../../../src/index.js";
 import {
   buildTopology,
   CalendarDate,
@@ -22,6 +23,11 @@ it("has types that accept right use and refuse wrong use", () => {
   const options = "--ignoreConfig --noEmit --strict --skipLibCheck --module nodenext --target es2023 --types node";
   const outcome = node(["node_modules/.bin/tsc", ...options.split(" "), "test/tools/library/fixtures/consumer.ts"]);
   expect(outcome).toEqual({ status: 0, output: "" });
+});
+
+it("exports no function or class that its page leaves out, since each is a promise", () => {
+  const words = new Set(readFileSync("docs/library.md", "utf8").match(/\w+/g));
+  expect(Object.keys(cupel).filter((name) => !words.has(name))).toEqual([]);
 });
 
 it("runs a topology that is built in code, and reads typed rows and events", async () => {
