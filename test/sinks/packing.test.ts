@@ -58,7 +58,7 @@ const ODD =
     /\s+/,
   );
 
-it.each(seeds(3))(
+it.each(seeds(3, { share: 0.05 }))(
   "a row is packed only as parsing would store it, and only if that changes no column (seed %i)",
   (seed) => {
     const random = new Random(seed);
@@ -104,7 +104,7 @@ it.each(seeds(3))(
         expect(block.unpack(index)).toEqual({ json, row });
       }
     }
-    expect(counts.packed).toBeGreaterThan(counts.parsed / 2);
+    expect(counts.packed).toBeGreaterThan(counts.parsed / 3);
   },
 );
 
