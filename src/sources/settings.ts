@@ -166,7 +166,7 @@ export const sourceSettings = z.strictObject({
   skip_change_commits: z
     .boolean()
     .optional()
-    .describe("Delta appends: skip a version that updates or deletes rows. By default it stops the run."),
+    .describe("Delta appends: skip a version that updates or deletes rows. By default it stops the flow."),
   load_id: z.string().optional().describe("Topics: the column that names each message's load, or `header:NAME`."),
   load_end: z
     .strictObject({
