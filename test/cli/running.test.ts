@@ -1,7 +1,8 @@
 import { readdirSync, writeFileSync } from "node:fs";
 import { getPriority } from "node:os";
 import { join } from "node:path";
-import { expect, it } from "vitest";
+import { globSync } from "tinyglobby";
+import { expect, it, onTestFinished, vi } from "vitest";
 import { folderWith, withFlow } from "../flow/topology/harness.js";
 import { cupel, jsonLines, startCupel } from "./harness.js";
 
@@ -10,6 +11,9 @@ const TOPOLOGY = withFlow(
   "key: id",
   "quality: { name: named, check: name IS NOT NULL }",
 );
+
+/** Its first rows spill to disk, which shows that it has begun. It then looks for more for hours. */
+const ENDLESS_QUERY = "FROM range(1000000000000) WHERE sqrt(range) < 4000";
 
 it("follows a live run, keeps a second one out, and stops cleanly on a signal", async () => {
   const folder = folderWith({ "t.yaml": TOPOLOGY, "in/1.csv": "id,name\n1,a\n2,\n" });
@@ -45,6 +49,23 @@ it.runIf(process.platform === "linux")("keeps its main thread's priority, and lo
   expect(getPriority(child.pid)).toBe(getPriority());
   child.kill("SIGTERM");
   await ended;
+});
+
+it.each([
+  ["query", ["query", "t.yaml", ENDLESS_QUERY]],
+  ["step", ["steps", "run", "t.yaml"]],
+])("ends a %s that is still computing on an interrupt, and leaves no temporary file", async (_, args) => {
+  const steps = `steps:\n  endless: { query: "${ENDLESS_QUERY}", table: endless, references: {} }\n`;
+  const [folder, scratch] = [folderWith({ "t.yaml": `${TOPOLOGY}\n${steps}` }), folderWith({})];
+  vi.stubEnv("TMPDIR", scratch);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const { child, ended } = startCupel(folder, ...args, "--memory", "64");
+  await expect.poll(() => globSync("*/spill/*", { cwd: scratch })).not.toEqual([]);
+
+  child.kill("SIGINT");
+
+  expect(await ended).toMatchObject({ code: 130, stdout: "", stderr: "" });
+  expect(readdirSync(scratch)).toEqual([]);
 });
 
 it("counts by rule, and is quiet when its reader leaves", async () => {

@@ -27,6 +27,7 @@ export interface Column {
 /** A DuckDB database that spills to a temporary folder, and goes when it is closed. */
 export class Database {
   private tableCount = 0;
+  private readonly otherConnections = new Set<DuckDBConnection>();
 
   private constructor(
     readonly folder: string,
@@ -34,7 +35,16 @@ export class Database {
     readonly connection: DuckDBConnection,
     private readonly instance: DuckDBInstance,
     private readonly removeNow: () => void,
-  ) {}
+  ) {
+    process.prependListener("exit", this.interrupt);
+  }
+
+  /** A process that exits waits for the statements that are running, however long they take. */
+  private readonly interrupt = (): void => {
+    for (const connection of [this.connection, ...this.otherConnections]) {
+      connection.interrupt();
+    }
+  };
 
   static async open({ memoryMebibytes = DEFAULT_QUERY_MEMORY_MEBIBYTES, baseDir }: DatabaseOptions): Promise<Database> {
     const folder = await mkdtemp(join(tmpdir(), "cupel-query-"));
@@ -66,8 +76,14 @@ export class Database {
 
   async connect(): Promise<DuckDBConnection> {
     const connection = await this.instance.connect();
+    this.otherConnections.add(connection);
     await connection.run(`USE ${CATALOG}`);
     return connection;
+  }
+
+  disconnect(connection: DuckDBConnection): void {
+    this.otherConnections.delete(connection);
+    connection.closeSync();
   }
 
   async run(...args: Parameters<DuckDBConnection["run"]>): Promise<void> {
@@ -92,6 +108,7 @@ export class Database {
   }
 
   async close(): Promise<void> {
+    process.off("exit", this.interrupt);
     this.connection.closeSync();
     this.instance.closeSync();
     await rm(this.folder, { recursive: true, force: true });

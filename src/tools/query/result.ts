@@ -31,7 +31,7 @@ export class QueryResult {
       }
       assert(readCount === this.rowCount, "DuckDB ended a result early");
     } finally {
-      connection.closeSync();
+      this.database.disconnect(connection);
     }
   }
 
