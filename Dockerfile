@@ -8,6 +8,8 @@ COPY src src
 RUN npm run build && npm prune --omit=dev --ignore-scripts && chmod +x dist/cli/main.js
 
 FROM node:22-slim
+# Linux drops a signal that process 1 has no handler for, so `docker stop` and Ctrl-C need an init before Node.js.
+RUN apt-get update && apt-get install --yes --no-install-recommends tini && rm -r /var/lib/apt/lists/*
 ENV NODE_ENV=production
 COPY --from=build /opt/cupel/node_modules /opt/cupel/node_modules
 COPY --from=build /opt/cupel/dist /opt/cupel/dist
@@ -22,5 +24,5 @@ USER 1000:1000
 # The default data directory, .cupel, lands on the volume.
 WORKDIR /var/lib/cupel
 VOLUME /var/lib/cupel
-ENTRYPOINT ["cupel"]
+ENTRYPOINT ["tini", "--", "cupel"]
 CMD ["--help"]
