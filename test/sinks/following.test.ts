@@ -1,4 +1,5 @@
 import { afterEach, expect, it, vi } from "vitest";
+import { pause } from "../../src/engine/operations/pause.js";
 import { Outbox } from "../../src/log/batches/outbox.js";
 import { startWithSinks } from "../../src/sinks/run.js";
 import { Rig, second } from "../engine/random/rig.js";
@@ -74,6 +75,8 @@ it("leaves the destination alone when the topic has lost messages, until the rev
   const rig = await Rig.open(withSink());
   await feed(rig, row(1, 10, "a"), row(2, 10, "b"), row(3, 10, "c"));
   const before = await compacted(rig.log, "out");
+  // The flow would fail first.
+  await pause(rig.topology, "t", rig.options);
   await remakeSilver(rig, [4]);
   await expect(feed(rig)).rejects.toThrow(/t\.copy is not up to date.*made anew.*revision: 2/);
   expect(await compacted(rig.log, "out")).toEqual(before);
