@@ -58,11 +58,11 @@ describe("History", () => {
     await find({ id: " 7", name: "Ann " });
     await texts("h1").toEqual(["id, name 7, Ann"]);
     await find({ id: "8", name: "Lee, Bo" });
-    await texts("h1").toEqual(["id, name 8, Lee, Bo"]);
+    await texts("h1").toEqual(['id, name 8, "Lee, Bo"']);
     await find({ id: "", name: "Ann" });
     await texts('[aria-label="Keys that fit"] a').toEqual(["7, Ann", "8, Ann"]);
     await find({ id: "8", name: "" });
-    await texts('[aria-label="Keys that fit"] a').toEqual(["8, Ann", "8, Lee, Bo"]);
+    await texts('[aria-label="Keys that fit"] a').toEqual(["8, Ann", '8, "Lee, Bo"']);
     await find({ id: "9", name: "Gone" });
     await texts("main [role=status]").toEqual([expect.stringContaining("t.silver has no row with this key now")]);
     await texts("h2").toEqual(["2 bronze records"]);

@@ -54,7 +54,10 @@ export function fieldsOf(cells: Cells, previous?: Cells): Field[] {
 }
 
 export function describeKey(json: string): Key {
-  return { json, label: [...splitCells(json).values()].map(cellText).join(", ") };
+  const cells = [...splitCells(json).values()];
+  // A part with a comma keeps its quotes, or it would read as two.
+  const parts = cells.map((cell) => (cells.length > 1 && cell.includes(",") ? cell : cellText(cell)));
+  return { json, label: parts.join(", ") };
 }
 
 function operationOf({ operation, inserts, load }: Origin, isDelete: boolean): string {
