@@ -53,7 +53,7 @@ export class Sample {
         const standIn =
           this.standIns.get(pattern) ??
           (source.delta === undefined
-            ? await this.newestFiles(files, topology, limitBytes)
+            ? await this.newestFiles(files, pattern, topology, limitBytes)
             : await this.newestSnapshot(files, resolveLocation(topology.baseDir, source.delta)));
         this.standIns.set(pattern, standIn);
         sources.push({ ...source, ...standIn });
@@ -104,11 +104,20 @@ export class Sample {
   }
 
   /** The newest files, whole, until they hold enough records. */
-  private async newestFiles(files: FileSource, topology: Topology, limitBytes: number): Promise<Partial<FlowSource>> {
+  private async newestFiles(
+    files: FileSource,
+    pattern: string,
+    topology: Topology,
+    limitBytes: number,
+  ): Promise<Partial<FlowSource>> {
     const sample = new Map<string, number>();
     let records = 0;
     let bytes = 0;
-    for (const file of (await files.list()).reverse()) {
+    const listed = await files.list();
+    if (listed.length === 0) {
+      this.notes.add(`No file matches ${pattern} yet.`);
+    }
+    for (const file of listed.reverse()) {
       const isCut = bytes + file.sizeBytes > limitBytes;
       if (records >= this.records || (isCut && bytes > 0)) {
         break;

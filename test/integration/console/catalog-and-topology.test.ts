@@ -72,6 +72,7 @@ test("a proposed step says why no rows were compared, and shows them at the pres
   await page.getByLabel("Period").fill("202403");
   await button.click();
   await texts('.changed-table[data-key="t"] dd').toEqual(["11", "202403"]);
+  expect(await page.getByLabel("Period").inputValue()).toBe("202403");
 
   // Only the button runs it.
   await page.getByRole("button", { name: "Refresh" }).click();

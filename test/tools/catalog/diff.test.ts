@@ -67,7 +67,7 @@ test("where nothing could be compared, it does not say that no row would change"
   const catalog = await project.open();
   await catalog.propose(AUTHOR);
   expect((await catalog.diff()).map((diff) => diffText(diff, 10))).toEqual([
-    expect.stringContaining("Rows: not compared, since there is no input"),
+    expect.stringMatching(/Rows: not compared, since there is no input.*\n.*No file matches in\/\*\.jsonl/),
     expect.stringMatching(/Rows: not compared\.\n.*needs a period/),
   ]);
 });

@@ -76,7 +76,7 @@ export interface Trial {
 
 /** What approving a version would do. */
 export interface Effect {
-  /** Why it needs a replay. Empty if it needs none, and undefined if that is not known, or it is no flow's. */
+  /** Why it needs a replay. Empty if it needs none, and undefined if that is not known. */
   readonly replay: readonly string[] | undefined;
   readonly notes: readonly string[];
   /** Undefined if no rows were compared. */

@@ -15,48 +15,45 @@ export interface Requester {
 
 /** The rows that a version would change, or else why they are not known and how to see them. */
 export function rowsSection(effect: Effect, requester: Requester): HTMLElement {
-  const { trial, withheld, unapproved, takesRequests, command } = effect;
-  const otherWay = withCode(`\`${command}\` prints the rows.`);
-  const canRequest = takesRequests && unapproved.length > 0;
-  if (trial === undefined) {
-    const offer = canRequest
-      ? requestForm(requester, "Run it and compare rows")
-      : unapproved.length > 0 && withCode(" A console started with `--try-proposals` has a button for that here.");
-    return section(
-      "Rows",
-      warning(
-        element("h3", {}, "No rows have been compared"),
-        withheld !== undefined && element("p", "reason", withCode(withheld)),
-        unapproved.length > 0 && unapprovedList(unapproved, canRequest),
-        canRequest && offer,
-        element("p", { class: canRequest ? "muted" : undefined }, otherWay, !canRequest && offer),
-      ),
-    );
-  }
-  const remarks = [
-    withheld !== undefined && element("p", {}, withCode(withheld), " ", otherWay),
-    ...trial.notes.map((note) => element("p", "reason", withCode(note))),
-  ].filter(Boolean);
+  const { trial, unapproved, takesRequests } = effect;
+  const action = trial === undefined ? "Run it and compare rows" : "Run it again";
   return section(
     "Rows",
-    element("p", { class: "muted", role: "status" }, summaryOf(trial, requester.isStep)),
-    remarks.length > 0 && warning(remarks),
-    trial.tables.map(tableCard),
-    canRequest && requestForm(requester, "Run it again"),
+    trial === undefined ? uncompared(effect) : compared(effect, trial, requester.isStep),
+    takesRequests && unapproved.length > 0 && requestForm(requester, action),
   );
+}
+
+function uncompared({ withheld, unapproved, takesRequests, command }: Effect): HTMLElement {
+  const acts = unapproved.map((act) => element("li", {}, withCode(act)));
+  const advice = takesRequests
+    ? "The button runs it with the console's rights, so read its settings and files first."
+    : "A console started with `--try-proposals` has a button for that here.";
+  return warning(
+    element("h3", {}, "No rows have been compared"),
+    withheld !== undefined && element("p", "reason", withCode(withheld)),
+    acts.length > 0 && element("p", {}, "Nobody has approved this version, and a trial of it would:"),
+    acts.length > 0 && element("ul", {}, acts),
+    element("p", {}, otherWay(command), acts.length > 0 && [" ", withCode(advice)]),
+  );
+}
+
+function compared({ withheld, command }: Effect, trial: Trial, isStep: boolean): Child {
+  const notes = trial.notes.map((note) => element("p", "reason", withCode(note)));
+  const hidden = withheld === undefined ? [] : [element("p", {}, withCode(withheld), " ", otherWay(command))];
+  return [
+    element("p", { class: "muted", role: "status" }, summaryOf(trial, isStep)),
+    hidden.length + notes.length > 0 && warning(hidden, notes),
+    trial.tables.map(tableCard),
+  ];
+}
+
+function otherWay(command: string): Child {
+  return [element("code", {}, userText(command)), " prints the rows."];
 }
 
 function warning(...content: readonly Child[]): HTMLElement {
   return element("div", { class: "concern uncompared card padded", "data-severity": "warning" }, content);
-}
-
-function unapprovedList(acts: readonly string[], canRequest: boolean): Child {
-  const items = acts.map((act) => element("li", {}, withCode(act)));
-  return [
-    element("p", {}, "Nobody has approved this version, and a trial of it would:"),
-    element("ul", {}, items),
-    canRequest && element("p", {}, "It would run with the console's rights, so read its settings and files first."),
-  ];
 }
 
 function requestForm({ isStep, sequence, request }: Requester, action: string): HTMLElement {
@@ -72,7 +69,7 @@ function requestForm({ isStep, sequence, request }: Requester, action: string): 
   return form;
 }
 
-function summaryOf({ records, tables }: Trial, isStep: boolean): string {
+function summaryOf({ records, tables, notes }: Trial, isStep: boolean): string {
   if (!isStep && records === 0 && tables.length === 0) {
     return "No rows have been compared, since there is no input to try it on yet.";
   }
@@ -80,7 +77,9 @@ function summaryOf({ records, tables }: Trial, isStep: boolean): string {
     ? "Tried on the present tables."
     : `Tried on ${count(records, "recent record")}, from an empty state.`;
   if (tables.length === 0) {
-    return `${method} No row would change.`;
+    return notes.length === 0
+      ? `${method} No row would change.`
+      : `${method} No row differed, but the trial was not whole:`;
   }
   return isStep ? `${method} A step's rows have no key, so one that changes is removed and added.` : method;
 }

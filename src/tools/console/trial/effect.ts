@@ -81,7 +81,7 @@ async function tryVersion(review: Review, origin: Origin, definition: Definition
   };
   const bare = await diff(0);
   const effect = {
-    replay: version.kind === "flow" ? bare.replay : undefined,
+    replay: bare.replay,
     notes: [...togetherNotes(plan.companions), ...bare.notes],
     unapproved: version.spec === null ? [] : [...new Set([...reads, ...unapprovedActs(ledger, plan)])],
     command: commandFor(origin, [version, ...plan.companions]),
