@@ -33,7 +33,7 @@ const REMEDIES: Partial<Record<HealthState, string>> = {
   stopped: "Start `cupel run`.",
   down: "Start it again, or another instance. If it is running, check that it reaches Kafka and that its clock is right.",
   needs_replay: "Undo the change, or rebuild the flow with `cupel replay`.",
-  failed: "Mend the cause. Then run `cupel resume`, or start the instance again. Nothing is lost.",
+  failed: "Do what the error says. Then run `cupel resume`, or start the instance again.",
 };
 
 export function isWell(state: HealthState): boolean {
