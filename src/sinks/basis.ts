@@ -1,12 +1,12 @@
 import type { Control } from "../engine/control/control.js";
-import type { Manifest } from "../engine/control/manifest.js";
+import { type Manifest, remakingOf } from "../engine/control/manifest.js";
 import { isCurrent, settingsOf } from "../engine/editions.js";
 import { deployedTopic } from "../engine/tables/events.js";
 import type { Table } from "../engine/tables/resolve.js";
 import { rowFilterOf } from "../engine/tables/row-filter.js";
 import { CupelError, FencedError } from "../errors.js";
 import type { SinkSettings } from "../flow/topology/sink-settings.js";
-import type { Basis } from "./checkpoint.js";
+import type { Basis, Checkpoint } from "./checkpoint.js";
 
 /** Throws `FencedError` if the sink is not to be written now, or not under this instance's settings. */
 export function liveManifest(control: Control, { flow }: Table): Manifest {
@@ -34,7 +34,11 @@ export function basisOf(manifest: Manifest, table: Table, { select, where, revis
  * Why a destination must be filled anew, if it must. Where the topic is not the one that it was filled from, the
  * destination may be the last copy of the rows, so that takes the user's word.
  */
-export function reasonToRefill(stored: Basis, current: Basis, manifests: readonly Manifest[]): string | undefined {
+export function reasonToRefill(
+  { basis: stored, places }: Pick<Checkpoint, "basis" | "places">,
+  current: Basis,
+  manifests: readonly Manifest[],
+): string | undefined {
   if (current.revision > stored.revision) {
     return "its revision was raised";
   }
@@ -49,6 +53,10 @@ export function reasonToRefill(stored: Basis, current: Basis, manifests: readonl
   }
   if (current.topic !== stored.topic) {
     return "its table has another topic";
+  }
+  const wasRemade = manifests.some((each) => (remakingOf(each, stored.topic)?.generation ?? 0) > stored.generation);
+  if (wasRemade && places.some(({ offset }) => offset > 0)) {
+    throw notTheSameTopic(current, "was made anew or has lost messages");
   }
   return current.definition === stored.definition ? undefined : "its table, select, where or row filter has changed";
 }

@@ -77,7 +77,7 @@ export class Pump {
     const manifest = liveManifest(control, context.table);
     let basis = basisOf(manifest, context.table, settings);
     const resumed = refill === undefined ? this.checkpoint : undefined;
-    const reason = resumed && reasonToRefill(resumed.basis, basis, control.manifestsOf(manifest.flow));
+    const reason = resumed && reasonToRefill(resumed, basis, control.manifestsOf(manifest.flow));
     if (reason !== undefined) {
       return { reason };
     }
@@ -93,9 +93,9 @@ export class Pump {
     for (let replacesAll = refill !== undefined, isFirst = true; !this.stopping.aborted; isFirst = false) {
       const batch = new Gathering(this.sink, isFirst ? 0 : IDLE_WAIT_MS);
       do {
+        const before = { basis, places: reader.places };
         const events = await this.readOn(reader, batch);
         await control.refresh();
-        const before = basis;
         basis = basisOf(liveManifest(control, context.table), context.table, settings);
         const change = reasonToRefill(before, basis, control.manifestsOf(manifest.flow));
         if (change !== undefined) {

@@ -24,6 +24,14 @@ export interface ClearStretch {
   readonly untilMs: number;
 }
 
+/** A replay in place has found a table's topic without what it had held. Offsets from before that mean nothing in it. */
+export interface Remaking {
+  /** The one that the replay began. */
+  readonly generation: number;
+  /** The lost events are older than this, and those of the replay are not. */
+  readonly atMs: number;
+}
+
 /** What was fixed when a flow was created, or last replayed in place or reconciled. */
 export interface Manifest {
   readonly flow: string;
@@ -49,6 +57,8 @@ export interface Manifest {
   /** What all its rows have been through. */
   readonly protection?: readonly ProtectedColumn[] | undefined;
   readonly clearStretches?: readonly ClearStretch[] | undefined;
+  /** By topic: the last time that it happened. */
+  readonly remadeTopics?: Readonly<Record<string, Remaking>> | undefined;
   readonly columns: ColumnSet;
   /** Raised by each reconcile, which makes the tasks publish their rows again. */
   readonly columnsVersion: number;
@@ -58,6 +68,10 @@ export interface Manifest {
   readonly isReplay?: boolean | undefined;
   /** While `replacing`: the rebuilt flow, on its scratch topics. */
   readonly rebuilt?: Manifest | undefined;
+}
+
+export function remakingOf({ remadeTopics = {} }: Manifest, topic: string): Remaking | undefined {
+  return Object.hasOwn(remadeTopics, topic) ? remadeTopics[topic] : undefined;
 }
 
 export function decodingOf(manifest: Manifest): Decoding {

@@ -1,5 +1,8 @@
 import { rethrowUnless } from "../../errors.js";
 import { type Log, OffsetOutOfRangeError, type TopicPartition } from "../../log/log.js";
+import type { Control } from "../control/control.js";
+import { remakingOf } from "../control/manifest.js";
+import type { Cluster } from "../deploy.js";
 import type { SourcePosition } from "../task/checkpoint.js";
 
 const PEEK = { waitMs: 0, maxBytes: 16 * 1024 };
@@ -9,12 +12,16 @@ const PEEK = { waitMs: 0, maxBytes: 16 * 1024 };
  * later if it was truncated, and undefined if it is the same. Either may have outgrown the old offsets by now.
  */
 export async function replacedFrom(
-  log: Log,
+  { log, control }: Pick<Cluster, "log" | "control">,
   partition: TopicPartition,
   position: SourcePosition,
 ): Promise<number | undefined> {
   const byLandmark = await replacedByLandmark(log, partition, position);
-  return byLandmark ?? ((await lacksWitness(log, partition, position)) ? 0 : undefined);
+  if (byLandmark !== undefined) {
+    return byLandmark;
+  }
+  const isSame = (await isSameByWitness(log, partition, position)) ?? !wasRemade(control, partition.topic, position);
+  return isSame ? undefined : 0;
 }
 
 async function replacedByLandmark(
@@ -32,16 +39,26 @@ async function replacedByLandmark(
 }
 
 /** Without a landmark, the last message read serves as a witness, for as long as the topic keeps it. */
-async function lacksWitness(log: Log, partition: TopicPartition, position: SourcePosition): Promise<boolean> {
+async function isSameByWitness(
+  log: Log,
+  partition: TopicPartition,
+  position: SourcePosition,
+): Promise<boolean | undefined> {
   const { lastRead } = position;
   const [{ start = 0, written = 0 } = {}] = await log.bounds([partition]);
   if (position.offset > written) {
-    return true;
+    return false;
   }
   if (lastRead === undefined || lastRead.offset < start) {
-    return false;
+    return undefined;
   }
   const [fetched] = await log.fetch([{ ...partition, offset: lastRead.offset }], PEEK);
   const witness = fetched?.messages[0];
-  return witness?.offset === lastRead.offset && witness.timestampMs !== lastRead.timestampMs;
+  return witness?.offset === lastRead.offset ? witness.timestampMs === lastRead.timestampMs : undefined;
+}
+
+/** Compaction soon takes the witness from another flow's table, so there a replay's word counts too. */
+function wasRemade(control: Control, topic: string, { offset, lastRead, safeSinceMs }: SourcePosition): boolean {
+  const readAtMs = lastRead?.timestampMs ?? safeSinceMs ?? Number.POSITIVE_INFINITY;
+  return offset > 0 && control.newestManifests().some((each) => readAtMs < (remakingOf(each, topic)?.atMs ?? 0));
 }

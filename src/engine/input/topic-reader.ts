@@ -186,7 +186,7 @@ export class TopicReader {
     partition,
     position,
   }: Omit<SourcePartition, "seenAtMs">): Promise<void> {
-    const replaced = await replacedFrom(this.work.context.log, { topic, partition }, position);
+    const replaced = await replacedFrom(this.work.context, { topic, partition }, position);
     if (replaced !== undefined) {
       throw this.inputLost({ topic, partition, offset: position.offset }, replaced);
     }
@@ -313,10 +313,15 @@ export class TopicReader {
       cause =
         replaced === 0 ? "The topic was made anew or truncated." : `The broker truncated it to offset ${replaced}.`;
     }
+    const skip = `\`cupel replay TOPOLOGY ${manifest.flow} --from bronze --in-place --skip-lost\``;
+    const isTable = this.readers.some((reader) => reader.topic === topic && reader.settings.flow !== undefined);
+    const remedy = isTable
+      ? `Once that table is whole again, have ${manifest.flow} begin anew from it with \`cupel drop TOPOLOGY ${manifest.flow} --yes\`. ` +
+        `Or keep its earlier versions, and any rows that should be gone, with ${skip}.`
+      : `Have the source send a new snapshot, then go on past the gap with ${skip}.`;
     return new HaltError(
       `Input was lost: ${manifest.flow} has read partition ${partition} of ${topic} up to offset ${offset}, which the topic no longer has. ` +
-        `${cause} Have the source send a new snapshot, then go on past the gap with ` +
-        `\`cupel replay TOPOLOGY ${manifest.flow} --from bronze --in-place --skip-lost\`.`,
+        `${cause} ${remedy}`,
     );
   }
 }

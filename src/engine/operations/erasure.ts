@@ -61,7 +61,7 @@ async function reachOf(cluster: Cluster, { deployment, arrivals }: Holding): Pro
   const epochs: Record<string, number> = {};
   for (const { name, ...partition } of await sourcePartitions(log, flow)) {
     endOffsets[name] = (await boundsOf(log, partition)).written;
-    epochs[name] = (await past.epochNow(log, name, partition)) ?? 0;
+    epochs[name] = (await past.epochNow(cluster, name, partition)) ?? 0;
   }
 
   const lastFileNumber = Math.max(past.lastFileNumber, past.first?.lastFileNumber ?? 0);

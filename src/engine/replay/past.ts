@@ -5,6 +5,7 @@ import { messagesOf } from "../../log/scan.js";
 import { addressOf, isChangeNotice, positionName } from "../../sources/addresses.js";
 import { spellingOf } from "../../sources/files/habits.js";
 import type { Manifest } from "../control/manifest.js";
+import type { Cluster } from "../deploy.js";
 import { entryOf } from "../input/file-cursor.js";
 import { displacedKey, type LoadedFileEntry, loadedFileKey } from "../input/loaded-files.js";
 import { replacedFrom } from "../input/made-anew.js";
@@ -66,9 +67,9 @@ export class Past {
   }
 
   /** The epoch of the messages that a source partition has today. */
-  async epochNow(log: Log, name: string, partition: TopicPartition): Promise<number | undefined> {
+  async epochNow(cluster: Cluster, name: string, partition: TopicPartition): Promise<number | undefined> {
     const position = this.positions.get(name);
-    const isAnew = position !== undefined && (await replacedFrom(log, partition, position)) !== undefined;
+    const isAnew = position !== undefined && (await replacedFrom(cluster, partition, position)) !== undefined;
     return isAnew ? (position.epoch ?? 0) + 1 : position?.epoch;
   }
 

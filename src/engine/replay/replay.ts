@@ -16,6 +16,7 @@ import { deployedFlow, scratchName, tableTopics, topicSpecs, topicsOf, withTopic
 import { requireEncodable } from "./encodable.js";
 import { addsProtection, afterProtecting, requireProtectable } from "./protection-guards.js";
 import { type Original, type ReplayStart, rebuild } from "./rebuild.js";
+import { remadeTopicsOf } from "./remade-topics.js";
 import { publishDifference } from "./swap.js";
 
 export interface ReplayPlace {
@@ -158,9 +159,7 @@ async function replayInPlace(original: Original & { manifest: Manifest }, option
     const target = { cluster, deployment, requireMandate, group, state: options.state, replaces: true };
     const counts = await rebuild({ ...original, manifest: held }, target, options.from);
     await requireEncodable(cluster, flow, rebuilt);
-
-    const replacing = await propose(cluster, { ...held, version: held.version + 1, status: "replacing", rebuilt });
-    await takePlace(cluster, flow, replacing, rebuilt, edition);
+    await takePlace(cluster, flow, held, rebuilt, edition);
     return counts;
   });
 }
@@ -169,13 +168,17 @@ async function replayInPlace(original: Original & { manifest: Manifest }, option
 async function takePlace(
   cluster: Cluster,
   flow: Flow,
-  replacing: Manifest,
+  held: Manifest,
   rebuilt: Manifest,
   edition: readonly ControlEntry[],
 ): Promise<void> {
   const { log, topology, control } = cluster;
   const topics = topicsOf(topology.name, flow, rebuilt.generation);
-  const live: Manifest = { ...rebuilt, version: replacing.version + 1, output: replacing.output, topics };
+  // This is stored before the topics change, since a replay that finishes this one could no longer find it out.
+  const remadeTopics = await remadeTopicsOf(log, held, tableTopics(topics), rebuilt.generation);
+  const version = held.version + 1;
+  const replacing = await propose(cluster, { ...held, version, status: "replacing", rebuilt, remadeTopics });
+  const live: Manifest = { ...rebuilt, version: version + 1, output: held.output, topics, remadeTopics };
   await control.append(edition);
   await Promise.all(readersOf(control, replacing).map((reader) => fence(cluster, reader)));
   await log.createTopics(topicSpecs(live));

@@ -51,15 +51,16 @@ export async function startInSources(cluster: Cluster, flow: Flow, past: Past, f
     }
   }
   const state = new Map([...files].map(([key, entry]) => [key, JSON.stringify(entry)]));
-  return { positions: await startPositions(cluster.log, flow, past, from), state, checkpoint: { lastFileNumber } };
+  return { positions: await startPositions(cluster, flow, past, from), state, checkpoint: { lastFileNumber } };
 }
 
 async function startPositions(
-  log: Log,
+  cluster: Cluster,
   flow: Flow,
   past: Past,
   from: SourceStart,
 ): Promise<Map<string, SourcePosition>> {
+  const { log } = cluster;
   const isOnlyTopic = sourceTopics([flow]).length === 1;
   const unused = new Set(from.kind === "offsets" ? from.offsets : []);
   const positions = new Map<string, SourcePosition>();
@@ -75,7 +76,7 @@ async function startPositions(
         `Partition ${place.partition} of ${topic} has the offsets from ${start} to ${end}, and not ${offset}.`,
       );
     }
-    positions.set(name, { offset, highestTimestampMs: 0, epoch: await past.epochNow(log, name, place) });
+    positions.set(name, { offset, highestTimestampMs: 0, epoch: await past.epochNow(cluster, name, place) });
     unused.delete(given as StartOffset);
   }
   const [stray] = unused;
@@ -110,7 +111,7 @@ export async function startAfterPast(
     const position = waivesRetractions ? { ...stored, safeSinceMs: Date.now() } : stored;
     const exists = partition < (topics.get(topic)?.partitions ?? 0);
     const [{ start = 0 } = {}] = exists ? await log.bounds([{ topic, partition }]) : [];
-    const replaced = exists && !isOtherTopic ? await replacedFrom(log, { topic, partition }, position) : undefined;
+    const replaced = exists && !isOtherTopic ? await replacedFrom(cluster, { topic, partition }, position) : undefined;
     const isAnew = isOtherTopic || (exists ? replaced !== undefined : position.offset > 0);
     // What a truncated partition still has of the old messages must not be read twice.
     const offset = Math.max(start, replaced ?? 0);

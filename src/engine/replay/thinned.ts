@@ -42,7 +42,7 @@ export async function requireWholeSources(
       return !(isBeforeStart && isLeftOutOnPurpose(flow, from, at, receivedAtMs));
     });
     await findOffsets(cluster.log, flow, sorter);
-    await requireSameTopics(cluster.log, flow, past);
+    await requireSameTopics(cluster, flow, past);
   } finally {
     await sorter.close();
   }
@@ -122,9 +122,9 @@ async function findOffsets(log: Log, flow: Flow, sorter: Sorter): Promise<void> 
 }
 
 /** A topic that was made anew can have all the old offsets, with other messages at them. */
-async function requireSameTopics(log: Log, flow: Flow, past: Past): Promise<void> {
-  for (const { name, ...place } of await sourcePartitions(log, flow)) {
-    if ((await past.epochNow(log, name, place)) !== past.positions.get(name)?.epoch) {
+async function requireSameTopics(cluster: Cluster, flow: Flow, past: Past): Promise<void> {
+  for (const { name, ...place } of await sourcePartitions(cluster.log, flow)) {
+    if ((await past.epochNow(cluster, name, place)) !== past.positions.get(name)?.epoch) {
       throw thinned(flow, `The topic ${place.topic} was made anew or truncated`);
     }
   }

@@ -294,6 +294,17 @@ test("it never calls a key absent before the flow has run, while it catches up, 
   expect(await outcome("current", { key: "3" })).toBe("no_such_key");
 });
 
+test("a deleted topic that a replay has refilled past the index is read from its start", async () => {
+  const rig = await Rig.open(FLOW);
+  await rig.feed(record(8, "a", 1), record(9, "a", 1));
+  const { outcome } = await routesOf(rig);
+  expect(await outcome("current", { key: "8" })).toBe("a");
+  await rig.feed(...[1, 2, 3, 4, 5].map((key) => record(key, "b", 1)));
+  await rig.log.deleteTopics(["rig.t.silver"]);
+  await replay(rig.topology, "t", { ...rig.options, from: { kind: "bronze" }, inPlace: true });
+  expect(await outcome("current", { key: "1" })).toBe("b");
+});
+
 test("a topic that was made anew is read from its start", async () => {
   const rig = await Rig.open(FLOW);
   await rig.feed(record(1, "a", 1), record(2, "a", 1));

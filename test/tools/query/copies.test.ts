@@ -184,6 +184,16 @@ it.each([1, 3, 5])("notices a topic of 3 messages that was made anew with %i", a
   expect(await lines("SELECT min(id), count(*) FROM t.silver")).toEqual([`10,${count}`]);
 });
 
+it("is built anew after a replay has refilled a deleted topic past its offset", async () => {
+  const { rig, usesCopy, lines } = await site(FLOW);
+  await rig.feed({ id: 8, n: 1, v: "a" }, { id: 9, n: 1, v: "a" });
+  await usesCopy();
+  await rig.feed(...many(5));
+  await rig.log.deleteTopics(["rig.t.silver"]);
+  await replay(rig.topology, "t", { ...rig.options, from: { kind: "bronze" }, inPlace: true });
+  expect([await usesCopy(), await lines("SELECT count(*) FROM t.silver")]).toEqual([false, ["7"]]);
+});
+
 it("is built anew once a retraction may have been compacted away", async () => {
   const { rig, usesCopy, lines } = await site({
     ...UPSERT,

@@ -109,7 +109,7 @@ class Comparison {
     await control.refresh();
     const manifest = control.manifestOf(context.table.flow.name) ?? this.audit.deployment.manifest;
     const basis = basisOf(manifest, context.table, settings);
-    const reason = reasonToRefill(checkpoint.basis, basis, control.manifestsOf(manifest.flow));
+    const reason = reasonToRefill(checkpoint, basis, control.manifestsOf(manifest.flow));
     if (reason !== undefined) {
       throw new CupelError(`The sink is to be filled anew, because ${reason}. Run the topology.`);
     }
