@@ -21,7 +21,7 @@ import { partitionsOfKey } from "./key-partitions.js";
 import type { Table } from "./resolve.js";
 import { keyOrderOf, timeOrderIn } from "./row-order.js";
 import { type Entry, Sorter } from "./sorter.js";
-import { passesColumnsThrough, structureIn } from "./structure.js";
+import { passesColumnsThrough, type Structure, structureIn } from "./structure.js";
 
 export interface TableOptions {
   /** Only rows that are latest and not deleted. */
@@ -48,6 +48,16 @@ export interface TableContents {
 /** The key under which a row is sorted, or undefined to leave it out. */
 type Selection = (row: Published, cells: ReadonlyMap<string, Cell>) => string | undefined;
 
+/** One pass over a table, with the columns and the rows that it has found so far. */
+interface Reading {
+  readonly log: Log;
+  readonly topology: Topology;
+  readonly control: Control;
+  readonly table: Table;
+  readonly seen: ColumnSlots;
+  readonly sorter: Sorter;
+}
+
 /** Folds a table's committed events into its rows, in bounded memory. */
 export async function openTable(
   log: Log,
@@ -58,64 +68,78 @@ export async function openTable(
 ): Promise<TableContents> {
   const control = await Control.read(log, topology.name);
   const structure = structureIn(control, table);
-  const { columnSet, fields } = structure;
-  const select =
-    options.changed === undefined
-      ? rowSelection(table, columnSet, options)
-      : changeSelection(table, columnSet, options);
-  const seen = new ColumnSlots();
-  const sorter = new Sorter(memoryBytes);
-  const close = (): Promise<void> => sorter.close();
-
-  async function* eventsOf(search: KeySearch | undefined): AsyncGenerator<TableEvent[]> {
-    // This strategy replaces rows, yet the columns of the rows that are gone stay in the table.
-    const keepsOldColumns = table.silver?.strategy === "truncate" && !passesColumnsThrough(table);
-    const partitions = search && !keepsOldColumns ? await partitionsOfKey(log, control, table, search) : undefined;
-    for await (const chunk of readEvents(log, topology, table, { partitions })) {
-      for (const { value } of keepsOldColumns ? chunk : []) {
-        seen.pack(splitCells(value ?? "{}"));
-      }
-      yield search === undefined ? chunk : chunk.filter((event) => search.fits(businessKeyOf(event.key)));
-    }
-  }
-
+  const selectionOf = options.changed === undefined ? rowSelection : changeSelection;
+  const select = selectionOf(table, structure.columnSet, options);
+  const reading: Reading = { log, topology, control, table, seen: new ColumnSlots(), sorter: new Sorter(memoryBytes) };
   try {
     const searches = options.key === undefined ? [undefined] : keySearches(options.key, table.flow, structure.namedKey);
-    let isEmpty = true;
-    for await (const rows of firstWithRows(searches.map((search) => foldEvents(eventsOf(search), memoryBytes)))) {
-      isEmpty = false;
-      const entries: Entry[] = [];
-      for (const row of rows) {
-        const cells = splitCells(row.value);
-        const packed = seen.pack(cells);
-        const sortKey = select(row, cells);
-        if (sortKey !== undefined) {
-          entries.push([sortKey, packed]);
-        }
-      }
-      await sorter.add(entries);
-    }
-    if (isEmpty && options.key !== undefined) {
+    const folds = searches.map((search) => foldEvents(eventsOf(reading, search), memoryBytes));
+    const hasRows = await sortRows(reading, firstWithRows(folds), select);
+    if (!hasRows && options.key !== undefined) {
       requireSecretForSearch(control, table.flow);
     }
-    const columns = chooseColumns(structure.columns(seen.names), options.columns, seen.names.length > 0);
-    const unpack = seen.unpacker(columns);
-    if (options.changed === undefined) {
-      return { columns, fields, chunks: sorted(sorter, ([, packed]) => unpack(packed)), close };
-    }
-    const versions = sorted(sorter, ([sortKey, packed]) => versionAt(sortKey, unpack(packed)));
-    const system = tableColumns(columnSet, table.kind, table.silver?.strategy).map(({ name }) => name);
-    const leading = changeColumns(columns, fields);
-    return {
-      columns: [...leading.map(({ name }) => name), ...columns],
-      fields: [...leading, ...fields],
-      chunks: changesIn(versions, columns, system),
-      close,
-    };
+    return contentsOf(reading, structure, options);
   } catch (error) {
-    await close();
+    await reading.sorter.close();
     throw error;
   }
+}
+
+async function* eventsOf(
+  { log, topology, control, table, seen }: Reading,
+  search: KeySearch | undefined,
+): AsyncGenerator<TableEvent[]> {
+  // This strategy replaces rows, yet the columns of the rows that are gone stay in the table.
+  const keepsOldColumns = table.silver?.strategy === "truncate" && !passesColumnsThrough(table);
+  const partitions = search && !keepsOldColumns ? await partitionsOfKey(log, control, table, search) : undefined;
+  for await (const chunk of readEvents(log, topology, table, { partitions })) {
+    for (const { value } of keepsOldColumns ? chunk : []) {
+      seen.pack(splitCells(value ?? "{}"));
+    }
+    yield search === undefined ? chunk : chunk.filter((event) => search.fits(businessKeyOf(event.key)));
+  }
+}
+
+/** Gives the selected rows to the sorter. True if there were any rows, selected or not. */
+async function sortRows(
+  { seen, sorter }: Reading,
+  chunks: AsyncIterable<Published[]>,
+  select: Selection,
+): Promise<boolean> {
+  let hasRows = false;
+  for await (const rows of chunks) {
+    hasRows = true;
+    const entries: Entry[] = [];
+    for (const row of rows) {
+      const cells = splitCells(row.value);
+      const packed = seen.pack(cells);
+      const sortKey = select(row, cells);
+      if (sortKey !== undefined) {
+        entries.push([sortKey, packed]);
+      }
+    }
+    await sorter.add(entries);
+  }
+  return hasRows;
+}
+
+function contentsOf({ table, seen, sorter }: Reading, structure: Structure, options: TableOptions): TableContents {
+  const { columnSet, fields } = structure;
+  const columns = chooseColumns(structure.columns(seen.names), options.columns, seen.names.length > 0);
+  const unpack = seen.unpacker(columns);
+  const close = (): Promise<void> => sorter.close();
+  if (options.changed === undefined) {
+    return { columns, fields, chunks: sorted(sorter, ([, packed]) => unpack(packed)), close };
+  }
+  const versions = sorted(sorter, ([sortKey, packed]) => versionAt(sortKey, unpack(packed)));
+  const system = tableColumns(columnSet, table.kind, table.silver?.strategy).map(({ name }) => name);
+  const leading = changeColumns(columns, fields);
+  return {
+    columns: [...leading.map(({ name }) => name), ...columns],
+    fields: [...leading, ...fields],
+    chunks: changesIn(versions, columns, system),
+    close,
+  };
 }
 
 function rowSelection(table: Table, columnSet: ColumnSet, { current, asOf }: TableOptions): Selection {
