@@ -20,8 +20,10 @@ export interface Observation {
 
 /** The flows that run here or stand still here. Once the instance stops, all of them. */
 export function observeFlows(instance: Instance): Observation[] {
-  const { failure, signal, flows, standstills, cluster } = instance;
-  const all = [...instance.conditions.all].map(([flow, condition]): Observation => {
+  const { failure, signal, flows, cluster } = instance;
+  const isEnding = signal.aborted || failure !== undefined;
+  const observed = [...instance.conditions.all].filter(([flow]) => isEnding || isHere(instance, flow));
+  return observed.map(([flow, condition]): Observation => {
     const runner = flows.get(flow);
     const version = cluster.control.manifestOf(flow)?.version;
     const entry = { flow, version, ...stateOf(failure === undefined ? condition : failedWith(failure), runner) };
@@ -29,20 +31,23 @@ export function observeFlows(instance: Instance): Observation[] {
       ? { entry: { ...entry, tasks: [] }, sources: [], positions: () => (entry.state === "running" ? [] : undefined) }
       : observeRunner(runner, entry);
   });
-  const isEnding = signal.aborted || failure !== undefined;
-  return all.filter(({ entry }) => entry.tasks.length > 0 || standstills.has(entry.flow) || isEnding);
 }
 
 /** Changes when the state or the tasks of any flow do. It is asked often, of hundreds of flows. */
-export function statesOfFlows({ conditions, flows, standstills, failure, signal }: Instance): string {
+export function statesOfFlows(instance: Instance): string {
+  const { conditions, flows, failure, signal } = instance;
   let states = `${signal.aborted} ${failure !== undefined}`;
   for (const [flow, condition] of conditions.all) {
-    const runner = flows.get(flow);
-    if (runner?.supervisors.size || standstills.has(flow)) {
+    if (isHere(instance, flow)) {
+      const runner = flows.get(flow);
       states += ` ${flow} ${stateOf(condition, runner).state} ${[...(runner?.supervisors.keys() ?? [])]}`;
     }
   }
   return states;
+}
+
+function isHere({ flows, standstills }: Instance, flow: string): boolean {
+  return (flows.get(flow)?.supervisors.size ?? 0) > 0 || standstills.has(flow);
 }
 
 function limitOf({ max_staleness }: Flow): number | undefined {
