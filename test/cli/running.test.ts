@@ -68,6 +68,24 @@ it.each([
   expect(readdirSync(scratch)).toEqual([]);
 });
 
+it("leaves nothing of a result whose writing is interrupted", async () => {
+  const [folder, results] = [folderWith({ "t.yaml": TOPOLOGY }), folderWith({})];
+  const { child, ended } = startCupel(
+    folder,
+    "query",
+    "t.yaml",
+    "FROM range(5000000)",
+    "--output",
+    join(results, "r.csv"),
+  );
+  await expect.poll(() => readdirSync(results)).not.toEqual([]);
+
+  child.kill("SIGTERM");
+
+  expect((await ended).code).not.toBe(0);
+  expect(readdirSync(results)).toEqual([]);
+});
+
 it("counts by rule, and is quiet when its reader leaves", async () => {
   const rows = Array.from({ length: 2000 }, (_, id) => `${id},\n`);
   const folder = folderWith({ "t.yaml": TOPOLOGY, "in/1.csv": `id,name\n${rows.join("")}` });

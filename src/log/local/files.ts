@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { readSync } from "node:fs";
+import { readSync, rmSync } from "node:fs";
 import { type FileHandle, link, mkdir, open, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { codeOf } from "./faults.js";
@@ -52,6 +52,29 @@ export async function replaceFile(path: string, contents: Contents, draft?: stri
   await publish(path, contents, rename, draft);
 }
 
+/**
+ * As `replaceFile`, for a writer such as DuckDB that makes the draft itself, and syncs it if need be. The file stays as
+ * it was if `write` gives false. Neither the draft nor the writer's `sideFiles` are left behind.
+ */
+export async function replaceWithDraft(
+  path: string,
+  draft: string,
+  write: () => Promise<boolean>,
+  sideFiles: readonly string[] = [],
+): Promise<void> {
+  const cleanUp = (): void => [draft, ...sideFiles].forEach(removeIfPossible);
+  // An interrupt ends the process without unwinding.
+  process.on("exit", cleanUp);
+  try {
+    if (await write()) {
+      await rename(draft, path);
+    }
+  } finally {
+    process.off("exit", cleanUp);
+    cleanUp();
+  }
+}
+
 export function syncFile(path: string): Promise<void> {
   return withFile(path, "r+", (file) => file.datasync());
 }
@@ -77,6 +100,14 @@ async function publish(
     await rm(draft, { force: true });
   }
   await syncFolder(dirname(path));
+}
+
+function removeIfPossible(path: string): void {
+  try {
+    rmSync(path, { force: true });
+  } catch {
+    // It would hide why the write has failed.
+  }
 }
 
 async function writeNew(path: string, contents: Contents, mode?: number): Promise<void> {

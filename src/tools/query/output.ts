@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { rename, rm, writeFile } from "node:fs/promises";
+import { writeFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import type { Cell } from "../../engine/tables/cells.js";
 import { CupelError, messageOf, RetriableError, rethrowUnless } from "../../errors.js";
 import { openPath } from "../../formats/storage/open.js";
 import type { StoragePath } from "../../formats/storage/storage.js";
+import { replaceWithDraft } from "../../log/local/files.js";
 import type { Logger } from "../../logger.js";
 import { memoize } from "../../values/bounded-cache.js";
 import { toJson } from "../../values/json-writer.js";
@@ -23,13 +24,15 @@ export function printResult(result: QueryResult, format: PrintFormat): AsyncGene
 export async function saveResult(result: QueryResult, format: QueryFormat, file: string): Promise<void> {
   const target = resolve(file);
   const partial = join(dirname(target), `.${basename(target).slice(0, 50)}.${randomUUID()}`);
-  try {
+  const write = async (): Promise<boolean> => {
     await (format === "parquet"
       ? writeParquet(result.database, result.relation, partial)
       : writeFile(partial, printResult(result, format)));
-    await rename(partial, target);
+    return true;
+  };
+  try {
+    await replaceWithDraft(target, partial, write);
   } catch (error) {
-    await rm(partial, { force: true }).catch(() => undefined);
     throw new CupelError(`Cannot write ${file}: ${messageOf(error).replaceAll(partial, target)}`);
   }
 }

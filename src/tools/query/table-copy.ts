@@ -1,10 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { rmSync } from "node:fs";
-import { mkdir, rename } from "node:fs/promises";
+import { mkdir } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { Bookmark } from "../../engine/tables/cursor.js";
 import type { TableEvent } from "../../engine/tables/events.js";
-import { syncFile } from "../../log/local/files.js";
+import { replaceWithDraft, syncFile } from "../../log/local/files.js";
 import { quoteName, quoteText } from "../../sql/query-text.js";
 import type { Database } from "./database.js";
 import type { KeyedRow } from "./fill-table.js";
@@ -98,15 +97,7 @@ export async function writeCopy(
   isWanted: () => Promise<boolean>,
 ): Promise<void> {
   const draft = `${file}.${randomUUID()}`;
-  const removeDraft = (): void => {
-    rmSync(draft, { force: true });
-    rmSync(`${draft}.wal`, { force: true });
-  };
-  await mkdir(dirname(dirname(file)), { recursive: true });
-  await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-  // An interrupt ends the process without unwinding.
-  process.on("exit", removeDraft);
-  try {
+  const write = async (): Promise<boolean> => {
     const alias = newAlias(database);
     await database.run(`ATTACH ${quoteText(draft)} AS ${alias} (TYPE duckdb, STORAGE_VERSION 'latest')`);
     try {
@@ -116,13 +107,11 @@ export async function writeCopy(
       await database.run(`DETACH ${alias}`);
     }
     await syncFile(draft);
-    if (await isWanted()) {
-      await rename(draft, file);
-    }
-  } finally {
-    process.off("exit", removeDraft);
-    removeDraft();
-  }
+    return isWanted();
+  };
+  await mkdir(dirname(dirname(file)), { recursive: true });
+  await mkdir(dirname(file), { recursive: true, mode: 0o700 });
+  await replaceWithDraft(file, draft, write, [`${draft}.wal`]);
 }
 
 function newAlias(database: Database): string {
