@@ -1,4 +1,4 @@
-import { cpSync, rmSync } from "node:fs";
+import { cpSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { JOURNAL_PREFIX } from "../../src/engine/state/keys.js";
@@ -9,6 +9,7 @@ import { silentLogger } from "../../src/logger.js";
 import { collect } from "../../src/values/collections.js";
 import { storedRows, workspace } from "../formats/delta/harness.js";
 import { readAll } from "../log/messages.js";
+import { temporaryFolder } from "../services/process.js";
 import {
   copyOfShop,
   deliverLateExtract,
@@ -21,6 +22,7 @@ import {
   VERSIONS,
   versionsIn,
 } from "./shop.js";
+import { loadUnderway, routedTypes } from "./underway.js";
 
 // What format 2 stores beyond the flows in earlier-releases.test.ts.
 
@@ -83,6 +85,56 @@ it("keeps an erased person out of a replay from the files", async () => {
   await runOnce(topology);
 
   expect(versionsIn(await rowsOf(topology, "people.silver"))).toEqual(VERSIONS);
+});
+
+it.each(["state", "changelog alone"])("takes up the messages on its route topics, with its %s", async (way) => {
+  const folder = temporaryFolder("underway");
+  cpSync(join(FORMAT_2, "underway"), folder, { recursive: true });
+  for (const date of ["2024-01-01", "2024-02-01"]) {
+    utimesSync(join(folder, `people/${date}.csv`), 1, 1);
+  }
+  if (way !== "state") {
+    rmSync(join(folder, "data/state"), { recursive: true });
+  }
+  // With the higher limit, the order that was requeued passes its rule.
+  const topology = await loadUnderway(folder, 1000);
+  await withLog(topology, { access: "read", logger: silentLogger }, async (log) => {
+    expect(await routedTypes(log, "orders")).toEqual(["columns", "delivery", "forget", "undecoded"]);
+    expect(await routedTypes(log, "people")).toEqual(["delivery", "scan"]);
+    const routed = await readAll(log, "underway.orders.route", 1);
+    expect(
+      routed.some(({ key }) => key !== null),
+      "one is from the lane",
+    ).toBe(true);
+  });
+
+  expect(await runOnce(topology)).toEqual([]);
+
+  const orders = await rowsOf(topology, "orders.silver");
+  expect(versionsIn(orders.map((row) => ({ ...row, city: `${row.amount} ${row.note ?? "-"}` })))).toEqual([
+    "1 1 - past",
+    "1 10 - past",
+    "1 10 new column now",
+    "2 2 - past",
+    "2 20 - now",
+    "3 3 - past",
+    "3 30 - gone",
+    "3 30 - past",
+    "5 500 - now",
+  ]);
+  expect(await rowsOf(topology, "orders.quarantine")).toMatchObject([
+    { sys_dq_messages: [{ error_code: "invalid_json" }] },
+  ]);
+  expect(versionsIn(await rowsOf(topology, "people.silver"))).toEqual([
+    "1 Molde now",
+    "1 Oslo past",
+    "2 Bergen gone",
+    "2 Bergen past",
+    "3 Bodø past",
+    "3 Hamar now",
+    "4 Alta gone",
+    "4 Alta past",
+  ]);
 });
 
 it("adds to the tables of its steps", async () => {
