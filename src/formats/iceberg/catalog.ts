@@ -103,9 +103,18 @@ export class Catalog {
 
   private async createNamespace(levels: readonly string[]): Promise<void> {
     for (let depth = 1; depth <= levels.length; depth++) {
-      const answer = await this.client.post(await this.namespacePath([]), { namespace: levels.slice(0, depth) });
-      if (answer.status !== CONFLICT) {
-        this.bodyOf(answer, `create the namespace ${levels.join(".")}`);
+      const namespace = levels.slice(0, depth);
+      try {
+        const answer = await this.client.post(await this.namespacePath([]), { namespace });
+        if (answer.status !== CONFLICT) {
+          this.bodyOf(answer, `create the namespace ${levels.join(".")}`);
+        }
+      } catch (error) {
+        rethrowUnless(error, CupelError);
+        // Of two sinks that create it at once, Iceberg's JDBC catalog answers the second with a fault of its own.
+        if ((await this.client.get(await this.namespacePath(namespace))).status !== 200) {
+          throw error;
+        }
       }
     }
   }

@@ -58,6 +58,23 @@ test("a table's path has the catalog's prefix and separator", async () => {
   ]);
 });
 
+test.each([500, 403])("a namespace that is refused with %i will do if it is there", async (status) => {
+  const create = async (exists: boolean) => {
+    let tableRequests = 0;
+    const { catalog } = await fakeCatalog(({ url }) => {
+      const replies: Record<string, () => Reply> = {
+        "/v1/namespaces/shop/tables": () => (tableRequests++ === 0 ? refusal(404) : undefined),
+        "/v1/namespaces": () => refusal(status, "Not created."),
+        "/v1/namespaces/shop": () => (exists ? [200, { namespace: ["shop"] }] : refusal(404)),
+      };
+      return replies[url]?.();
+    });
+    return catalog.create("shop.t", { schema: { type: "struct", fields: [] }, properties: {} });
+  };
+  expect(await create(true)).toMatchObject(TABLE.metadata);
+  await expect(create(false)).rejects.toThrow("Not created.");
+});
+
 test("an OAuth token is used until the catalog refuses it", async () => {
   let [issued, valid] = [0, 1];
   const reply = ({ url, headers }: Seen): Reply => {
