@@ -123,7 +123,10 @@ export function isDamage(error: unknown): boolean {
 
 /** Throws DuckDB's error as one that is shown without a stack trace. */
 export function explain(error: unknown): never {
-  const message = messageOf(error).replace(/^Failed to extract statements: /, "");
+  // The command would show the tabs before DuckDB's candidates as escapes.
+  const message = messageOf(error)
+    .replace(/^Failed to extract statements: /, "")
+    .replace(/^\t/gm, "  ");
   if (/Out of Memory|could not allocate|failed to (?:pin|allocate)/i.test(message)) {
     throw new CupelError(`${message.split("\n")[0]}. Raise --memory, or free space in the temporary folder.`);
   }

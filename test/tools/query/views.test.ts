@@ -80,6 +80,7 @@ it("refuses what is no single query, and never fetches an extension", async () =
     "SELECT\nnope": /LINE 2: nope/,
     "SELECT $missing": "$missing, which has no value",
     "SELECT st_point(1, 2)": "loads no DuckDB extensions",
+    "SELECT sum('a'::VARCHAR)": "Candidate functions:\n  sum(",
   };
   for (const [sql, message] of Object.entries(faults)) {
     const error = await print(sql).catch((thrown) => thrown);
