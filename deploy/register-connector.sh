@@ -1,6 +1,6 @@
 #!/bin/sh
 # Usage: register-connector.sh CONNECT_URL SETTINGS_FILE
-# Puts the connector, and waits for its topics: Cupel does not start on a source topic that is missing.
+# Puts the connector, and waits for its topics, so that its snapshot precedes any change that you make.
 set -eu
 
 connector="$1/connectors/shop"
@@ -17,10 +17,12 @@ has_topic() {
 
 retry() {
   tries=180
-  until "$@"; do
+  # Connect refuses while it starts, so only the last error is shown.
+  until error=$("$@" 2>&1); do
     tries=$((tries - 1))
     if [ "$tries" -eq 0 ]; then
-      echo "Gave up on $*. See the log of Connect. The connector's status:" >&2
+      echo "Gave up on $*. $error" >&2
+      echo "See the log of Connect. The connector's status:" >&2
       curl --silent "$connector/status" >&2 || true
       exit 1
     fi
