@@ -4,6 +4,7 @@ import { keyInMessageKey } from "../../flow/keys.js";
 import { asStored } from "../../flow/protect/stored.js";
 import type { Flow } from "../../flow/topology/plan.js";
 import { openCodec } from "../../formats/output/codec.js";
+import { Outbox } from "../../log/batches/outbox.js";
 import type { Producer } from "../../log/log.js";
 import { boundsOf } from "../../log/scan.js";
 import { untilStable } from "../../log/until-stable.js";
@@ -13,12 +14,15 @@ import type { Row } from "../../values/value.js";
 import type { ClearStretch, Manifest } from "../control/manifest.js";
 import type { Cluster } from "../deploy.js";
 import type { Published } from "../read-back.js";
+import { CHECKPOINT_KEY } from "../state/keys.js";
 import { readUnfilteredEvents, type TableEvent } from "../tables/events.js";
 import { foldSideBySide } from "../tables/fold.js";
 import { type Table, tablesOf } from "../tables/resolve.js";
 import { Batch, HeaderCache, type OutputTopic, type TableMessage } from "../task/batch.js";
+import { readCheckpoint } from "../task/checkpoint.js";
+import { presentEnds } from "../task/table-ends.js";
 import { transactionalId } from "../task/take-over.js";
-import { deployedFlow } from "../topics.js";
+import { deployedFlow, tableTopics } from "../topics.js";
 
 const COMMIT_BYTES = 4 * 1024 * 1024;
 
@@ -59,11 +63,28 @@ export async function publishDifference(
           stretches.push({ ...place, rowsEnd: before.end, retractionsEnd: end, untilMs });
         }
       }
+      await storeTableEnds(cluster, live, partition, producer);
     } finally {
       await producer.close();
     }
   }
   return stretches;
+}
+
+/** The rebuilt checkpoint has the ends of the scratch topics, by which a task could not tell that a live one is lost. */
+async function storeTableEnds(
+  { log, topology }: Cluster,
+  live: Manifest,
+  partition: number,
+  producer: Producer,
+): Promise<void> {
+  const checkpoint = await readCheckpoint(log, live, partition);
+  if (checkpoint !== undefined) {
+    const tableEnds = await presentEnds(log, tableTopics(live.topics), partition);
+    const outbox = new Outbox(Date.now());
+    outbox.to(live.topics.changelog, partition).add(CHECKPOINT_KEY, JSON.stringify({ ...checkpoint, tableEnds }));
+    await producer.commit(outbox, topology.name, []);
+  }
 }
 
 /** Rewrites one partition of one table, a business key at a time. */

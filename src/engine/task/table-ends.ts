@@ -1,5 +1,5 @@
 import type { Outbox } from "../../log/batches/outbox.js";
-import type { Position } from "../../log/log.js";
+import type { Log, Position } from "../../log/log.js";
 import { lostTopic } from "../deploy.js";
 import { tableTopics } from "../topics.js";
 import type { FlowContext } from "./work.js";
@@ -9,6 +9,11 @@ export type Ends = Readonly<Record<string, number>>;
 
 /** Stored for a topic that is lost, which may have outgrown its old end by the time that the task starts again. */
 export const UNREACHABLE_END: number = Number.MAX_SAFE_INTEGER;
+
+export async function presentEnds(log: Log, topics: readonly string[], partition: number): Promise<Ends> {
+  const bounds = await log.bounds(topics.map((topic) => ({ topic, partition })));
+  return Object.fromEntries(topics.map((topic, index) => [topic, bounds[index]?.written ?? 0]));
+}
 
 /**
  * Knows where a task's partitions of the flow's tables end, which is never earlier than before. A topic that was deleted
@@ -25,7 +30,6 @@ export class TableEnds {
     stored: Ends,
   ) {
     this.topics = tableTopics(context.manifest.topics);
-    // After a replay in place, the checkpoint names the topics that the flow was rebuilt on instead.
     for (const topic of this.topics) {
       this.ends[topic] = stored[topic] ?? 0;
     }
@@ -70,8 +74,7 @@ export class TableEnds {
     const { context, topics, partition } = this;
     // A commit may end while the broker's answer is on its way.
     const known = { ...this.ends };
-    const bounds = await context.log.bounds(topics.map((topic) => ({ topic, partition })));
-    const present = Object.fromEntries(topics.map((topic, index) => [topic, bounds[index]?.written ?? 0]));
+    const present = await presentEnds(context.log, topics, partition);
     const lost = topics.find((topic) => (present[topic] ?? 0) < (known[topic] ?? 0));
     if (lost !== undefined) {
       throw lostTopic(context.manifest, lost);

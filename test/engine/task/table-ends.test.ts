@@ -50,14 +50,19 @@ describe.each(["bronze", "silver", "quarantine"])("a %s topic that is made anew"
   });
 });
 
-it("a topic that is made anew is noticed after a replay in place that changed nothing", async () => {
-  const rig = await Rig.open(FLOW);
-  await rig.feed(...rowsFrom(0, 2));
-  await replayFrom(rig, "bronze", { inPlace: true });
-  await rig.run();
-  await makeAnew(rig, "rig.t.silver");
-  await expect(rig.run()).rejects.toThrow("rig.t.silver was deleted or emptied");
-});
+it.each([true, false])(
+  "a topic that is made anew is noticed after a replay in place (run since: %s)",
+  async (hasRun) => {
+    const rig = await Rig.open(FLOW);
+    await rig.feed(...rowsFrom(0, 2));
+    await replayFrom(rig, "bronze", { inPlace: true });
+    if (hasRun) {
+      await rig.run();
+    }
+    await makeAnew(rig, "rig.t.silver");
+    await expect(rig.run()).rejects.toThrow("rig.t.silver was deleted or emptied");
+  },
+);
 
 it("a topic that had no rows may be made anew", async () => {
   const rig = await Rig.open(FLOW);
