@@ -81,6 +81,9 @@ async function runShop(): Promise<void> {
   await cupel(shop, "run", "--once");
   await cupel(shop, "forget", "people", "3", "--follow", "--yes");
   await cupel(shop, "steps run", "--period", "202403");
+  // The manifest then says that the topic was made anew.
+  await withShopLog((log) => log.deleteTopics(["shop.paused.quarantine"]));
+  await cupel(shop, "replay", "paused", "--from", "bronze", "--in-place", "--yes");
   await cupel(shop, "pause", "paused");
   await runWithEachSink();
   await cupel(shop, "verify", "people");
