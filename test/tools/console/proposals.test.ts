@@ -95,6 +95,33 @@ test.each([
   expect(effect.text).not.toContain("private");
 });
 
+test("a version that computes other keys does not show an erased row under its new key", async () => {
+  const site = await releasedProject({ orders: ORDERS }, ROWS);
+  await forgetKey(site.topology, "orders", "2");
+  const source = { ...ORDERS.source, select: ["id + 100 AS id", "seq", "note"] };
+  const effect = await propose(site, { orders: { ...ORDERS, source } });
+  expect(effect).toMatchObject({ keys: [], withheld: expect.stringContaining("only counted") });
+  expect(effect.text).not.toContain("private");
+});
+
+test.each([
+  [
+    "moves a hidden row onto the key of a visible one",
+    { source: { ...ORDERS.source, select: ["id * 0 + 1 AS id", "seq + id AS seq", "note"] } },
+  ],
+  [
+    "rewrites the filter's column, and takes a key's hidden record for its last",
+    { silver: { strategy: "upsert", skip_when: "seq = 1", select: ["id", "seq * 0 + 1 AS seq", "note"] } },
+  ],
+])("a version that %s does not show it as a change", async (_, change) => {
+  const filter = "id = 1 AND seq > 0";
+  const orders = { ...ORDERS, silver: { strategy: "upsert" }, row_filter: { bronze: filter, silver: filter } };
+  const site = await releasedProject({ orders }, [{ id: 1, seq: 0, note: "private" }, ...ROWS]);
+  const effect = await propose(site, { orders: { ...orders, ...change } });
+  expect(effect).toMatchObject({ keys: [], counts: expect.arrayContaining(["orders.silver +0 -0 ~1"]) });
+  expect(effect.text).not.toContain("private");
+});
+
 test("a version that rewrites the column of a row filter does not show the rows that this lets through", async () => {
   const orders = { ...ORDERS, row_filter: { bronze: "note = 'open'", silver: "note = 'open'" } };
   const silver = { select: ["id", "seq", "'open' AS note", "note AS was"] };

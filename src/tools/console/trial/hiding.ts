@@ -57,11 +57,20 @@ export function hidingOf(plan: TrialPlan, control: Control): Hiding | undefined 
   if (run.some(isLoosened) || tried.some((flow) => readsRoundOthers(plan, control, flow))) {
     return ALL_ROWS;
   }
-  const isReshaped = (flow: Flow): boolean => {
+  const pairs = tried.flatMap((flow): [Flow, Flow][] => {
     const former = flowIn(before, flow.name) ?? flowIn(served, flow.name);
-    return former !== undefined && hasFilters(former) && !keepsValues(plan, flow, former);
-  };
-  return tried.some(isReshaped) ? ADDED_ROWS : undefined;
+    return former === undefined ? [] : [[flow, former]];
+  });
+  // An erasure knows its records by their key, which another reading of the source may compute differently.
+  const hasErasures = ({ name }: Flow): boolean => control.forgottenOf(name).all.length > 0;
+  if (pairs.some(([flow, former]) => hasErasures(flow) && !readsAlike(plan, flow, former))) {
+    return ALL_ROWS;
+  }
+  const reshaped = pairs.filter(([flow, former]) => hasFilters(former) && !keepsValues(plan, flow, former));
+  if (reshaped.length === 0) {
+    return undefined;
+  }
+  return reshaped.every(([flow, former]) => keepsRecords(flow, former)) ? ADDED_ROWS : ALL_ROWS;
 }
 
 function inForce({ served, before }: TrialPlan, { name }: Flow): Flow[] {
@@ -94,17 +103,29 @@ function protectedIn({ protection }: Flow): Set<string> {
 
 /** True if a filter finds the same values in a row of either flow. */
 function keepsValues(plan: TrialPlan, tried: Flow, former: Flow): boolean {
-  const shapingOf = ({ renames, silver, columns }: Flow): string => {
+  const shapingOf = ({ silver, columns }: Flow): string => {
     const system = [...columns.bronze, ...columns.silver].filter(({ role }) => role !== "spec_version");
-    return JSON.stringify([renames, silver.map(({ select, transform }) => [select, transform]), system]);
+    return JSON.stringify([silver.map(({ select, transform }) => [select, transform]), system]);
   };
   return shapingOf(tried) === shapingOf(former) && readsAlike(plan, tried, former);
+}
+
+/** True if the flows differ only in how a row is shaped. Otherwise a visible row may change into a hidden record. */
+function keepsRecords(tried: Flow, former: Flow): boolean {
+  const unshaped = (flow: Flow): string => {
+    const silver = flow.silver.map((table) => ({ ...table, select: null, transform: null }));
+    return JSON.stringify({ ...flow, silver, columns: null, sinks: null, specVersion: null });
+  };
+  return unshaped(tried) === unshaped(former);
 }
 
 /** True if the input that both flows read comes to the same columns in each. */
 function readsAlike(plan: TrialPlan, tried: Flow, former: Flow): boolean {
   const readingOf = (source: FlowSource): string =>
     JSON.stringify(Object.entries(source).filter(([setting]) => !CHOOSING.has(setting)));
+  if (JSON.stringify(tried.renames) !== JSON.stringify(former.renames)) {
+    return false;
+  }
   return tried.sources.every((source) => {
     const shared = former.sources.filter((other) => mayOverlap(plan, source, other));
     return shared.length === 0 || shared.some((other) => readingOf(other) === readingOf(source));
