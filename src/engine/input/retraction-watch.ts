@@ -59,8 +59,8 @@ export class RetractionWatch {
     // A replay would find silver's overwritten events gone, and bronze still has every record.
     const remedy = this.settings.flow?.endsWith(".bronze")
       ? `Rebuild it with \`cupel replay TOPOLOGY ${flow} --in-place\`.`
-      : `Have it begin anew, without its earlier versions, with \`cupel drop TOPOLOGY ${flow} --yes\`. Or keep those, and ` +
-        `any rows that should be gone, with \`cupel replay TOPOLOGY ${flow} --from bronze --in-place --skip-lost\`.`;
+      : `To keep its history, with any rows that should be gone, run \`cupel replay TOPOLOGY ${flow} --from bronze ` +
+        `--in-place --skip-lost\`. To begin anew, without its earlier versions, run \`cupel drop TOPOLOGY ${flow} --yes\`.`;
     return new HaltError(
       `Removed rows may have been missed: ${flow} has lagged behind partition ${partition} of ${topic} for longer ` +
         `than that topic keeps retractions (delete.retention.ms). ${remedy}`,
