@@ -1,6 +1,7 @@
 // A trial applies each version's own row filters and `protect`. Where these are not the ones in force, or the version
 // gets round them, its rows are only counted.
 
+import { isDeepStrictEqual } from "node:util";
 import type { Control } from "../../../engine/control/control.js";
 import { tablesOf } from "../../../engine/tables/resolve.js";
 import { rowFilterOf } from "../../../engine/tables/row-filter.js";
@@ -112,18 +113,18 @@ function keepsValues(plan: TrialPlan, tried: Flow, former: Flow): boolean {
 
 /** True if the flows differ only in how a row is shaped. Otherwise a visible row may change into a hidden record. */
 function keepsRecords(tried: Flow, former: Flow): boolean {
-  const unshaped = (flow: Flow): string => {
+  const unshaped = (flow: Flow): object => {
     const silver = flow.silver.map((table) => ({ ...table, select: null, transform: null }));
-    return JSON.stringify({ ...flow, silver, columns: null, sinks: null, specVersion: null });
+    return { ...flow, silver, columns: null, sinks: null, specVersion: null };
   };
-  return unshaped(tried) === unshaped(former);
+  return isDeepStrictEqual(unshaped(tried), unshaped(former));
 }
 
 /** True if the input that both flows read comes to the same columns in each. */
 function readsAlike(plan: TrialPlan, tried: Flow, former: Flow): boolean {
   const readingOf = (source: FlowSource): string =>
     JSON.stringify(Object.entries(source).filter(([setting]) => !CHOOSING.has(setting)));
-  if (JSON.stringify(tried.renames) !== JSON.stringify(former.renames)) {
+  if (!isDeepStrictEqual(tried.renames, former.renames)) {
     return false;
   }
   return tried.sources.every((source) => {
