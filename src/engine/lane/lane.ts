@@ -4,10 +4,10 @@ import { isKeyedByRow } from "../../flow/records/row-key.js";
 import { StopRuleError } from "../../flow/rules/checks.js";
 import type { SettingsAdvice } from "../task/settings-advice.js";
 import type { Work } from "../task/work.js";
-import { areEqual, clearScratch, digestOf, NoRoomError, scratch } from "./bytes/scratch.js";
+import { areEqual, clearScratch, endWordOf, NoRoomError, scratch } from "./bytes/scratch.js";
 import { UnusualTailError } from "./history/read-tail.js";
 import type { Exit, LaneRecord } from "./record.js";
-import { type LaneNeighbours, Stages, Step } from "./stages.js";
+import { type LaneNeighbours, Passage, Stages } from "./stages.js";
 
 export type { Exit, LaneRecord };
 
@@ -78,19 +78,19 @@ export class Lane {
     }
     const { stages } = this;
     const run: Run = { length: Math.min(count, this.runLimit), exit: undefined };
-    const steps: Step[] = [];
+    const passages: Passage[] = [];
     const sends: ((() => void) | undefined)[] = [];
     clearScratch();
-    const isKeyRepeated = readInto(steps, sends, run, read);
-    this.work.nodes.heads.warm(steps.map(({ record }) => record.stateKey));
+    const isKeyRepeated = readInto(passages, sends, run, read);
+    this.work.nodes.heads.warm(passages.map(({ record }) => record.stateKey));
     for (const stage of [stages.fetch, stages.read, stages.advance, stages.prepare]) {
-      passThrough(stage, steps, run);
+      passThrough(stage, passages, run);
     }
-    for (const step of steps) {
-      stages.store(step);
+    for (const passage of passages) {
+      stages.store(passage);
     }
-    for (const step of steps) {
-      stages.publish(step);
+    for (const passage of passages) {
+      stages.publish(passage);
     }
     for (let index = 0; index < run.length; index++) {
       sends[index]?.();
@@ -117,20 +117,20 @@ export class Lane {
 }
 
 /** True if it stopped at a key's second record, which has to wait for the first to be stored. */
-function readInto(steps: Step[], sends: ((() => void) | undefined)[], run: Run, read: Read): boolean {
+function readInto(passages: Passage[], sends: ((() => void) | undefined)[], run: Run, read: Read): boolean {
   let index = 0;
   let isKeyRepeated = false;
   try {
     for (; index < run.length && scratch.length < RUN_INPUT_BYTES; index++) {
       const input = read(index);
-      isKeyRepeated = typeof input === "object" && hasKeyOf(input, steps);
+      isKeyRepeated = typeof input === "object" && hasKeyOf(input, passages);
       run.exit = typeof input === "string" ? input : undefined;
       if (isKeyRepeated || run.exit !== undefined) {
         break;
       }
       sends.push(typeof input === "function" ? input : undefined);
       if (typeof input === "object") {
-        steps.push(new Step(input, index));
+        passages.push(new Passage(input, index));
       }
     }
   } catch (error) {
@@ -140,32 +140,32 @@ function readInto(steps: Step[], sends: ((() => void) | undefined)[], run: Run, 
   return isKeyRepeated;
 }
 
-function hasKeyOf({ key }: LaneRecord, steps: readonly Step[]): boolean {
-  const digest = digestOf(key);
-  for (const step of steps) {
-    if (step.keyDigest === digest && areEqual(step.record.key, key)) {
+function hasKeyOf({ key }: LaneRecord, passages: readonly Passage[]): boolean {
+  const digest = endWordOf(key);
+  for (const passage of passages) {
+    if (passage.keyEndWord === digest && areEqual(passage.record.key, key)) {
       return true;
     }
   }
   return false;
 }
 
-/** Ends the run before the first step that the stage refuses. */
-function passThrough(stage: (step: Step) => Exit | undefined, steps: Step[], run: Run): void {
+/** Ends the run before the first passage that the stage refuses. */
+function passThrough(stage: (passage: Passage) => Exit | undefined, passages: Passage[], run: Run): void {
   let passed = 0;
   let exit: Exit | undefined;
   try {
-    while (passed < steps.length && exit === undefined) {
-      exit = stage(steps[passed] as Step);
+    while (passed < passages.length && exit === undefined) {
+      exit = stage(passages[passed] as Passage);
       passed += exit === undefined ? 1 : 0;
     }
   } catch (error) {
-    exit = exitFor(error, (steps[passed] as Step).index);
+    exit = exitFor(error, (passages[passed] as Passage).index);
   }
-  if (passed < steps.length) {
-    run.length = (steps[passed] as Step).index;
+  if (passed < passages.length) {
+    run.length = (passages[passed] as Passage).index;
     run.exit = exit;
-    steps.length = passed;
+    passages.length = passed;
   }
 }
 

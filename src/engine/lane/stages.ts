@@ -13,7 +13,7 @@ import type { OpenKeys } from "../task/open-keys.js";
 import type { Publisher } from "../task/publisher.js";
 import type { Work } from "../task/work.js";
 import { HighestText } from "./bytes/highest-text.js";
-import { areEqual, digestOf, EMPTY, lengthOf, putText, requireRoom, scratch, textOf } from "./bytes/scratch.js";
+import { areEqual, EMPTY, endWordOf, lengthOf, putText, requireRoom, scratch, textOf } from "./bytes/scratch.js";
 import { advance } from "./history/advance.js";
 import type { FlatEntry, FlatFrame, FlatRow, FlatSlot, FlatView, Tail } from "./history/flat.js";
 import { endOwnLoad, isBeyond } from "./history/markers.js";
@@ -32,7 +32,7 @@ export interface LaneNeighbours {
 }
 
 /** One record on its way. Each stage adds to it. */
-export class Step {
+export class Passage {
   /** Where its key's head and last node lie. They are equal for a new key. */
   tailStart = 0;
   tailEnd = 0;
@@ -40,14 +40,14 @@ export class Step {
   frame: FlatFrame | undefined = undefined;
   slots: readonly FlatSlot[] = NO_SLOTS;
   prepared: Prepared | undefined = undefined;
-  readonly keyDigest: number;
+  readonly keyEndWord: number;
 
   constructor(
     readonly record: LaneRecord,
     /** Its place in its run. */
     readonly index: number,
   ) {
-    this.keyDigest = digestOf(record.key);
+    this.keyEndWord = endWordOf(record.key);
   }
 }
 
@@ -69,24 +69,25 @@ export class Stages {
     this.events = new Events(work, neighbours.publisher);
   }
 
-  readonly fetch = (step: Step): Exit | undefined => {
-    const { stateKey } = step.record;
+  readonly fetch = (passage: Passage): Exit | undefined => {
+    const { stateKey } = passage.record;
     if (this.neighbours.keys.waits(stateKey)) {
       return "order";
     }
-    step.tailStart = scratch.length;
+    passage.tailStart = scratch.length;
     this.putTail(stateKey);
-    step.tailEnd = scratch.length;
+    passage.tailEnd = scratch.length;
     return undefined;
   };
 
-  readonly read = (step: Step): Exit | undefined => {
-    step.tail = step.tailEnd > step.tailStart ? this.reader.read(step.tailStart, step.tailEnd) : undefined;
+  readonly read = (passage: Passage): Exit | undefined => {
+    passage.tail =
+      passage.tailEnd > passage.tailStart ? this.reader.read(passage.tailStart, passage.tailEnd) : undefined;
     return undefined;
   };
 
-  readonly advance = (step: Step): Exit | undefined => {
-    const { record, tail } = step;
+  readonly advance = (passage: Passage): Exit | undefined => {
+    const { record, tail } = passage;
     const rules = this.work.revisions.rulesFor(record.keyColumns);
     const entry = placeAtEnd(record.entry, tail, rules);
     if (entry === undefined || !isBeyond(this.neighbours.markers.markers.reach, entry)) {
@@ -100,19 +101,19 @@ export class Stages {
     if (views === undefined) {
       return "findings";
     }
-    step.frame = advance(rules, tail?.frame, entry, views);
-    step.slots = slotsFor(step.frame, tail);
+    passage.frame = advance(rules, tail?.frame, entry, views);
+    passage.slots = slotsFor(passage.frame, tail);
     return undefined;
   };
 
-  readonly prepare = (step: Step): Exit | undefined => {
-    const { key, keyColumns } = step.record;
+  readonly prepare = (passage: Passage): Exit | undefined => {
+    const { key, keyColumns } = passage.record;
     const { silver } = this.work.revisions.rulesFor(keyColumns);
-    step.prepared = this.events.prepare(key, silver, step.tail?.frame, step.frame as FlatFrame);
-    return this.needsPadding(step.prepared, keyColumns) ? "columns" : undefined;
+    passage.prepared = this.events.prepare(key, silver, passage.tail?.frame, passage.frame as FlatFrame);
+    return this.needsPadding(passage.prepared, keyColumns) ? "columns" : undefined;
   };
 
-  store({ record, tail: earlier, slots, frame: own }: Step): void {
+  store({ record, tail: earlier, slots, frame: own }: Passage): void {
     const frame = own as FlatFrame;
     const { nodes } = this.work;
     const { origin, place, placing } = frame.entry;
@@ -148,7 +149,7 @@ export class Stages {
     scratch.length = headStart;
   }
 
-  publish({ record, prepared }: Step): void {
+  publish({ record, prepared }: Passage): void {
     const { origin } = record.entry;
     this.events.publish(record.key, prepared as Prepared);
     advanceClock(this.work, origin.receivedAtMs);

@@ -194,11 +194,11 @@ export function areEqual(left: Span, right: Span): boolean {
     return left === right;
   }
   // Times, places and keys differ near their end.
-  return digestOf(left) === digestOf(right) && matches(startOf(left), words, startOf(right), length);
+  return endWordOf(left) === endWordOf(right) && matches(startOf(left), words, startOf(right), length);
 }
 
 /** Equal for equal spans, and seldom for others that differ near their end, as keys do. */
-export function digestOf(span: Span): number {
+export function endWordOf(span: Span): number {
   return lengthOf(span) < 5 ? 0 : words.getInt32(endOf(span) - 5, true);
 }
 

@@ -149,7 +149,7 @@ export class RowReader {
     return this.hash(sorted, this.compared);
   }
 
-  /** As `digestOf`. */
+  /** As `endWordOf`. */
   digest(sorted: readonly number[]): Span {
     return this.hash(sorted, this.canonical);
   }
