@@ -1,7 +1,6 @@
-import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf, UsageError } from "../../errors.js";
-import { importOnboarding } from "../../tools/onboarding/import.js";
+import { UsageError } from "../../errors.js";
+import { importOnboarding, saveImported } from "../../tools/onboarding/import.js";
 import { reportText } from "../../tools/onboarding/notes.js";
 import { baseDirOf } from "../../tools/onboarding/whereabouts.js";
 import type { Invocation } from "../invocation.js";
@@ -16,15 +15,6 @@ export default async function importFile(invocation: Invocation<{ output?: strin
   if (text === undefined) {
     throw new UsageError("Nothing was written. Settle the decisions and faults of the report, and import again.");
   }
-  try {
-    await writeFile(output, text, { flag: options.force ? "w" : "wx" });
-  } catch (error) {
-    const exists = (error as NodeJS.ErrnoException).code === "EEXIST";
-    throw new UsageError(
-      exists
-        ? `${output} exists. Name another file with --output, or add --force.`
-        : `Cannot write ${output}: ${messageOf(error)}`,
-    );
-  }
+  await saveImported(output, text, options.force);
   logger.info({}, `Wrote ${output}. Next: cupel check ${output}`);
 }

@@ -1,5 +1,6 @@
+import { writeFile } from "node:fs/promises";
 import { basename, dirname, relative, resolve, sep } from "node:path";
-import { UsageError } from "../../errors.js";
+import { messageOf, UsageError } from "../../errors.js";
 import { type TopologyOptions, topologyOfTree } from "../../flow/topology/load.js";
 import { parseYaml } from "../../flow/topology/parse-yaml.js";
 import { overlay, treeOf } from "../../flow/topology/tree.js";
@@ -39,4 +40,17 @@ export async function importOnboarding(
     .join("/");
   const options = { fileName: basename(file), group, wayBack };
   return { notes, text: notes.some(isBlocking) ? undefined : topologyText({ ...translation, tree }, options) };
+}
+
+export async function saveImported(output: string, text: string, overwrites = false): Promise<void> {
+  try {
+    await writeFile(output, text, { flag: overwrites ? "w" : "wx" });
+  } catch (error) {
+    const exists = (error as NodeJS.ErrnoException).code === "EEXIST";
+    throw new UsageError(
+      exists
+        ? `${output} exists. Name another file with --output, or add --force.`
+        : `Cannot write ${output}: ${messageOf(error)}`,
+    );
+  }
 }
