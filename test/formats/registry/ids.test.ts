@@ -5,6 +5,7 @@ import { replay } from "../../../src/engine/replay/replay.js";
 import { RegisteredFormat } from "../../../src/formats/input/registered.js";
 import { encodeHeaders, Outbox } from "../../../src/log/batches/outbox.js";
 import { MemoryLog } from "../../../src/log/memory/memory-log.js";
+import { silentLogger } from "../../../src/logger.js";
 import { Sample } from "../../../src/tools/catalog/sample.js";
 import { detectTopic } from "../../../src/tools/init/detect.js";
 import { buildTopology } from "../../../src/tools/library/load.js";
@@ -169,7 +170,7 @@ test("the catalog's sample keeps the ids in headers", async () => {
   registry.fixed.set(AVRO.path, AVRO.schema);
   await configure("avro");
   const copy = new MemoryLog();
-  await new Sample(rig.log, ".", 10).sourcesFor(rig.topology, rig.topology.flows[0], copy);
+  await new Sample(rig.log, ".", 10, silentLogger).sourcesFor(rig.topology, rig.topology.flows[0], copy, []);
   expect((await detectTopic(copy, "in", { url: registry.url })).deliveries).toMatchObject([
     [{ row: { name: "zero" } }],
   ]);
