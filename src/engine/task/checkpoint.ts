@@ -7,6 +7,7 @@ import type { FileContent } from "../../sources/source.js";
 import type { Manifest } from "../control/manifest.js";
 import { CHECKPOINT_KEY } from "../state/keys.js";
 import type { Census } from "../state/nodes.js";
+import { tableTopics } from "../topics.js";
 
 export interface SourcePosition {
   /** The next to read. */
@@ -118,11 +119,12 @@ export interface Checkpoint {
   readonly partitionLoads: Record<string, string | null>;
 }
 
-export function firstCheckpoint({ columnsVersion }: Manifest): Checkpoint {
+export function firstCheckpoint({ columnsVersion, topics }: Manifest): Checkpoint {
   return {
     positions: {},
     inboxOffset: 0,
     census: { keys: 0, steps: 0, lastStepId: 0 },
+    tableEnds: Object.fromEntries(tableTopics(topics).map((topic) => [topic, 0])),
     quarantined: 0,
     revisions: 0,
     columnsVersion,

@@ -7,6 +7,9 @@ import type { FlowContext } from "./work.js";
 /** By topic: an offset that the task's partition has reached, or passed. */
 export type Ends = Readonly<Record<string, number>>;
 
+/** Each write is checked anyway, and a request at every poll would show in the load of idle flows. */
+const POLLS_PER_CHECK = 6;
+
 /** Stored for a topic that is lost, which may have outgrown its old end by the time that the task starts again. */
 export const UNREACHABLE_END: number = Number.MAX_SAFE_INTEGER;
 
@@ -38,14 +41,16 @@ export class TableEnds {
   /** Throws if a topic is shorter than the checkpoint says. The task's previous owner must be fenced. */
   static async open(context: FlowContext, partition: number, stored: Ends = {}): Promise<TableEnds> {
     const tables = new TableEnds(context, partition, stored);
-    Object.assign(tables.ends, await tables.check());
+    // Format 1 stored no ends, so those are learnt here. A topic that has had no message has nothing to lose.
+    Object.assign(tables.ends, await tables.check(tables.topics.filter((topic) => stored[topic] !== 0)));
     return tables;
   }
 
   /** For the topics that the task seldom writes to. */
   async checkIfDue(): Promise<void> {
-    if (Math.abs(Date.now() - this.checkedAtMs) >= this.context.topology.runtime.partition_poll_ms) {
-      await this.check();
+    const intervalMs = POLLS_PER_CHECK * this.context.topology.runtime.partition_poll_ms;
+    if (Math.abs(Date.now() - this.checkedAtMs) >= intervalMs) {
+      await this.check(this.topics.filter((topic) => this.ends[topic] !== 0));
     }
   }
 
@@ -70,8 +75,8 @@ export class TableEnds {
   }
 
   /** Gives the present ends. */
-  private async check(): Promise<Ends> {
-    const { context, topics, partition } = this;
+  private async check(topics: readonly string[]): Promise<Ends> {
+    const { context, partition } = this;
     // A commit may end while the broker's answer is on its way.
     const known = { ...this.ends };
     const present = await presentEnds(context.log, topics, partition);
