@@ -3,10 +3,16 @@ import { constants, getPriority, setPriority } from "node:os";
 import { setFlagsFromString } from "node:v8";
 
 const BACKGROUND_NICENESS = 10;
+const RUN_HEAP_GROWTH_PERCENT = 45;
 
 /** By default the heap may grow to four times what is alive. Where little is alive, collecting early is cheap. */
+export function limitHeapGrowth(percent: number): void {
+  setFlagsFromString(`--heap-growing-percent=${percent}`);
+}
+
+/** For a run, whose state lies outside the heap. */
 export function collectEarly(): void {
-  setFlagsFromString("--heap-growing-percent=45");
+  limitHeapGrowth(RUN_HEAP_GROWTH_PERCENT);
   // The engine would see that a fetch's messages outlive one collection, and keep them and their buffers until a full one.
   setFlagsFromString("--no-allocation-site-pretenuring");
 }

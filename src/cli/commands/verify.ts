@@ -9,7 +9,7 @@ import { exitOnInterrupt } from "../interrupts.js";
 import type { Invocation } from "../invocation.js";
 import { writeOutput } from "../output.js";
 import { topologyOf } from "../session.js";
-import { collectEarly } from "../tuning.js";
+import { limitHeapGrowth } from "../tuning.js";
 
 interface Flags {
   readonly against?: string;
@@ -22,6 +22,9 @@ interface Flags {
   readonly yes?: boolean;
 }
 
+/** It sorts rows on the heap, so collecting as early as a run does would cost it time. */
+const HEAP_GROWTH_PERCENT = 80;
+
 export default async function verifyFlows(invocation: Invocation<Flags>): Promise<void> {
   const { args, options, logger } = invocation;
   const settings = { ...settingsOf(options), flow: args[1], logger };
@@ -30,7 +33,7 @@ export default async function verifyFlows(invocation: Invocation<Flags>): Promis
     await requireReportFile(options.report, [args[0], options.against]);
   }
   exitOnInterrupt();
-  collectEarly();
+  limitHeapGrowth(HEAP_GROWTH_PERCENT);
   // A reader such as `head` ends the command early, and that must not pass for equal tables.
   process.exitCode = 1;
   const proof = await withLog(topology, { access: options.repair ? "write" : "read", logger }, (log) =>
